@@ -1,0 +1,1 @@
+"""Explains why an LLM prompt cache hit or missed."""

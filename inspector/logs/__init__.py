@@ -1,0 +1,1 @@
+"""Bytes to exchanges: what was sent, when, and what was billed."""

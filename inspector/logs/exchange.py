@@ -1,0 +1,112 @@
+"""One API call as a log shows it, whatever the log's format."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+class Tokens(NamedTuple):
+    """A request's input. `input` includes `read` and `write`; `write` includes `long_write`."""
+
+    input: int
+    read: int = 0
+    write: int = 0
+    long_write: int = 0
+
+
+class Gap(StrEnum):
+    """Something that a log leaves out or garbles. The value tells the user."""
+
+    PROMPT = "the log holds usage but no prompts"
+    MARKERS = "the log leaves out cache markers, so they were inferred from usage"
+    TOOLS = "the log leaves out or rewrites tool definitions"
+    CUT = "the logger cut long strings"
+    HISTORY = "the request continues stored content that is not in the log"
+    TIME = "a time could not be read or is ambiguous; write times as ISO 8601 or epoch numbers"
+    START = "the log gives one time per call, which may be its end"
+
+
+class Doubt(StrEnum):
+    """Why billed usage cannot be taken as the size of one prompt."""
+
+    IMPOSSIBLE = "usage reports more cached tokens than input tokens"
+    PASSES = "usage sums several passes or includes server-side tool content"
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    tokens: Tokens
+    output: int = 0
+    reports_reads: bool = True
+    reports_writes: bool = True
+    doubt: Doubt | None = None
+    first_pass: Tokens | None = None
+    tier: str = ""
+    speed: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """The parts of a response that bear on caching."""
+
+    usage: Usage | None = None
+    id: str = ""
+    model: str = ""
+    upstream: str = ""  # the host that a gateway chose
+    miss_reason: str = ""  # the provider's own diagnosis
+    is_error: bool = False
+    is_token_count: bool = False
+    expires: float | None = None
+
+
+NO_REPLY = Reply()
+NO_GAPS: frozenset[Gap] = frozenset()
+
+
+@dataclass(slots=True)
+class Exchange:
+    body: Json | None  # None when the log holds usage alone
+    reply: Reply = NO_REPLY
+    url: str = ""
+    status: int | None = None
+    start: float | None = None
+    first_byte: float | None = None
+    end: float | None = None
+    account: str = ""
+    session: str = ""
+    betas: str = ""
+    model: str = ""  # for logs that name it outside the body
+    provider: str = ""
+    call_id: str = ""
+    batch: bool = False
+    gaps: frozenset[Gap] = NO_GAPS
+
+
+class Logged(NamedTuple):
+    file: str
+    line: int
+    exchange: Exchange
+
+
+class Unreadable(NamedTuple):
+    file: str
+    line: int
+    reason: str
+
+
+class RecordError(ValueError):
+    """A record that cannot be read. The message holds no log text."""
+
+
+# What walking JSON of an unforeseen shape can raise.
+SHAPE_ERRORS = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError, RecursionError)
+
+
+def reason_for(error: Exception) -> str:
+    if isinstance(error, RecordError):
+        return str(error)
+    if isinstance(error, RecursionError) or "Recursion limit" in str(error):
+        return "the request is nested more than 250 levels deep"
+    return "a field does not have the shape that its API or log format defines"

@@ -1,0 +1,35 @@
+"""Amazon Bedrock's model invocation logs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from inspector.logs.endpoints import is_request_body
+from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.replies import read_reply
+from inspector.logs.times import moment
+from inspector.logs.usage import read_usage
+from inspector.logs.values import mapping, string
+
+
+def recognises(record: Json) -> bool:
+    return record.get("schemaType") == "ModelInvocationLog"
+
+
+def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+    sent = mapping(record.get("input"))
+    body = mapping(sent.get("inputBodyJson"))
+    # A large body goes to S3 and leaves its usage behind.
+    if (body and not is_request_body(body)) or "embed" in string(record.get("modelId")):
+        return
+    reply = read_reply(mapping(record.get("output")).get("outputBodyJson"))
+    yield Exchange(
+        body=body or None,
+        reply=replace(reply, usage=reply.usage or read_usage(sent), is_error=bool(record.get("errorCode"))),
+        start=moment(record.get("timestamp")),
+        account=string(record.get("accountId")),
+        model=string(record.get("modelId")),
+        provider="bedrock",
+        call_id=string(record.get("requestId")),
+        gaps=frozenset({Gap.START}),
+    )

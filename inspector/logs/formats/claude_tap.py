@@ -1,0 +1,56 @@
+"""claude-tap: its JSONL, and the compact export in which repeated values are references to blobs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from inspector.logs.endpoints import is_request_body
+from inspector.logs.exchange import Exchange, Json, RecordError
+from inspector.logs.replies import read_reply
+from inspector.logs.times import moment, shifted
+from inspector.logs.values import header, mapping, status_code, string
+
+_COMPACT = "__claude_tap_compact_trace__"
+_REFERENCE = "__claude_tap_blob_ref__"
+
+
+def recognises(record: Json) -> bool:
+    return _COMPACT in record or ("duration_ms" in record and "turn" in record and "request" in record)
+
+
+def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
+    if _COMPACT not in record:
+        yield from _call(record)
+        return
+    for item in record["records"]:
+        try:
+            yield from _call(_with_blobs(item.get("record", item), mapping(record.get("blobs"))))
+        except KeyError:
+            yield RecordError("a call refers to a blob that is not in the export")
+
+
+def _call(record: Json) -> Iterator[Exchange]:
+    request, response = mapping(record.get("request")), mapping(record.get("response"))
+    if not is_request_body(body := mapping(request.get("body"))):
+        return
+    end = moment(record.get("timestamp"))
+    reply = read_reply(response.get("body"))
+    yield Exchange(
+        body=body,
+        reply=reply if reply.usage or "sse_events" not in response else read_reply(response["sse_events"]),
+        url=string(record.get("upstream_base_url")).rstrip("/") + string(request.get("path")),
+        status=status_code(response.get("status")),
+        start=shifted(end, record.get("duration_ms"), -0.001),
+        end=end,
+        betas=header(request.get("headers"), "anthropic-beta"),
+    )
+
+
+def _with_blobs(value: Any, blobs: Json) -> Any:
+    if isinstance(value, list):
+        return [_with_blobs(item, blobs) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if _REFERENCE in value:
+        return blobs[value[_REFERENCE]["hash"]]["payload"]
+    return {key: _with_blobs(item, blobs) for key, item in value.items()}

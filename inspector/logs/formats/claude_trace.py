@@ -1,0 +1,29 @@
+"""claude-trace: a request and response pair to a line."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from inspector.logs.endpoints import is_request_body
+from inspector.logs.exchange import Exchange, Json
+from inspector.logs.replies import read_reply
+from inspector.logs.times import moment
+from inspector.logs.values import first_of, header, mapping, status_code, string
+
+
+def recognises(record: Json) -> bool:
+    return "logged_at" in record and "timestamp" in mapping(record.get("request"))
+
+
+def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+    request, response = mapping(record.get("request")), mapping(record.get("response"))
+    if is_request_body(body := mapping(request.get("body"))):
+        yield Exchange(
+            body=body,
+            reply=read_reply(first_of(response, ("body", "body_raw")) or response.get("events")),
+            url=string(request.get("url")),
+            status=status_code(response.get("status_code")),
+            start=moment(request.get("timestamp")),
+            first_byte=moment(response.get("timestamp")),
+            end=moment(record.get("logged_at")),
+            betas=header(request.get("headers"), "anthropic-beta"),
+        )

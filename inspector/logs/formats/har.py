@@ -1,0 +1,51 @@
+"""HTTP Archive files, from browsers, proxies and test recorders."""
+
+import base64
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from inspector.logs.endpoints import is_request_body
+from inspector.logs.exchange import Exchange, Json, RecordError
+from inspector.logs.replies import decoded_body, read_reply
+from inspector.logs.times import moment, shifted
+from inspector.logs.values import header, mapping, number, status_code, string
+
+_BEFORE_FIRST_BYTE = ("blocked", "dns", "connect", "send", "wait")
+
+
+def recognises(record: Json) -> bool:
+    return "startedDateTime" in record
+
+
+def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
+    request, response = mapping(record.get("request")), mapping(record.get("response"))
+    sent = _text(mapping(request.get("postData")), request.get("headers"))
+    if not is_request_body(body := mapping(sent)):
+        if not body and '"messages"' in sent:
+            yield RecordError("the request body is cut short or is not valid JSON")
+        return
+    start = moment(record.get("startedDateTime"))
+    timings = mapping(record.get("timings"))
+    waited = sum(max(number(timings.get(phase)) or 0, 0) for phase in _BEFORE_FIRST_BYTE)
+    yield Exchange(
+        body=body,
+        reply=read_reply(_text(mapping(response.get("content")), response.get("headers"))),
+        url=string(request.get("url")),
+        status=status_code(response.get("status")),
+        start=start,
+        first_byte=shifted(start, waited or None, 0.001),
+        end=shifted(start, record.get("time"), 0.001),
+        betas=header(request.get("headers"), "anthropic-beta"),
+    )
+
+
+def _text(content: Json, headers: Any) -> str:
+    text = string(content.get("text"))
+    if content.get("encoding") == "base64":
+        with suppress(ValueError):
+            raw = base64.b64decode(text)
+            # Browsers store the body unpacked and keep the header; test recorders store it as sent.
+            return decoded_body(raw, header(headers, "content-encoding")) or decoded_body(raw, "")
+    return text

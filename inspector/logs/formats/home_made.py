@@ -1,0 +1,95 @@
+"""Bare request bodies, and logs that wrap a call under the usual keys."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from inspector.logs.endpoints import endpoint, is_request_body
+from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json, RecordError, Reply
+from inspector.logs.replies import read_reply
+from inspector.logs.times import moment, shifted
+from inspector.logs.values import first_of, header, mapping, status_code, string, unwrap
+
+_WRAPPERS = ("body", "json", "data", "payload", "message", "msg", "extra", "record", "fields", "event", "call")
+_REQUESTS = ("request", "req", "request_body", "requestBody", "request_json", "params", "kwargs", "args", "input")
+_RESPONSES = ("response", "resp", "res", "response_body", "responseBody", "response_json", "result", "output")
+_OTHER_RESPONSES = ("completion", "reply")
+_STARTS = ("started_at", "start_time", "startTime", "startedAt", "start", "request_time", "sent_at")
+_TIMES = ("timestamp", "time", "ts", "@timestamp", "created_at", "createdAt", "datetime", "date", "asctime")
+_ENDS = ("ended_at", "end_time", "endTime", "endedAt", "end", "finished_at", "completed_at")
+_MILLISECONDS = ("duration_ms", "latency_ms", "elapsed_ms", "durationMs", "latencyMs")
+_CALL_IDS = ("request_id", "requestId", "call_id", "req_id")
+_MOST_DEPTH = 3
+
+
+def recognises(record: Json) -> bool:
+    return True
+
+
+def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
+    layers = _layers_down_to_body(record, _MOST_DEPTH)
+    if not layers:
+        if reason := _why_no_body(record):
+            yield RecordError(reason)
+        elif (call_id := string(first_of(record, _CALL_IDS))) and (reply := _reply(record, _MOST_DEPTH)).usage:
+            yield Exchange(None, reply, end=moment(first_of(record, _TIMES)), call_id=call_id)
+        return
+    body = layers[-1]
+    around: Json = {}
+    for layer in layers[:-1] or layers:
+        around = layer | around
+    logged_time = first_of(around, _STARTS + _TIMES)
+    start = moment(logged_time)
+    response = mapping(first_of(around, _RESPONSES))
+    yield Exchange(
+        body=body,
+        reply=_reply(around, _MOST_DEPTH),
+        url=string(first_of(around, ("url", "endpoint", "uri", "path"))),
+        status=status_code(first_of(response | around, ("status_code", "statusCode", "status"))),
+        start=start,
+        first_byte=moment(around.get("first_byte_at")),
+        end=moment(first_of(around, _ENDS)) or shifted(start, first_of(around, _MILLISECONDS), 0.001),
+        account=string(around.get("account")),
+        session=string(first_of(around, ("session", "session_id", "conversation_id"))),
+        betas=header(first_of(around, ("request_headers", "headers")), "anthropic-beta"),
+        model=string(first_of(around, ("model", "modelId", "model_id"))),
+        call_id=string(first_of(around, _CALL_IDS)),
+        batch="custom_id" in around,
+        gaps=frozenset({Gap.TIME} if logged_time and start is None else ()),
+    )
+
+
+def _layers_down_to_body(value: Any, depth: int) -> list[Json]:
+    """The objects from the record down to the request body, or nothing."""
+    layer = mapping(value)
+    for key in _REQUESTS + _WRAPPERS if depth else ():
+        if key in layer and (inner := _layers_down_to_body(layer[key], depth - 1)):
+            return [layer, *inner]
+    return [layer] if is_request_body(layer) else []
+
+
+def _reply(layer: Json, depth: int) -> Reply:
+    found = NO_REPLY
+    for key in _RESPONSES + _OTHER_RESPONSES + _WRAPPERS if depth else ():
+        if layer.get(key):
+            inner = unwrap(layer[key])
+            reply = _reply(inner, depth - 1) if isinstance(inner, dict) else read_reply(inner)
+            if reply.usage:
+                return reply
+            if key not in _WRAPPERS or "response" not in layer:
+                found = reply if found == NO_REPLY else found
+    own = read_reply(layer)
+    # At the top, an id or a provider is the logger's own and not the response's.
+    if depth == _MOST_DEPTH:
+        return Reply(own.usage) if own.usage else found
+    return own if own.usage or found == NO_REPLY else found
+
+
+def _why_no_body(record: Json) -> str:
+    """For a record that is plainly a model call."""
+    request = unwrap(record.get("request"))
+    if isinstance(request, str) and '"messages"' in request:
+        return "the request body is cut short or is not valid JSON"
+    if isinstance(request, dict) and "messages" in request and endpoint(string(record.get("url"))).calls_a_model:
+        return "the request's messages are not a list of messages"
+    return ""

@@ -1,0 +1,84 @@
+"""mitmproxy's flow files: a run of typed netstrings, one for each flow."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from inspector.logs.endpoints import is_request_body
+from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Json, RecordError
+from inspector.logs.framing import MOST_RECORD_BYTES
+from inspector.logs.replies import decoded_body, read_reply
+from inspector.logs.times import moment
+from inspector.logs.values import mapping, status_code
+
+_OPENING = re.compile(rb"\d{1,12}:\d{1,3}:[a-z_]+;")
+_LENGTH_DIGITS = 12
+
+
+def recognises(opening: bytes) -> bool:
+    return bool(_OPENING.match(opening))
+
+
+def exchanges(stream: io.BufferedReader) -> Iterator[tuple[int, Exchange | RecordError]]:
+    """Each call with the number of its flow, which stands in for a line number."""
+    number = 0
+    while digits := _length(stream):
+        number += 1
+        if not digits.isdigit() or int(digits) > MOST_RECORD_BYTES:
+            yield number, RecordError("the flow is damaged or too large, and the rest of the file cannot be framed")
+            return
+        try:
+            flow, _ = _parse(digits + b":" + stream.read(int(digits) + 1), 0)
+            if exchange := _exchange(flow):
+                yield number, exchange
+        except SHAPE_ERRORS:
+            yield number, RecordError("the flow is cut short or damaged")
+
+
+def _length(stream: io.BufferedReader) -> bytes:
+    digits = b""
+    while len(digits) <= _LENGTH_DIGITS and (byte := stream.read(1)) not in (b":", b""):
+        digits += byte
+    return digits
+
+
+def _parse(data: bytes, start: int) -> tuple[Any, int]:
+    colon = data.index(b":", start)
+    end = colon + 1 + abs(int(data[start:colon]))
+    kind = chr(data[end])
+    if kind not in "]}":
+        payload = data[colon + 1 : end]
+        return float(payload) if kind in "#^" else payload if kind in ",;" else None, end + 1
+    items, position = [], colon + 1
+    while position < end:
+        item, position = _parse(data, position)
+        items.append(item)
+    if kind == "]":
+        return items, end + 1
+    return {key.decode(): value for key, value in zip(items[::2], items[1::2], strict=True)}, end + 1
+
+
+def _exchange(flow: Json) -> Exchange | None:
+    request, response = flow.get("request") or {}, flow.get("response") or {}
+    if not is_request_body(body := mapping(_text(request))):
+        return None
+    host = _header(request, b"host") or request["host"].decode()
+    return Exchange(
+        body=body,
+        reply=read_reply(_text(response)),
+        url=f"https://{host}{request['path'].decode()}",
+        status=status_code(response.get("status_code")),
+        start=moment(request.get("timestamp_start")),
+        first_byte=moment(response.get("timestamp_start")),
+        end=moment(response.get("timestamp_end")),
+        betas=_header(request, b"anthropic-beta"),
+    )
+
+
+def _text(message: Json) -> str:
+    return decoded_body(message.get("content") or b"", _header(message, b"content-encoding"))
+
+
+def _header(message: Json, name: bytes) -> str:
+    return next((value.decode() for key, value in message.get("headers", ()) if key.lower() == name), "")

@@ -1,0 +1,28 @@
+"""OpenHands completion logs: a file for each call, in chat shape whatever the model."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.replies import read_reply
+from inspector.logs.times import moment, shifted
+from inspector.logs.values import mapping
+
+
+def recognises(record: Json) -> bool:
+    return "messages" in record and "kwargs" in record
+
+
+def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+    options = mapping(record.get("kwargs"))
+    reply = read_reply(record.get("response"))
+    # Newer versions log their own description of each tool, without the schema that was sent.
+    tools = options.get("tools") or record.get("tools") or []
+    end = moment(record.get("timestamp"))
+    yield Exchange(
+        body=options | {"messages": record["messages"], "tools": tools},
+        reply=reply,
+        start=shifted(end, record.get("latency_sec"), -1) or end,
+        end=end,
+        gaps=frozenset({Gap.TOOLS} if any("function" not in tool for tool in tools) else ()),
+    )

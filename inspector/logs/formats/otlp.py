@@ -1,0 +1,49 @@
+"""OpenTelemetry spans as JSON, under the GenAI or the OpenInference conventions."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from inspector.logs.exchange import Exchange, Json
+from inspector.logs.formats import openinference, otel_genai
+from inspector.logs.times import moment, shifted
+from inspector.logs.values import first_of, mapping, string
+
+_ERROR_CODES = (2, "STATUS_CODE_ERROR", "ERROR")
+
+
+def recognises(record: Json) -> bool:
+    if "tags" in record:  # Jaeger
+        return "spanID" in record
+    return "attributes" in record and ("spanId" in record or "context" in record)
+
+
+def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+    attributes = _attributes(first_of(record, ("attributes", "tags")))
+    exchange = openinference.exchange(attributes) or otel_genai.exchange(attributes)
+    if exchange is None:
+        return
+    exchange.start = moment(first_of(record, ("startTimeUnixNano", "start_time", "startTime")))
+    exchange.end = moment(first_of(record, ("endTimeUnixNano", "end_time")))
+    exchange.first_byte = shifted(exchange.start, attributes.get("gen_ai.response.time_to_first_chunk"), 1)
+    exchange.url = string(attributes.get("url.full"))
+    exchange.session = string(first_of(attributes, ("session.id", "gen_ai.conversation.id")))
+    if first_of(mapping(record.get("status")), ("code", "status_code")) in _ERROR_CODES:
+        exchange.status = 500
+    yield exchange
+
+
+def _attributes(logged: Any) -> Json:
+    if isinstance(logged, dict):
+        return logged
+    return {item["key"]: _value(item.get("value")) for item in logged or ()}
+
+
+def _value(typed: Any) -> Any:
+    if not isinstance(typed, dict):
+        return typed
+    if "arrayValue" in typed:
+        return [_value(item) for item in typed["arrayValue"].get("values", ())]
+    if "kvlistValue" in typed:
+        return _attributes(typed["kvlistValue"].get("values"))
+    return next(iter(typed.values()), None)

@@ -1,0 +1,161 @@
+"""Finds the JSON records in a stream: one to a line, indented, in an array, or behind a logger's prefix."""
+
+import json
+import re
+from collections.abc import Generator, Iterable, Iterator
+from typing import IO, Any, NamedTuple
+
+import orjson
+
+from inspector.logs.values import value_at
+
+MOST_RECORD_BYTES = 256 << 20
+MOST_NESTING = 1024
+
+_STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
+_ONLY_PUNCTUATION = re.compile(rb"(?:[\s{}\[\],:\d.eE+-]++|true|false|null|NaN|Infinity)*+")
+_OBJECT_START = re.compile(r'\{\s*(?:"|$)')
+_PYTHON_DICT = "{'"
+_TOO_LARGE = f"the record is larger than the limit of {MOST_RECORD_BYTES >> 20} MiB"
+_TOO_DEEP = f"the record is nested deeper than the limit of about {MOST_NESTING:,} levels"
+_CUT_SHORT = "the record is cut short"
+
+Line = tuple[int, bytes | None]  # None stands for a line over the limit
+
+
+class Record(NamedTuple):
+    line: int
+    value: Any
+    prefix: str = ""
+
+
+class NotJson(NamedTuple):
+    line: int
+    reason: str
+    text: str = ""  # for formats that are not JSON
+
+
+def records(stream: IO[bytes]) -> Iterator[Record | NotJson]:
+    return _frame(_lines(stream), salvaging=False)
+
+
+def _lines(stream: IO[bytes]) -> Iterator[Line]:
+    number = 0
+    while line := stream.readline(MOST_RECORD_BYTES):
+        number += 1
+        if len(line) < MOST_RECORD_BYTES:
+            yield number, line
+            continue
+        while line and not line.endswith(b"\n"):
+            line = stream.readline(1 << 20)
+        yield number, None
+
+
+def _frame(lines: Iterable[Line], salvaging: bool) -> Iterator[Record | NotJson]:
+    spread: _SpreadRecord | None = None
+    for number, line in lines:
+        if spread is not None:
+            if line is not None and spread.take(line):
+                if spread.depth <= 0:
+                    yield from _finish(spread, salvaging)
+                    spread = None
+                continue
+            yield from _abandon(spread, spread.fault, salvaging)
+            spread = None
+        if line is None:
+            yield NotJson(number, _TOO_LARGE)
+            continue
+        try:
+            value = orjson.loads(line)
+        except orjson.JSONDecodeError:
+            if salvaging and not line.lstrip().startswith(b"{"):
+                continue
+            spread = yield from _parse_untidy(number, line)
+        else:
+            yield Record(number, value)
+    if spread is not None:
+        yield from _abandon(spread, _CUT_SHORT, salvaging)
+
+
+def _parse_untidy(number: int, line: bytes) -> Generator[Record | NotJson, None, "_SpreadRecord | None"]:
+    """Yields what the line holds, and returns the record that it opens, if any."""
+    try:
+        text = line.decode().rstrip().lstrip("\ufeff")  # joined files bring a mark each
+    except UnicodeDecodeError as error:
+        cut = error.reason == "unexpected end of data" or error.end >= len(line) - 2
+        yield NotJson(number, _CUT_SHORT if cut else f"byte {error.start:,} is not UTF-8; save the log as UTF-8")
+        return None
+    if not text.strip(" \t[],"):
+        return None
+    position = 0
+    while start := _OBJECT_START.search(text, position):
+        if _PYTHON_DICT in text[position : start.start()]:
+            break
+        try:
+            value, end = value_at(text, start.start())
+        except RecursionError:
+            yield NotJson(number, _TOO_DEEP)
+            return None
+        except json.JSONDecodeError as error:
+            at_end = error.pos >= len(text) or error.msg.startswith("Unterminated")
+            spread = _SpreadRecord(number, text[position : start.start()])
+            if at_end and text.endswith(("{", "[", ",")) and spread.take(text[start.start() :].encode()):
+                return spread
+            yield NotJson(number, _CUT_SHORT if at_end else f"not valid JSON at column {error.pos + 1:,}")
+            return None
+        except ValueError:
+            yield NotJson(number, "a number in the record is too large")
+            return None
+        yield Record(number, value, text[position : start.start()])
+        position = end
+    if not position:
+        python = _PYTHON_DICT in text
+        yield NotJson(number, "a Python dict, not JSON" if python else "no JSON object on this line", text)
+    return None
+
+
+class _SpreadRecord:
+    """The lines so far of a record that spans several."""
+
+    def __init__(self, number: int, prefix: str) -> None:
+        self.number = number
+        self.prefix = prefix
+        self.text = bytearray()
+        self.depth = 0
+        self.fault = _CUT_SHORT
+        self._last = b"["
+
+    def take(self, line: bytes) -> bool:
+        """Adds the line if it can belong to this record."""
+        bare = _STRING.sub(b"0", line).strip()
+        starts_anew = bare.startswith(b"{") and self._last not in b"[,:"
+        if starts_anew or not _ONLY_PUNCTUATION.fullmatch(bare):
+            return False
+        depth = self.depth + bare.count(b"{") + bare.count(b"[") - bare.count(b"}") - bare.count(b"]")
+        if depth > MOST_NESTING or len(self.text) + len(line) > MOST_RECORD_BYTES:
+            self.fault = _TOO_DEEP if depth > MOST_NESTING else _TOO_LARGE
+            return False
+        self.text += line if line.endswith(b"\n") else line + b"\n"
+        self.depth, self._last = depth, bare[-1:] or self._last
+        return True
+
+
+def _finish(spread: _SpreadRecord, salvaging: bool) -> Iterator[Record | NotJson]:
+    try:
+        value = orjson.loads(spread.text.rstrip(b" \t\r\n,]"))
+    except orjson.JSONDecodeError:
+        try:
+            value, _ = value_at(spread.text.decode(), 0)
+        except (ValueError, RecursionError):
+            yield from _abandon(spread, "the record that starts here is not valid JSON", salvaging)
+            return
+    yield Record(spread.number, value, spread.prefix)
+
+
+def _abandon(spread: _SpreadRecord, reason: str, salvaging: bool) -> Iterator[Record | NotJson]:
+    """Reports a broken record, then looks for whole ones inside it, such as the entries of a cut HAR."""
+    if salvaging:
+        return
+    yield NotJson(spread.number, reason)
+    inner = enumerate(bytes(spread.text).splitlines(keepends=True)[1:], spread.number + 1)
+    yield from (item for item in _frame(inner, salvaging=True) if isinstance(item, Record))

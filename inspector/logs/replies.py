@@ -1,0 +1,85 @@
+"""A response, whole or streamed, cut down to what bears on caching."""
+
+import re
+from typing import Any
+
+from inspector.logs.exchange import NO_REPLY, Json, Reply, Tokens, Usage
+from inspector.logs.times import moment
+from inspector.logs.usage import read_usage
+from inspector.logs.values import first_of, mapping, number, string, unwrap
+
+_EVENT_BREAK = re.compile(r"\r?\n\r?\n")
+_USAGE = re.compile(r'"usage(?:Metadata)?"\s*:\s*\{')
+_USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata")
+_KEPT = ("id", "responseId", "model", "provider", "diagnostics", "prompt_cache_diagnostics", "service_tier", "error")
+
+
+def read_reply(response: Any) -> Reply:
+    """`response` is a JSON body, a list of stream events, or either of them or SSE as text."""
+    response = unwrap(response)
+    if isinstance(response, str):
+        response = _events(response)
+    if isinstance(response, list):
+        response = _merge(response)
+    if not response or not isinstance(response, dict):
+        return NO_REPLY
+    usage = mapping(first_of(response, _USAGE_KEYS))
+    if "cachedContents/" in string(response.get("name")):
+        size = int(number(usage.get("totalTokenCount")) or 0)
+        stored = Usage(Tokens(size, write=size)) if size > 0 else None
+        return Reply(stored, response["name"], expires=moment(response.get("expireTime")))
+    if "service_tier" in response:
+        usage = {"service_tier": response["service_tier"]} | usage
+    if "cache_n" in (timings := mapping(response.get("timings"))):  # llama.cpp
+        usage = {"cached_tokens": timings["cache_n"]} | usage
+    return Reply(
+        usage=read_usage(usage) if usage else None,
+        id=string(response.get("id") or response.get("responseId")),
+        model=string(response.get("model") or response.get("modelVersion")),
+        upstream=string(response.get("provider")),
+        miss_reason=_miss_reason(response),
+        is_error=bool(response.get("error")),
+        is_token_count=not usage and ("input_tokens" in response or "totalTokens" in response),
+    )
+
+
+def decoded_body(content: bytes, content_encoding: str) -> str:
+    """The text of an HTTP body as it went over the wire."""
+    import httpx2
+
+    try:
+        return httpx2.Response(200, headers={"content-encoding": content_encoding}, content=content).text
+    except httpx2.DecodingError:
+        return ""
+
+
+def _events(stream: str) -> list[Any]:
+    from sseclient import SSEClient
+
+    # Only the ends of a stream and its last usage matter; the rest is generated text.
+    events = _EVENT_BREAK.split(stream.strip())
+    with_usage = next((event for event in reversed(events) if _USAGE.search(event)), "")
+    wanted = "\n\n".join([*events[:3], with_usage, *events[-2:], ""])
+    return [event.data for event in SSEClient(chunk for chunk in [wanted.encode()]).events()]
+
+
+def _merge(events: list[Any]) -> Json:
+    merged: Json = {}
+    usage: Json = {}
+    for item in events:
+        event = mapping(item)
+        event = mapping(event.get("data")) or event
+        for part in (event, *(mapping(event.get(key)) for key in ("message", "response", "metadata", "delta"))):
+            merged |= {key: part[key] for key in _KEPT if part.get(key)}
+            # A later event may repeat a count as zero or null.
+            for key, value in mapping(first_of(part, _USAGE_KEYS)).items():
+                if value or key not in usage:
+                    usage[key] = value
+    return merged | {"usage": usage}
+
+
+def _miss_reason(response: Json) -> str:
+    if anthropic := response.get("diagnostics"):
+        return string(mapping(mapping(anthropic).get("cache_miss_reason")).get("type"))
+    openai = mapping(response.get("prompt_cache_diagnostics"))
+    return string(openai.get("reason") or openai.get("type"))

@@ -1,0 +1,74 @@
+"""Reads JSON values as loggers really write them."""
+
+import json
+import re
+from typing import Any
+
+import orjson
+
+from inspector.logs.exchange import Json
+
+_HALF_A_PAIR = re.compile("[\ud800-\udfff]")
+_LENIENT = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+
+
+def value_at(text: str, start: int) -> tuple[Any, int]:
+    """The JSON value that begins at `start`, and where it ends. Accepts NaN and half an emoji."""
+    value, end = _LENIENT.raw_decode(text, start)
+    return well_formed(value), end
+
+
+def well_formed(value: Any) -> Any:
+    """The value with nothing left in it that orjson would refuse to write."""
+    return orjson.loads(_HALF_A_PAIR.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+
+
+def unwrap(value: Any) -> Any:
+    """The object or array inside a string, if it holds one; otherwise the value itself."""
+    if not isinstance(value, str) or not (text := value.lstrip()).startswith(("{", "[")):
+        return value
+    try:
+        return orjson.loads(text)
+    except orjson.JSONDecodeError:
+        try:
+            return value_at(text, 0)[0]
+        except (ValueError, RecursionError):
+            return value
+
+
+def mapping(value: Any) -> Json:
+    if type(value) is dict:
+        return value
+    value = unwrap(value)
+    return value if isinstance(value, dict) else {}
+
+
+def string(value: Any) -> str:
+    return value if type(value) is str else "" if value is None else str(value)
+
+
+def number(value: Any) -> float | None:
+    if type(value) is str and re.fullmatch(r"\d{1,20}(\.\d+)?", value):
+        return float(value)
+    return value if type(value) in (int, float) else None
+
+
+def status_code(value: Any) -> int | None:
+    code = number(value)
+    return int(code) if code is not None and 100 <= code < 600 else None
+
+
+def first_of(record: Json, keys: tuple[str, ...]) -> Any:
+    for key in keys:
+        if (value := record.get(key)) is not None:
+            return value
+    return None
+
+
+def header(headers: Any, name: str) -> str:
+    """One header from a mapping or from HAR's list of names and values."""
+    if not headers:
+        return ""
+    if isinstance(headers, list):
+        headers = {item.get("name"): item.get("value") for item in headers if isinstance(item, dict)}
+    return next((string(value) for key, value in mapping(headers).items() if string(key).lower() == name), "")

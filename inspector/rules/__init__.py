@@ -1,0 +1,1 @@
+"""The table of providers and models, and the user's overrides."""

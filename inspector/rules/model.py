@@ -1,0 +1,85 @@
+"""What is known about one model's cache on one provider."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+Scheme = Literal["markers", "message_ends", "prefix", "none"]
+
+
+@dataclass(frozen=True, slots=True)
+class Ttl:
+    """One lifetime that the provider offers."""
+
+    name: str
+    seconds: float
+    at_most: float  # a best-effort entry may outlive `seconds`, but not this
+    write_rate: float = 1.0  # as a multiple of the input price
+    long: bool = False
+
+
+UNKNOWN_TTL = Ttl("unknown", math.inf, math.inf)
+
+
+@dataclass(frozen=True, slots=True)
+class Price:
+    """A user's own rates, in dollars per million tokens."""
+
+    input: float
+    read: float | None = None
+    write: float | None = None
+    long_write: float | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Rules:
+    """The table's rows for one model, merged. docs/rules.md describes each field."""
+
+    model: str
+    logged_model: str
+    provider: str
+    known: bool
+    sources: tuple[str, ...]
+    label: str
+    scheme: Scheme
+    minimum: int
+    ttls: tuple[Ttl, ...] = (UNKNOWN_TTL,)
+    default_ttl: str = ""
+    read_extends_by: float = 0.0
+    best_effort: bool = False
+    step: int = 1
+    slack: int = 0
+    lookback: int = 20
+    merges_tool_runs: bool = False
+    keeps_thinking: bool = True
+    drops_billing_header: bool = False
+    caches_output: bool = False
+    whole_units: bool = False
+    marker_model: str = ""
+    settings: str = "none"
+    read_rate: float | None = None
+    storage_price: float | None = None
+    price: Price | None = None
+    price_held_at: str = ""
+    token_scale: float = 1.0
+    json_scale: float = 1.0
+    request_tokens: int = 3
+    message_tokens: int = 4
+    toolset_tokens: int = 0
+    tool_tokens: int = 0
+    tool_block_tokens: int = 0
+    images: str = "tiles"
+    page_tokens: int = 1000
+    ctok: str = ""
+
+    def ttl(self, name: object = None) -> Ttl:
+        """The lifetime that a request gets when it asks for `name`."""
+        wanted = str(name).replace("-", "_") if name else self.default_ttl
+        for ttl in self.ttls:
+            if ttl.name == wanted:
+                return ttl
+        return self.ttl() if name else self.ttls[0]
+
+    @property
+    def has_breakpoints(self) -> bool:
+        return self.scheme in ("markers", "message_ends")
