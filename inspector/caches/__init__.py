@@ -1,0 +1,1 @@
+"""A model of each caching scheme, and the replay that drives them."""

@@ -1,0 +1,72 @@
+"""Content that the provider keeps by id: earlier responses, threads, and Gemini's explicit caches."""
+
+from itertools import chain
+
+from xxhash import xxh3_64_intdigest
+
+from inspector.prompts.builder import assemble
+from inspector.prompts.model import Block, Field, Link, Part, Prompt, Request
+from inspector.tokens.passages import PassageStore
+
+
+class StoredContent:
+    def __init__(self, store: PassageStore) -> None:
+        self._store = store
+        self._by_id: dict[tuple[str, str], tuple[Request, Prompt, bool]] = {}
+
+    def copy(self) -> "StoredContent":
+        twin = StoredContent(self._store)
+        twin._by_id = self._by_id.copy()
+        return twin
+
+    def keep(self, request: Request, prompt: Prompt, complete: bool) -> None:
+        if request.reply.id:
+            self._by_id[request.account, _short(request.reply.id)] = (request, prompt, complete)
+
+    def parent(self, request: Request, link: Link) -> Request | None:
+        found = self._by_id.get((request.account, _short(link.id)))
+        return found[0] if found else None
+
+    def rebuild(self, request: Request, own: Prompt, link: Link) -> tuple[Prompt, bool]:
+        """The prompt as the model saw it, and whether the log holds all of it."""
+        found = self._by_id.get((request.account, _short(link.id)))
+        head = tuple(part for part in own.parts if part.root and part.blocks and part.blocks[0].role != "user")
+        rest = own.parts[len(head) :]
+        if found is None:
+            inherited: tuple[Block, ...] = (self._stand_in("user", "stored content that is not in the log", link, 0),)
+        else:
+            parent, earlier, _ = found
+            # OpenAI's instructions and tools are sent anew each time; the others' are kept unless sent again.
+            resent = bool(head) or link.path == "previous_response_id"
+            skipped = [part for part in earlier.parts if resent and part.root in ("tools", "system", "instructions")]
+            inherited = earlier.blocks[sum(len(part.blocks) for part in skipped) :]
+            if link.path != "cachedContent":
+                output = parent.reply.usage.output if parent.reply.usage else 0
+                inherited += (self._stand_in("assistant", f"the reply to #{parent.number}", link, output),)
+        parts = (*head, *_split_by_section(link.path, inherited), *rest)
+        start = sum(len(part.blocks) for part in head)
+        marks = tuple(
+            mark._replace(position=mark.position + len(inherited)) if mark.position > start else mark
+            for mark in own.marks
+        )
+        blocks = tuple(chain.from_iterable(part.blocks for part in parts))
+        return assemble(parts, blocks, marks, own.settings, request.rules, own.messages_key), bool(found and found[2])
+
+    def _stand_in(self, role: str, label: str, link: Link, tokens: int) -> Block:
+        field = Field("text", "", self._store.add(f"[{label}]".encode()), tokens, "summary")
+        return Block(xxh3_64_intdigest(link.id.encode()), role, "stored", "", (field,), tokens, ends_message=True)
+
+
+def _split_by_section(root: str, blocks: tuple[Block, ...]) -> list[Part]:
+    parts = []
+    for role in ("tools", "system"):
+        count = next((index for index, block in enumerate(blocks) if block.role != role), len(blocks))
+        if count:
+            parts.append(Part(root, blocks[:count]))
+            blocks = blocks[count:]
+    return [*parts, Part(root, blocks)]
+
+
+def _short(name: str) -> str:
+    """Vertex spells one cache with either the project's name or its number."""
+    return name.rpartition("/")[2]

@@ -1,0 +1,136 @@
+"""Builds the compact form of a body. Work for a part that was seen before is not done again."""
+
+from typing import Any
+
+from orjson import dumps
+from xxhash import xxh3_64_intdigest
+
+from inspector.logs.exchange import Exchange, Json
+from inspector.logs.values import mapping
+from inspector.prompts.dialects import converse, gemini, messages, responses
+from inspector.prompts.dialects.outline import Outline, Reader
+from inspector.prompts.model import Block, Mark, Part, Prompt, Settings, running_tokens
+from inspector.prompts.parts import PartBuilder
+from inspector.prompts.settings import Context, SettingsReader
+from inspector.rules.model import Rules
+from inspector.tokens.passages import PassageStore
+
+
+def outline_of(body: Json, exchange: Exchange) -> Outline:
+    if "messages" in body:
+        return converse.outline(body) if converse.recognises(body) else messages.outline(body)
+    if "contents" in body or "systemInstruction" in body:
+        return gemini.outline(body, exchange.url.partition("?")[0].endswith("cachedContents"), exchange.start)
+    return responses.outline(body)
+
+
+class PromptBuilder:
+    def __init__(self, store: PassageStore) -> None:
+        self._store = store
+        self._settings = SettingsReader()
+        self._parts: dict[tuple[Rules, Reader, str | None], dict[int, Part]] = {}
+        self._without_thinking: dict[Part, Part] = {}
+
+    def build(self, body: Json, outline: Outline, rules: Rules, scope: tuple[str, str, str, str]) -> Prompt:
+        """`scope` is the account, the host, the gateway's upstream and the beta header."""
+        parts = [self._read(rules, outline, read, root, [value])[0] for root, value, read in outline.head]
+        parts += self._read(rules, outline, outline.read_message, None, outline.messages)
+        if not rules.keeps_thinking:
+            parts = self._drop_old_thinking(parts)
+
+        options = mapping(body["prompt_cache_options"]) if "prompt_cache_options" in body else {}
+        asked_ttl = options.get("ttl") or body.get("prompt_cache_retention")
+        blocks: list[Block] = []
+        marks: dict[int, Mark] = {}
+        has_image = False
+        for part in parts:
+            for offset, ttl in part.markers:
+                if position := len(blocks) + offset:
+                    marks[position] = Mark(position, rules.ttl(ttl or asked_ttl))
+            blocks += part.blocks
+            has_image |= part.has_image
+
+        if rules.scheme == "markers":
+            top_level = body.get("cache_control") if outline.marker_key == "cache_control" else None
+            if top_level and (position := _last_markable(blocks)):
+                marks.setdefault(position, Mark(position, rules.ttl(mapping(top_level).get("ttl")), automatic=True))
+        elif rules.scheme == "message_ends":
+            ends = (position for position in range(len(blocks), 0, -1) if is_message_end(blocks, position))
+            if options.get("mode") != "explicit" and (position := next(ends, 0)):
+                marks.setdefault(position, Mark(position, rules.ttl(asked_ttl), automatic=True))
+        else:
+            automatic = Mark(len(blocks), rules.ttl(asked_ttl), automatic=True)
+            marks = {len(blocks): automatic} if blocks and rules.scheme == "prefix" else {}
+
+        settings = self._settings.read(body, Context(rules, *scope, has_image))
+        ordered = tuple([marks[position] for position in sorted(marks)])
+        return assemble(tuple(parts), tuple(blocks), ordered, settings, rules, outline.messages_key)
+
+    def _read(self, rules: Rules, outline: Outline, read: Reader, root: str | None, values: list[Any]) -> list[Part]:
+        known = self._parts.get((rules, read, root))
+        if known is None:
+            known = self._parts[rules, read, root] = {}
+        parts = []
+        for value in values:
+            digest = xxh3_64_intdigest(dumps(value))
+            part = known.get(digest)
+            if part is None:
+                marker_key = "prompt_cache_breakpoint" if rules.scheme == "message_ends" else outline.marker_key
+                builder = PartBuilder(self._store, rules, marker_key)
+                read(builder, value)
+                part = known[digest] = builder.finish(root)
+            parts.append(part)
+        return parts
+
+    def _drop_old_thinking(self, parts: list[Part]) -> list[Part]:
+        """Older models see no thinking from before the latest user content that is not a tool result."""
+        if not any([part.has_thinking for part in parts]):  # noqa: C419
+            return parts
+        latest = max((index for index, part in enumerate(parts) if any(map(_is_user_input, part.blocks))), default=0)
+        return [self._stripped(part) if part.has_thinking else part for part in parts[:latest]] + parts[latest:]
+
+    def _stripped(self, part: Part) -> Part:
+        if part not in self._without_thinking:
+            kept = [block.kind != "thinking" for block in part.blocks]
+            blocks = tuple(block for block in part.blocks if block.kind != "thinking")
+            markers = tuple((sum(kept[:offset]), ttl) for offset, ttl in part.markers)
+            self._without_thinking[part] = Part(part.root, blocks, markers, part.has_image, lost_thinking=True)
+        return self._without_thinking[part]
+
+
+def assemble(
+    parts: tuple[Part, ...],
+    blocks: tuple[Block, ...],
+    marks: tuple[Mark, ...],
+    settings: Settings,
+    rules: Rules,
+    messages_key: str,
+) -> Prompt:
+    tools_end = system_end = 0
+    for part in parts:
+        role = part.blocks[0].role if part.blocks else "system"
+        if role not in ("tools", "system"):
+            break
+        system_end += len(part.blocks)
+        if role == "tools":
+            tools_end = system_end
+    ends = running_tokens(blocks)
+    digests = tuple([block.digest for block in blocks])
+    tokens = max(ends[-1] + rules.request_tokens, 1)
+    return Prompt(blocks, digests, ends, tokens, tools_end, system_end, marks, settings, parts, messages_key)
+
+
+def is_message_end(blocks: "list[Block] | tuple[Block, ...]", position: int) -> bool:
+    """Whether GPT-5.6 may break here by itself: after a user message, or a run of tool results or system messages."""
+    block = blocks[position - 1]
+    if not block.ends_message or block.role == "assistant":
+        return False
+    return block.role == "user" or position == len(blocks) or blocks[position].role != block.role
+
+
+def _last_markable(blocks: list[Block]) -> int:
+    return next((position for position in range(len(blocks), 0, -1) if blocks[position - 1].kind != "thinking"), 0)
+
+
+def _is_user_input(block: Block) -> bool:
+    return block.role == "user" and block.kind != "tool_result"

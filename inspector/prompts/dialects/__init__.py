@@ -1,0 +1,1 @@
+"""Where each API keeps its tools, its system prompt and its messages."""

@@ -1,0 +1,50 @@
+"""Anthropic Messages and OpenAI Chat Completions. Gateways mix the two freely, so one reader takes both."""
+
+from typing import Any
+
+from inspector.logs.exchange import Json
+from inspector.logs.values import mapping, string
+from inspector.prompts.dialects.outline import Head, Outline, read_tools, role_of
+from inspector.prompts.model import Link
+from inspector.prompts.parts import PartBuilder
+
+BILLING_HEADER = "x-anthropic-billing-header:"
+
+
+def outline(body: Json) -> Outline:
+    head: list[Head] = []
+    for key, read in (("tools", read_tools), ("functions", read_tools), ("system", _read_system)):
+        if value := body.get(key):
+            head.append((key, value, read))
+    found = Outline(head, "messages", body["messages"], _read_message)
+    if "thread" in body and (previous := mapping(body["thread"]).get("previous_message_id")):
+        found.continues = Link("thread", string(previous))
+    return found
+
+
+def _read_system(part: PartBuilder, system: Any) -> None:
+    if not isinstance(system, list):
+        part.content("system", "", system)
+        return
+    for index, item in enumerate(system):
+        opening = string(mapping(item).get("text"))
+        if not (index == 0 and part.rules.drops_billing_header and opening.startswith(BILLING_HEADER)):
+            part.item("system", f"[{index}]", item)
+
+
+def _read_message(part: PartBuilder, message: Any) -> None:
+    role = role_of(message)
+    if role == "tool":
+        part.item(role, "", message, "tool_result")
+        return
+    if len(message) > 2:
+        if message.get("name"):
+            part.item(role, ".name", string(message["name"]), "name")
+        if thought := message.get("reasoning_content"):
+            part.item(role, ".reasoning_content", thought, "thinking")
+    part.content(role, ".content", message.get("content"))
+    for index, call in enumerate(message.get("tool_calls") or ()):
+        part.item(role, f".tool_calls[{index}]", call, "tool_use")
+    if call := message.get("function_call"):
+        part.item(role, ".function_call", call, "tool_use")
+    part.marker_on(message)

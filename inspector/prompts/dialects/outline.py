@@ -1,0 +1,31 @@
+"""What a dialect says about one body."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from inspector.prompts.model import Link
+from inspector.prompts.parts import PartBuilder
+
+Reader = Callable[[PartBuilder, Any], None]
+Head = tuple[str, Any, Reader]  # its path, its value and how to read it
+
+
+@dataclass(slots=True)
+class Outline:
+    head: list[Head]
+    messages_key: str
+    messages: list[Any]
+    read_message: Reader
+    marker_key: str = "cache_control"
+    continues: Link | None = None
+    stores_for: float | None = None
+
+
+def read_tools(part: PartBuilder, tools: Any) -> None:
+    part.tools(tools)
+
+
+def role_of(message: Any) -> str:
+    role = str(message.get("role") or "user")
+    return {"model": "assistant", "developer": "system", "function": "tool"}.get(role, role)

@@ -1,0 +1,155 @@
+"""Numbers the calls of one or more logs, in compact form, counting each call once."""
+
+import dataclasses
+from collections.abc import Hashable
+
+from orjson import dumps
+
+from inspector.logs.endpoints import endpoint
+from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Gap, Json, Logged, Unreadable, reason_for
+from inspector.prompts.builder import PromptBuilder, outline_of
+from inspector.prompts.model import Request
+from inspector.rules.book import RuleBook
+from inspector.rules.model import Rules
+from inspector.tokens.passages import PassageStore
+
+_CLIENT_TOOLS = ("function", "custom", "bash", "text_editor", "computer", "memory", "namespace", "local_shell")
+_SAME_CALL_SECONDS = 600  # two loggers can stamp one call that far apart: its start and its end
+
+
+class Ledger:
+    def __init__(self, book: RuleBook, store: PassageStore) -> None:
+        self.requests: list[Request] = []
+        self.unreadable: list[Unreadable] = []
+        self.duplicates = 0
+        self.revision = 0  # rises when a request that was already listed is replaced
+        self.has_usage = False
+        self._book = book
+        self._prompts = PromptBuilder(store)
+        self._latest_start: dict[tuple[str, str], float] = {}
+        self._latest_upstream: dict[tuple[str, Rules], str] = {}
+        self._seen: dict[Hashable, int] = {}
+
+    def add(self, item: Logged | Unreadable) -> None:
+        if isinstance(item, Unreadable):
+            self.unreadable.append(item)
+            return
+        file, line, exchange = item
+        try:
+            request = self._compact(file, line, exchange)
+        except SHAPE_ERRORS as error:
+            self.unreadable.append(Unreadable(file, line, reason_for(error)))
+            return
+        self.has_usage |= request.reply.usage is not None
+        identities = _identities(request, exchange.call_id)
+        for identity in identities:
+            index = self._seen.get(identity)
+            if index is not None and _may_be_one_call(self.requests[index], request):
+                self._merge(index, request)
+                return
+        for identity in identities:
+            self._seen[identity] = len(self.requests)
+        self.requests.append(request)
+
+    def _merge(self, index: int, again: Request) -> None:
+        """Keeps the first sighting, completed by what only the second holds."""
+        first = self.requests[index]
+        self.duplicates += first.prompt is not None and again.prompt is not None
+        if first.prompt is None and again.prompt is not None:
+            first, again = dataclasses.replace(again, number=first.number), first
+        if first.reply.usage is None and again.reply.usage is not None:
+            first = dataclasses.replace(first, reply=again.reply, end=again.end, status=again.status, failed=False)
+        if first is not self.requests[index]:
+            self.requests[index] = first
+            self.revision += 1
+
+    def _compact(self, file: str, line: int, exchange: Exchange) -> Request:
+        body, reply, account = exchange.body, exchange.reply, exchange.account
+        host, model_in_url, _ = endpoint(exchange.url)
+        rules = self._rules(body or {}, exchange, host, model_in_url)
+        if exchange.start is not None:
+            self._latest_start[file, account] = exchange.start
+        request = Request(
+            len(self.requests) + 1,
+            file,
+            line,
+            exchange.start,
+            exchange.first_byte,
+            exchange.end,
+            self._latest_start.get((file, account), 0.0),
+            account,
+            exchange.session,
+            rules,
+            None,
+            reply,
+            exchange.status,
+            reply.usage is None and (reply.is_error or (exchange.status or 0) >= 400),
+            exchange.gaps,
+            exchange.batch,
+        )
+        if body is None:
+            request.gaps |= {Gap.PROMPT}
+            return request
+        if reply.upstream:
+            self._latest_upstream[account, rules] = reply.upstream
+        scope = (account, host, self._latest_upstream.get((account, rules), ""), exchange.betas)
+        outline = outline_of(body, exchange)
+        request.prompt = self._prompts.build(body, outline, rules, scope)
+        request.continues, request.stores_for = outline.continues, outline.stores_for
+        request.uses_server_tools = "tools" in body and _uses_server_tools(body["tools"])
+        request.uses_cache_points = outline.marker_key == "cachePoint"
+        if request.uses_cache_points and not request.prompt.marks:
+            request.ignored_marker = b'"cache_control"' in dumps(body)
+        return request
+
+    def _rules(self, body: Json, exchange: Exchange, host: str, model_in_url: str) -> Rules:
+        named = body.get("model") or body.get("modelId") or exchange.model or model_in_url
+        model = str(named or exchange.reply.model or "unknown")
+        rules = self._book.rules_for(model, host, exchange.provider)
+        # A deployment or an alias hides the model, which the response names.
+        if not rules.known and exchange.reply.model:
+            answered = self._book.rules_for(exchange.reply.model, host, exchange.provider)
+            if answered.known:
+                model, rules = exchange.reply.model, answered
+        if rules.marker_model and not rules.has_breakpoints:
+            text = dumps(body)
+            if b'"cache_control":' in text or b'"cachePoint":' in text:
+                return self._book.rules_for(model, host, exchange.provider, marked=True)
+        return rules
+
+
+def _uses_server_tools(tools: object) -> bool:
+    for tool in tools if isinstance(tools, list) else ():
+        if "type" in tool:
+            if tool["type"] != "function" and not str(tool["type"]).startswith(_CLIENT_TOOLS):
+                return True
+        elif "name" not in tool and "functionDeclarations" not in tool:
+            return True
+    return False
+
+
+def _identities(request: Request, call_id: str) -> list[Hashable]:
+    """Keys under which a second record of this call would be found."""
+    found: list[Hashable] = []
+    if call_id:
+        found.append(hash((request.account, call_id)))
+    if request.reply.id:
+        found.append(hash((request.account, request.reply.id, request.reply.usage)))
+    elif request.start is not None and request.prompt and (request.end or request.reply.usage or request.start % 1):
+        found.append(hash((request.account, request.start, request.end, request.reply.usage, request.prompt.digests)))
+    return found
+
+
+def _may_be_one_call(first: Request, second: Request) -> bool:
+    """Mocks and scrubbed logs reuse ids, and a retry keeps its id, so an id alone proves nothing."""
+    if first.failed != second.failed or (
+        first.reply.usage and second.reply.usage and first.reply.id != second.reply.id
+    ):
+        return False
+    if first.prompt is None or second.prompt is None:
+        return True
+    if first.prompt.blocks[-1:] and first.prompt.digests[-1:] != second.prompt.digests[-1:]:
+        return False
+    if first.file == second.file and bool(first.reply.usage) == bool(second.reply.usage):
+        return first.start == second.start and first.rules is second.rules
+    return abs((first.start or 0) - (second.start or 0)) <= _SAME_CALL_SECONDS or None in (first.start, second.start)

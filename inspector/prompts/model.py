@@ -1,0 +1,171 @@
+"""A request in compact form: digests, sizes and places, but no body."""
+
+from array import array
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import accumulate
+from operator import mul
+from random import Random
+from typing import NamedTuple
+
+from inspector.logs.exchange import Gap, Reply
+from inspector.rules.model import Rules, Ttl
+from inspector.tokens.passages import Passage
+
+
+class Section(IntEnum):
+    """In the order in which a provider reads them."""
+
+    TOOLS = 0
+    SYSTEM = 1
+    MESSAGES = 2
+
+
+@dataclass(slots=True)
+class Field:
+    name: str  # the same however the request spells the block
+    path: str  # from the block, as logged
+    passage: Passage
+    tokens: int
+    form: str  # "text", "json", or "summary" for binary content
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    """The unit that a provider compares. Two blocks are the same if their digests are."""
+
+    digest: int
+    role: str
+    kind: str  # "text", "tool", "tool_use", "tool_result", "thinking", "image" or the API's own word
+    path: str  # from its part, as logged
+    fields: tuple[Field, ...]
+    tokens: int
+    ends_message: bool = False
+
+
+@dataclass(slots=True, eq=False)
+class Part:
+    """The tools, the system prompt or one message. Requests that repeat it share it."""
+
+    root: str | None  # None for a message, whose path depends on where it stands
+    blocks: tuple[Block, ...]
+    markers: tuple[tuple[int, object], ...] = ()  # blocks up to the marker, and the TTL it names
+    has_image: bool = False
+    has_thinking: bool = False
+    lost_thinking: bool = False  # the provider drops the thinking that it was sent with
+
+
+class Mark(NamedTuple):
+    """A breakpoint. `position` counts the blocks in front of it."""
+
+    position: int
+    ttl: Ttl
+    automatic: bool = False
+
+
+class Setting(NamedTuple):
+    path: str
+    value: str
+    section: Section  # a change loses the cache from here on
+    certain: bool  # otherwise it can explain a billed miss but never predicts one
+
+
+@dataclass(slots=True, eq=False)
+class Settings:
+    by_name: dict[str, Setting]
+    salts: tuple[int, int, int]  # a digest of the certain settings of each section
+
+
+@dataclass(slots=True, eq=False)
+class Prompt:
+    blocks: tuple[Block, ...]
+    digests: tuple[int, ...]
+    ends: "array[int]"  # estimated tokens in front of each position, from 0 to len(blocks)
+    tokens: int
+    tools_end: int
+    system_end: int
+    marks: tuple[Mark, ...]
+    settings: Settings
+    parts: tuple[Part, ...]
+    messages_key: str
+
+    def keys(self) -> list[int]:
+        """For each position, a number that only the same prefix under the same settings has."""
+        while len(_WEIGHTS) < len(self.digests):
+            _WEIGHTS.append(_WEIGHT_SOURCE.getrandbits(60))
+        terms = list(map(mul, self.digests, _WEIGHTS))
+        tools_salt, system_salt, messages_salt = self.settings.salts
+        if system_salt and self.tools_end < len(terms):
+            terms[self.tools_end] += system_salt
+        if messages_salt and self.system_end < len(terms):
+            terms[self.system_end] += messages_salt
+        return list(accumulate(terms, initial=tools_salt))
+
+    def section_start(self, section: int) -> int:
+        return (0, self.tools_end, self.system_end, len(self.blocks))[section]
+
+    def section_of(self, index: int) -> Section:
+        return Section((index >= self.tools_end) + (index >= self.system_end))
+
+    def path(self, index: int) -> str:
+        """Where a block stands in the body as logged."""
+        for root, part in self._rooted_parts():
+            if index < len(part.blocks):
+                return _join(root, part.blocks[index])
+            index -= len(part.blocks)
+        return self.messages_key
+
+    def paths(self) -> list[str]:
+        return [_join(root, block) for root, part in self._rooted_parts() for block in part.blocks]
+
+    def _rooted_parts(self) -> Iterator[tuple[str, Part]]:
+        turn = 0
+        for part in self.parts:
+            yield (f"{self.messages_key}[{turn}]" if part.root is None else part.root), part
+            turn += part.root is None
+
+
+INHERITED_ROOTS = ("previous_response_id", "conversation", "thread", "cachedContent")
+_WEIGHT_SOURCE = Random(0)
+_WEIGHTS: list[int] = []
+
+
+def _join(root: str, block: Block) -> str:
+    return root if root in INHERITED_ROOTS else root + block.path
+
+
+def running_tokens(blocks: tuple[Block, ...]) -> "array[int]":
+    return array("q", list(accumulate([block.tokens for block in blocks], initial=0)))
+
+
+class Link(NamedTuple):
+    """A reference to content that the provider stores."""
+
+    path: str
+    id: str
+
+
+@dataclass(slots=True, eq=False)
+class Request:
+    number: int
+    file: str
+    line: int
+    start: float | None
+    first_byte: float | None
+    end: float | None
+    order: float  # its start, or the start of the request that it follows
+    account: str
+    session: str
+    rules: Rules
+    prompt: Prompt | None
+    reply: Reply
+    status: int | None
+    failed: bool
+    gaps: frozenset[Gap]
+    batch: bool = False
+    continues: Link | None = None
+    stores_for: float | None = None  # seconds, if this call creates an explicit cache
+    uses_server_tools: bool = False
+    uses_cache_points: bool = False
+    ignored_marker: bool = False  # it has a marker of a kind that its API does not read

@@ -1,0 +1,149 @@
+"""Turns content into blocks, keeping what a provider compares and nothing else."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
+
+from inspector.logs.exchange import Json
+from inspector.prompts.attachments import attachment
+from inspector.prompts.model import Block, Field, Part
+from inspector.rules.model import Rules
+from inspector.tokens.media import measure
+from inspector.tokens.passages import PassageStore
+
+_TEXT_TYPES = (None, "text", "input_text", "output_text")
+_KINDS = {
+    **dict.fromkeys(("tool_use", "function_call", "custom_tool_call", "toolUse", "functionCall"), "tool_use"),
+    **dict.fromkeys(("tool_result", "function_call_output", "toolResult", "functionResponse"), "tool_result"),
+    **dict.fromkeys(("thinking", "redacted_thinking", "reasoning", "reasoningContent"), "thinking"),
+    "custom_tool_call_output": "tool_result",
+    "function_response": "tool_result",
+}
+# Objects that only wrap a block's own fields, whose order means nothing.
+_WRAPPERS = frozenset(("function", "toolSpec", "reasoningText", "source", *_KINDS)) - {"thinking"}
+_NOT_CONTENT = frozenset(
+    ("cache_control", "prompt_cache_breakpoint", "index", "role", "provider_specific_fields", "annotations", "caller")
+)
+_OPAQUE = frozenset(("signature", "thoughtSignature", "thought_signature", "encrypted_content", "redactedContent"))
+_BLOCK_LISTS = frozenset(("content", "output", "parts", "summary"))
+_FIELD_ORDER = {"name": 0, "description": 1, "content": 3, "output": 3}
+_HIDDEN_BYTES_PER_TOKEN = 6
+
+
+class PartBuilder:
+    """Collects the blocks of one part. `marker_key` is the dialect's name for a breakpoint on a block."""
+
+    def __init__(self, store: PassageStore, rules: Rules, marker_key: str) -> None:
+        self.rules = rules
+        self._store = store
+        self._marker_key = marker_key
+        self._blocks: list[Block] = []
+        self._markers: list[tuple[int, object]] = []
+        self._has_image = False
+        self._has_thinking = False
+
+    def content(self, role: str, path: str, content: Any) -> None:
+        """A string, which equals one text block, or a list of blocks."""
+        if isinstance(content, list):
+            for index, item in enumerate(content):
+                self.item(role, f"{path}[{index}]", item)
+        elif content:
+            self.item(role, path, content)
+
+    def item(self, role: str, path: str, item: Any, kind: str = "") -> None:
+        if type(item) is str:
+            self._add(role, kind or "text", path, (self._field("text", "", item),))
+            return
+        if type(item.get("text")) is str and item.get("type") in _TEXT_TYPES and not kind:
+            if item["text"]:
+                kind = "thinking" if item.get("thought") else "text"
+                self._add(role, kind, path, (self._field("text", ".text", item["text"]),))
+        elif "cachePoint" in item:
+            self.marker_on({"cachePoint": item["cachePoint"]})
+            return
+        else:
+            word = str(item.get("type") or next((key for key in item if key in _KINDS), "block"))
+            attached = attachment(item)
+            kind = kind or _KINDS.get(word) or (attached.kind if attached else word)
+            self._add(role, kind, path, tuple(self._fields("", "", item, keep_type=kind == "tool")))
+            for inner in item["content"] if type(item.get("content")) is list else ():
+                self.marker_on(inner)
+        self.marker_on(item)
+
+    def tools(self, tools: Any, path: str = "") -> None:
+        for index, tool in enumerate(tools):
+            if not tool.get("defer_loading"):
+                self.item("tools", f"{path}[{index}]", tool, "tool")
+
+    def marker_on(self, holder: Any) -> None:
+        """Notes a breakpoint after the latest block if `holder` carries one."""
+        if type(holder) is dict and (marker := holder.get(self._marker_key)) is not None:
+            self._markers.append((len(self._blocks), marker.get("ttl") if isinstance(marker, dict) else None))
+
+    def finish(self, root: str | None) -> Part:
+        blocks = self._blocks
+        if blocks and blocks[0].kind == "tool":
+            blocks[0].tokens += self.rules.toolset_tokens
+        elif blocks:
+            blocks[0].tokens += self.rules.message_tokens
+            blocks[-1].ends_message = True
+        return Part(root, tuple(blocks), tuple(self._markers), self._has_image, self._has_thinking)
+
+    def _add(self, role: str, kind: str, path: str, fields: tuple[Field, ...]) -> None:
+        identity, tokens = f"{role} {kind}", 0
+        for field in fields:
+            identity += f" {field.name}={field.passage.digest}"
+            tokens += field.tokens
+        if kind == "tool":
+            tokens += self.rules.tool_tokens
+        elif kind in ("tool_use", "tool_result"):
+            tokens += self.rules.tool_block_tokens
+        elif kind == "thinking":
+            self._has_thinking = True
+        self._blocks.append(Block(xxh3_64_intdigest(identity.encode()), role, kind, path, fields, tokens))
+
+    def _fields(self, name: str, path: str, item: Any, keep_type: bool = False) -> Iterator[Field]:
+        if not isinstance(item, dict):
+            yield self._field(name, path, item)
+        elif type(item.get("text")) is str and item.get("type") in _TEXT_TYPES and len(item.keys() - _NOT_CONTENT) < 3:
+            yield self._field(name, f"{path}.text", item["text"])
+        elif not keep_type and (attached := attachment(item)):
+            self._has_image |= attached.kind == "image"
+            media = measure(attached.kind, attached.encoded, attached.reference, self.rules, attached.low_detail)
+            yield Field(name, path, self._store.add(media.summary.encode()), media.tokens, "summary")
+        else:
+            for key in sorted(item, key=lambda key: (_FIELD_ORDER.get(key, 2), key)):
+                if _is_content(key, item[key], keep_type):
+                    yield from self._member(f"{name}.{key}", f"{path}.{key}", key, item)
+
+    def _member(self, name: str, path: str, key: str, item: Json) -> Iterator[Field]:
+        value = item[key]
+        if type(value) is str and (key in _OPAQUE or item.get("type") == "redacted_thinking"):
+            summary = f"[encrypted, {len(value):,} bytes, #{xxh3_64_hexdigest(value.encode())[:10]}]"
+            stands_for_text = key != "thoughtSignature" and not item.get("thinking") and item.get("type") != "reasoning"
+            tokens = len(value) // _HIDDEN_BYTES_PER_TOKEN if stands_for_text else 0
+            yield Field(name, path, self._store.add(summary.encode()), tokens, "summary")
+        elif key in _BLOCK_LISTS and isinstance(value, list):
+            for index, inner in enumerate(value):
+                yield from self._fields(f"{name}.{index}", f"{path}[{index}]", inner)
+        elif key in _BLOCK_LISTS and type(value) is str:
+            yield self._field(f"{name}.0", path, value)
+        elif key in _WRAPPERS and isinstance(value, dict):
+            yield from self._fields(name, path, value)
+        else:
+            yield self._field(name, path, value)
+
+    def _field(self, name: str, path: str, value: Any) -> Field:
+        if type(value) is str:
+            passage = self._store.add(value.encode())
+            return Field(name, path, passage, round(passage.tokens * self.rules.token_scale), "text")
+        passage = self._store.add(orjson.dumps(value))
+        return Field(name, path, passage, round(passage.tokens * self.rules.json_scale), "json")
+
+
+def _is_content(key: str, value: Any, keep_type: bool) -> bool:
+    if key == "type":
+        return keep_type and value not in ("function", "custom", None)
+    return key not in _NOT_CONTENT and value is not None and value is not False

@@ -1,0 +1,1 @@
+"""Token counts and boundaries, and the store of counted text."""
