@@ -1,0 +1,1 @@
+"""Baselines, differences, causes and findings."""

@@ -1,0 +1,67 @@
+"""What the diagnosis had to assume, and what it could not judge."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from inspector.diagnosis.verdict import Verdict
+from inspector.diagnosis.voice import Voice
+from inspector.diagnosis.wording import CAPTURE_ADVICE, hangs_on_an_estimate
+from inspector.display import counted
+from inspector.logs.exchange import Gap
+
+_MOST_MODELS_NAMED = 6
+
+
+def assumptions(verdicts: Sequence[Verdict], voice: Voice) -> Iterator[str]:
+    served = [verdict for verdict in verdicts if not verdict.request.failed]
+    yield from _about_the_log(served)
+    yield from _about_the_models(served, voice)
+
+
+def _about_the_log(served: list[Verdict]) -> Iterator[str]:
+    requests = [verdict.request for verdict in served]
+    counts = {
+        "no usage, so reads, writes and costs are predicted": sum([not request.reply.usage for request in requests]),
+        "usage that is silent about the cache, so reads are predicted": sum(
+            [bool(request.reply.usage and not request.reply.usage.reports_reads) for request in requests]
+        ),
+        "a verdict that hangs on a token estimate near the model's minimum": sum(map(hangs_on_an_estimate, served)),
+        "no time, so expiry and races were not judged, and today's prices apply": sum(
+            [request.start is None for request in requests]
+        ),
+        "no time for the response's first byte, so no race with them could be shown": sum(
+            [request.start is not None and request.first_byte is None for request in requests]
+        ),
+        "billed cache use but no marker in the log, so the markers were inferred": sum(
+            [verdict.reading.inferred_marks and Gap.MARKERS not in verdict.request.gaps for verdict in served]
+        ),
+    }
+    for what, count in counts.items():
+        if count:
+            yield f"{counted(count, 'request')} {'has' if count == 1 else 'have'} {what}."
+    gaps = Counter([gap for request in requests for gap in request.gaps])
+    gaps[Gap.HISTORY] = sum([not verdict.reading.complete for verdict in served])
+    doubts = Counter([verdict.reading.doubt for verdict in served if verdict.reading.doubt])
+    for flaw, count in [*sorted(gaps.items()), *doubts.items()]:
+        if count:
+            yield f"For {counted(count, 'request')}, {flaw.value}." + f" {CAPTURE_ADVICE}" * (flaw == Gap.PROMPT)
+
+
+def _about_the_models(served: list[Verdict], voice: Voice) -> Iterator[str]:
+    def names(models: set[str]) -> str:
+        named = ", ".join(voice.name(model) for model in sorted(models)[:_MOST_MODELS_NAMED])
+        return named + (f" and {len(models) - _MOST_MODELS_NAMED} more" if len(models) > _MOST_MODELS_NAMED else "")
+
+    used = {verdict.request.rules for verdict in served}
+    for label in sorted({rules.label for rules in used if not rules.known}):
+        unknown = {rules.model for rules in used if not rules.known and rules.label == label}
+        yield f"Not in the rules table: {names(unknown)}. The rules for {voice.name(label)} were assumed."
+    if best_effort := {rules.model for rules in used if rules.best_effort}:
+        yield f"Caching is best effort for {names(best_effort)}: a miss there may be nobody's fault."
+    if unpriced := {verdict.request.rules.model for verdict in served if verdict.rates is None}:
+        yield f"Left out of the dollar totals for lack of a price: {names(unpriced)}. A --rules file can give one."
+    stored = {verdict.request.rules for verdict in served if verdict.request.stores_for}
+    if stored:
+        yield "An explicit cache is charged as input once, plus storage for its whole lifetime."
+    if no_storage_price := {rules.model for rules in stored if rules.storage_price is None}:
+        yield f"Storage is left out for lack of a price: {names(no_storage_price)}."

@@ -1,0 +1,108 @@
+"""Finds the earlier request that a request continues or repeats, through an index of blocks."""
+
+from collections import Counter
+from itertools import groupby, repeat
+
+from inspector.diagnosis.overlap import Overlap, measure_overlap
+from inspector.diagnosis.verdict import LEAST_LOSS, Verdict
+from inspector.prompts.compare import common_blocks
+from inspector.prompts.model import Block, Prompt
+from inspector.tokens.passages import PassageStore
+
+_MOST_CANDIDATES = 6
+_LARGE_SHARE = 0.1  # of a prompt; a part of a block this large can decide between candidates
+
+Candidate = tuple[Verdict, Prompt]
+
+
+class BaselineIndex:
+    """For one account."""
+
+    def __init__(self, store: PassageStore) -> None:
+        self._store = store
+        self._holders: dict[int, Candidate] = {}  # the latest request with each block
+        self._similar: dict[int, int] = {}  # the latest block with each feature
+
+    def copy(self) -> "BaselineIndex":
+        twin = BaselineIndex(self._store)
+        twin._holders, twin._similar = self._holders.copy(), self._similar.copy()
+        return twin
+
+    def find(self, prompt: Prompt) -> tuple[Verdict, Overlap] | None:
+        """Also notes the prompt's new blocks, so `add` must follow."""
+        holders = list(map(self._holders.get, prompt.digests))
+        candidates = {holder[0]: holder[1] for holder in holders if holder}
+        resembling = set()
+        for index, holder in enumerate(holders):
+            if holder is None and (kin := self._note_new_block(prompt.blocks[index])):
+                resembling.add(index)
+                candidates.update(kin)
+        if not candidates:
+            return None
+        if len(candidates) == 1:
+            verdict, earlier = candidates.popitem()
+            overlap = measure_overlap(self._store, prompt, earlier)
+        else:
+            if len(candidates) > _MOST_CANDIDATES:
+                candidates = _likeliest(prompt, holders, candidates)
+            verdict, overlap = self._closest(prompt, candidates, resembling)
+        return (verdict, overlap) if overlap.total >= min(LEAST_LOSS, prompt.ends[-1] / 2) else None
+
+    def add(self, verdict: Verdict, prompt: Prompt) -> None:
+        self._holders.update(zip(prompt.digests, repeat((verdict, prompt))))
+
+    def _note_new_block(self, block: Block) -> list[Candidate]:
+        """The latest holders of blocks that resemble this one."""
+        features = [feature for field in block.fields for piece in field.passage.leaves() for feature in piece.features]
+        if not features:
+            return []
+        similar = set(map(self._similar.get, features))
+        self._similar.update(zip(features, repeat(block.digest)))
+        return [holder for digest in similar if digest and (holder := self._holders.get(digest))]
+
+    def _closest(
+        self, prompt: Prompt, candidates: dict[Verdict, Prompt], resembling: set[int]
+    ) -> tuple[Verdict, Overlap]:
+        # A direct continuation wins even if its new turn, such as a file just read, stands in another conversation.
+        common = {verdict: common_blocks(prompt, earlier) for verdict, earlier in candidates.items()}
+        longest = max(common.values())
+        for verdict in sorted(candidates, key=lambda verdict: -verdict.rank):
+            if common[verdict] == longest and _is_next_turn(prompt, candidates[verdict], longest):
+                return verdict, measure_overlap(self._store, prompt, candidates[verdict])
+
+        large = prompt.tokens * _LARGE_SHARE
+        divisible = [block for i, block in enumerate(prompt.blocks) if block.tokens >= large or i in resembling]
+        bounds = []
+        for verdict, earlier in candidates.items():
+            digests = set(earlier.digests)
+            whole = sum([block.tokens for block in prompt.blocks if block.digest in digests])
+            at_most = whole + sum([block.tokens for block in divisible if block.digest not in digests])
+            bounds.append((at_most, verdict.rank, verdict))
+        best: tuple[int, int, Verdict, Overlap] | None = None
+        for at_most, rank, verdict in sorted(bounds, reverse=True):
+            if best and (at_most, rank) < best[:2]:
+                break
+            overlap = measure_overlap(self._store, prompt, candidates[verdict])
+            if best is None or (round(overlap.total), rank) > best[:2]:
+                best = (round(overlap.total), rank, verdict, overlap)
+        assert best is not None
+        return best[2:]
+
+
+def _is_next_turn(prompt: Prompt, earlier: Prompt, common: int) -> bool:
+    if common < len(earlier.blocks) or common <= earlier.system_end:
+        return False
+    return sum([role == "assistant" for role, _ in groupby([block.role for block in prompt.blocks[common:]])]) <= 1
+
+
+def _likeliest(
+    prompt: Prompt, holders: list[Candidate | None], candidates: dict[Verdict, Prompt]
+) -> dict[Verdict, Prompt]:
+    """Those that were last to hold the most tokens, and those that hold the newest or only similar blocks."""
+    votes: Counter[Verdict] = Counter()
+    for block, holder in zip(prompt.blocks, holders, strict=True):
+        if holder:
+            votes[holder[0]] += block.tokens
+    similar = sorted(candidates.keys() - votes.keys(), key=lambda verdict: verdict.rank)
+    chosen = [verdict for verdict, _ in votes.most_common(_MOST_CANDIDATES)] + list(votes)[-2:] + similar[-2:]
+    return {verdict: candidates[verdict] for verdict in chosen}

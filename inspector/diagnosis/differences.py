@@ -1,0 +1,175 @@
+"""The first difference between two prompts: where it is and what kind it is."""
+
+from typing import NamedTuple
+
+import orjson
+
+from inspector.caches.reading import Reading
+from inspector.diagnosis.edits import Edit, edits
+from inspector.diagnosis.text_changes import differing_texts, name_text_change
+from inspector.diagnosis.verdict import Change, Difference, Naming
+from inspector.prompts.compare import are_comparable, common_blocks, shared_opening
+from inspector.prompts.model import Block, Field, Prompt, Section
+from inspector.prompts.settings import IMAGES, SettingChange, changed_settings
+from inspector.tokens.passages import PassageStore
+
+DROPPED_THINKING = "thinking blocks"
+
+
+class Divergence(NamedTuple):
+    path: str
+    byte: int | None
+    token: int
+    block: int  # for a setting, the first block that it invalidates
+    setting: SettingChange | None = None
+
+
+def first_difference(store: PassageStore, prompt: Prompt, baseline: Prompt) -> Difference | None:
+    """None when one prompt is the start of the other."""
+    index = common_blocks(prompt, baseline)
+    if index in (len(prompt.blocks), len(baseline.blocks)):
+        return None
+    edit = next(edits(prompt, baseline))
+    naming = name_edit(store, prompt, baseline, edit)
+    block, other = prompt.blocks[index], baseline.blocks[index]
+    if not are_comparable(block, other):
+        ran_out = prompt.section_of(index) > edit.section and index > prompt.section_start(edit.section)
+        path = prompt.path(index - 1).rpartition("[")[0] if ran_out else ""
+        return Difference(index, None, 0, path or prompt.path(index), naming)
+    field, byte, *_ = shared_opening(store, block, other)
+    if field == len(block.fields) or (field < len(other.fields) and _was_dropped(other.fields[field], block)):
+        return Difference(index, None, 0, prompt.path(index), naming)
+    is_binary = block.fields[field].form == "summary"
+    return Difference(index, field, None if is_binary else byte, prompt.path(index) + block.fields[field].path, naming)
+
+
+def divergence(store: PassageStore, reading: Reading, baseline: Prompt, known: Difference | None) -> Divergence | None:
+    """The first difference in the provider's order, be it in a setting or in content."""
+    prompt = reading.prompt
+    if prompt is None:
+        return None
+    difference = known or first_difference(store, prompt, baseline)
+    settings = [] if prompt.settings is baseline.settings else changed_settings(baseline.settings, prompt.settings)
+    if settings and settings[0].certain:
+        start = prompt.section_start(settings[0].section)
+        if difference is None or start <= difference.block:
+            path = _image_path(prompt) if settings[0].name == IMAGES else settings[0].path
+            return Divergence(path, 0, reading.tokens_at(prompt.ends[start]), start, settings[0])
+    if difference is None:
+        return None
+    reach = prompt.ends[difference.block] + _tokens_before(store, prompt.blocks[difference.block], difference)
+    return Divergence(difference.path, difference.byte, reading.tokens_at(reach), difference.block)
+
+
+def name_edit(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit) -> Naming:
+    new, old = prompt.blocks[edit.new.start : edit.new.stop], baseline.blocks[edit.old.start : edit.old.stop]
+    plural = "tools" if edit.section == Section.TOOLS else "blocks"
+    has_turns = any(block.role == "assistant" for block in old)
+    if edit.moved or (not has_turns and _are_crossed(prompt, baseline, edit)):
+        first, was_first = prompt.blocks[edit.new.start], baseline.blocks[edit.old.start]
+        return Naming(Change.REORDERED, plural, label(store, was_first), label(store, first))
+    if old and old[0].kind == "thinking" and not new and _dropped_by_provider(prompt):
+        return Naming(Change.REMOVED, DROPPED_THINKING)
+    if (
+        has_turns
+        and len(old) > max(len(new), 1)
+        and edit.old.stop < len(baseline.blocks)
+        and _is_oldest(baseline, edit)
+    ):
+        return Naming(Change.WINDOW_SLID, "messages", label(store, old[0]))
+    single = "a tool" if edit.section == Section.TOOLS else "a block"
+    if not old:
+        return Naming(Change.INSERTED, single, "", label(store, new[0]))
+    if not new:
+        return Naming(Change.REMOVED, single, label(store, old[0]))
+    if are_comparable(new[0], old[0]) and (
+        edit.section != Section.TOOLS or label(store, new[0]) == label(store, old[0])
+    ):
+        return _name_field_change(store, new[0], old[0])
+    return Naming(Change.EDITED, single, label(store, old[0]), label(store, new[0]))
+
+
+def label(store: PassageStore, block: Block) -> str:
+    """A tool's name, or how a block begins. It is log text."""
+    named = [field for field in block.fields if field.name.endswith(".name")] or block.fields[-1:]
+    return store.read(named[0].passage.leaves()[0])[:200].decode(errors="ignore") if named else block.kind
+
+
+def _name_field_change(store: PassageStore, new: Block, old: Block) -> Naming:
+    for field, was in zip(new.fields, old.fields, strict=False):
+        if field.name != was.name:
+            return _name_missing_field(new, old)
+        if field.passage is was.passage:
+            continue
+        if "summary" in (field.form, was.form):
+            return Naming(
+                Change.EDITED, "binary content", store.text(was.passage)[:200], store.text(field.passage)[:200]
+            )
+        if field.form == was.form == "json" and field.passage.size == was.passage.size:
+            if orjson.loads(store.read(field.passage)) == orjson.loads(store.read(was.passage)):
+                return Naming(Change.REORDERED, "JSON keys")
+        return name_text_change(*differing_texts(store, was.passage, field.passage))
+    return _name_missing_field(new, old)
+
+
+def _name_missing_field(new: Block, old: Block) -> Naming:
+    dropped = [field.name.lstrip(".") for field in old.fields if _was_dropped(field, new)]
+    added = [field.name.lstrip(".") for field in new.fields if _was_dropped(field, old)]
+    return (
+        Naming(Change.REMOVED, "a field", dropped[0])
+        if dropped
+        else Naming(Change.INSERTED, "a field", "", "".join(added[:1]))
+    )
+
+
+def _was_dropped(field: Field, block: Block) -> bool:
+    return all(field.name != kept.name for kept in block.fields)
+
+
+def _are_crossed(prompt: Prompt, baseline: Prompt, edit: Edit) -> bool:
+    """Each side's block comes later on the other side, within the same turn."""
+
+    def later_in_turn(side: Prompt, start: int, digest: int) -> bool:
+        for block in side.blocks[start:]:
+            if block.role != side.blocks[start].role or block.digest == digest:
+                return block.digest == digest
+        return False
+
+    i, j = edit.new.start, edit.old.start
+    if i == len(prompt.blocks) or j == len(baseline.blocks):
+        return False
+    return later_in_turn(prompt, i, baseline.digests[j]) and later_in_turn(baseline, j, prompt.digests[i])
+
+
+def _is_oldest(baseline: Prompt, edit: Edit) -> bool:
+    """Whether the edit starts at the oldest turn, or right after an opening that is kept."""
+    return all(block.role != "assistant" for block in baseline.blocks[baseline.system_end : edit.old.start])
+
+
+def _dropped_by_provider(prompt: Prompt) -> bool:
+    return any(part.lost_thinking for part in prompt.parts)
+
+
+def _image_path(prompt: Prompt) -> str:
+    for index, block in enumerate(prompt.blocks):
+        if any(field.form == "summary" for field in block.fields) and block.kind != "thinking":
+            return prompt.path(index)
+    return prompt.messages_key
+
+
+def _tokens_before(store: PassageStore, block: Block, difference: Difference) -> float:
+    if difference.field is None:
+        return 0
+    field, byte, counted = block.fields[difference.field], difference.byte or 0, 0
+    for piece in field.passage.leaves():
+        if byte < piece.size:
+            counted += sum(end <= byte for end in store.vocabulary.boundaries(_head(store.read(piece), byte)))
+            break
+        byte, counted = byte - piece.size, counted + piece.tokens
+    earlier = sum(item.tokens for item in block.fields[: difference.field])
+    return earlier + counted * field.tokens / max(field.passage.tokens, 1)
+
+
+def _head(text: bytes, byte: int) -> str:
+    """Enough of the text to finish the token that holds `byte`."""
+    return text[: byte + 40].decode(errors="ignore")

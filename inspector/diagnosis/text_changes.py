@@ -1,0 +1,131 @@
+"""Names the first difference between two texts. It looks at a bounded stretch, so it cannot stall."""
+
+import re
+import unicodedata
+
+import orjson
+from rapidfuzz.distance import Indel, Postfix, Prefix
+
+from inspector.diagnosis.verdict import Change, Naming
+from inspector.tokens.passages import Passage, PassageStore
+
+_MOST_BYTES = 1 << 17
+_MOST_LINE_CHARACTERS = 2000
+_DAYS = "Monday|Tuesday|Wednesday|Thursday|Friday|Saturday|Sunday|Mon|Tue|Wed|Thu|Fri|Sat|Sun"
+_MONTHS = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+_MONTH = rf"(?:{_MONTHS})(?:uary|ruary|ch|il|e|y|ust|tember|ober|ember)?"
+_TIME = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[AP]M|Z|[+-]\d\d:?\d\d)?"
+_DATE = (
+    rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{{4}}"
+    rf"|(?:(?:{_DAYS}),? )?(?:{_MONTH} \d\d?(?:st|nd|rd|th)?|\d\d? {_MONTH})(?:,? \d{{4}})?"
+)
+_VOLATILE = re.compile(
+    rf"(?P<timestamp>(?:(?:{_DATE}),?(?:T| | at ))?{_TIME}|\b1\d{{9}}(?:\d{{3}}|\.\d+)?\b)"
+    rf"|(?P<date>{_DATE}|\b(?:{_DAYS})\b)"
+    r"|(?P<id>(?<![\w-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{6,}|\b\w*_[0-9a-f]{6,}\b|\b[0-9a-f]{8,}\b)"
+    r"|(?P<number>\d+(?:[.,]\d+)*)",
+    re.ASCII,
+)
+_SUBJECTS = {"timestamp": "a timestamp", "date": "a date", "id": "an id", "number": "a number"}
+
+
+def differing_texts(store: PassageStore, old: Passage, new: Passage) -> tuple[str, str]:
+    """The two texts without the long stretches that they share at either end."""
+    old_pieces, new_pieces = old.leaves(), new.leaves()
+    shortest = min(len(old_pieces), len(new_pieces))
+    start = next((i for i in range(shortest) if old_pieces[i] is not new_pieces[i]), shortest)
+    back = next((i for i in range(shortest - start) if old_pieces[~i] is not new_pieces[~i]), shortest - start)
+
+    def text(pieces: tuple[Passage, ...]) -> str:
+        found = bytearray()
+        for piece in pieces[start : len(pieces) - back]:
+            if len(found) < _MOST_BYTES:
+                found += store.read(piece)
+        return found[:_MOST_BYTES].decode(errors="ignore")
+
+    return text(old_pieces), text(new_pieces)
+
+
+def name_text_change(old: str, new: str) -> Naming:
+    at = Prefix.similarity(old, new)
+    tail = Postfix.similarity(old[at:], new[at:])
+    removed, added = old[at : len(old) - tail], new[at : len(new) - tail]
+    (old_line, column), (new_line, _) = _line_at(old, at), _line_at(new, at)
+    if _only_spacing_differs(old, new, at):
+        subject = "line ends" if "\r" in old[at : at + 1] + new[at : at + 1] else "whitespace"
+        if old[at : at + 1].strip() and new[at : at + 1].strip():
+            subject = "Unicode form"
+        return Naming(Change.WHITESPACE, subject, old[max(at - 12, 0) : at + 6], new[max(at - 12, 0) : at + 6])
+    if _same_but_for_key_order(old, new) or _same_but_for_key_order(old_line, new_line):
+        return Naming(Change.REORDERED, "JSON keys")
+    old_rest, new_rest = old[at - column :].split("\n")[1:], new[at - column :].split("\n")[1:]
+    old_returns = bool(old_line.strip()) and old_line in new_rest
+    new_was_there = bool(new_line.strip()) and new_line in old_rest
+    if old_returns and new_was_there:
+        return Naming(Change.REORDERED, "lines", old_line, new_line)
+    if new_was_there and removed:
+        slid = bool(added) and new_rest[-1:] != old_rest[-1:] and new_rest[:2] == _after(old_rest, new_line)[:2]
+        return Naming(Change.WINDOW_SLID if slid else Change.REMOVED, "text", old_line)
+    if old_returns and added:
+        return Naming(Change.INSERTED, "text", "", new_line)
+    if volatile := _volatile_value(old_line, new_line, column):
+        return volatile
+    if not removed or not added:
+        return Naming(Change.INSERTED if added else Change.REMOVED, "text", removed[:200], added[:200])
+    old_words, new_words = re.findall(r"\w+", old_line), re.findall(r"\w+", new_line)
+    if old_words != new_words and sorted(old_words) == sorted(new_words):
+        return Naming(Change.REORDERED, "items", old_line, new_line)
+    start = old_line.rfind(" ", 0, column) + 1
+    return Naming(Change.EDITED, "text", old_line[start:], new_line[start:])
+
+
+def _line_at(text: str, at: int) -> tuple[str, int]:
+    start = max(text.rfind("\n", 0, at) + 1, at - _MOST_LINE_CHARACTERS // 2)
+    return text[start : start + _MOST_LINE_CHARACTERS].partition("\n")[0], at - start
+
+
+def _after(lines: list[str], line: str) -> list[str]:
+    return lines[lines.index(line) + 1 :]
+
+
+def _only_spacing_differs(old: str, new: str, at: int) -> bool:
+    """For the next few hundred characters: a later difference is another one."""
+    old_bare, new_bare = (
+        re.sub(r"[\s\u200b-\u200d\u2060\ufeff]+", "", unicodedata.normalize("NFKC", text[max(at - 1, 0) : at + 600]))
+        for text in (old, new)
+    )
+    return old_bare == new_bare or Prefix.similarity(old_bare, new_bare) >= 100
+
+
+def _same_but_for_key_order(old: str, new: str) -> bool:
+    start = old.find("{")
+    if (
+        len(old) != len(new)
+        or start < 0
+        or old[:start] != new[:start]
+        or old[old.rfind("}") :] != new[new.rfind("}") :]
+    ):
+        return False
+    try:
+        return bool(orjson.loads(old[start : old.rfind("}") + 1]) == orjson.loads(new[start : new.rfind("}") + 1]))
+    except orjson.JSONDecodeError:
+        return False
+
+
+def _volatile_value(old_line: str, new_line: str, column: int) -> Naming | None:
+    old_value, new_value = _value_at(old_line, column), _value_at(new_line, column)
+    if not old_value or not new_value or old_value.start() != new_value.start():
+        return None
+    # Two unrelated lines can both have a number in the same place.
+    old_frame, new_frame = _VOLATILE.sub("#", old_line), _VOLATILE.sub("#", new_line)
+    if old_value.start() < 8 and Indel.normalized_similarity(old_frame, new_frame) < 0.7:
+        return None
+    kind = "id" if old_value.lastgroup != new_value.lastgroup else new_value.lastgroup
+    return Naming(Change.VOLATILE_VALUE, _SUBJECTS[kind or "id"], old_value[0], new_value[0])
+
+
+def _value_at(line: str, column: int) -> re.Match[str] | None:
+    for match in _VOLATILE.finditer(line, max(column - 80, 0), column + 120):
+        if match.start() <= column <= match.end():
+            return match
+    return None

@@ -1,0 +1,1 @@
+"""Fixes, tried by replaying the mended traffic."""

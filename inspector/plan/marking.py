@@ -1,0 +1,96 @@
+"""Puts breakpoints where consecutive prompts stop being the same."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Sequence
+
+from inspector.caches.entries import Cause
+from inspector.diagnosis.verdict import LEAST_LOSS
+from inspector.plan.fixes import Call
+from inspector.prompts.compare import common_blocks, shared_opening
+from inspector.prompts.model import Block, Mark, Prompt, running_tokens
+from inspector.tokens.passages import PassageStore
+
+MOST_BREAKPOINTS = 4
+
+
+def with_breakpoints(store: PassageStore, calls: Sequence[Call], prompts: list[Prompt]) -> list[Prompt]:
+    by_call = dict(zip(calls, prompts, strict=True))
+    pairs = [
+        (call, call.baseline)
+        for call in calls
+        if call.baseline and call.verdict.request.rules.has_breakpoints and _may_need_one(call)
+    ]
+    heads = _stable_heads(store, [(by_call[call], by_call[baseline]) for call, baseline in pairs])
+    if heads:
+        by_call = {call: _split(prompt, heads) for call, prompt in by_call.items()}
+
+    wanted: defaultdict[Call, set[int]] = defaultdict(set)
+    for call, baseline in pairs:
+        prompt, earlier = by_call[call], by_call[baseline]
+        common = common_blocks(prompt, earlier)
+        marked = max((mark.position for mark in earlier.marks if mark.position <= common), default=0)
+        reaches = any(mark.position >= marked for mark in prompt.marks) and Cause.LOOKBACK not in call.verdict.causes
+        if prompt.ends[common] - prompt.ends[marked] >= LEAST_LOSS or not reaches:
+            wanted[baseline].add(common)
+            wanted[call].add(common)
+            if call.verdict.conversation == baseline.verdict.conversation and common == len(earlier.blocks):
+                wanted[call].add(len(prompt.blocks))
+
+    read_later = {
+        call.baseline
+        for call in calls
+        if call.baseline and call.verdict.conversation == call.baseline.verdict.conversation
+    }
+    for call, positions in wanted.items():
+        prompt = by_call[call]
+        ttl = prompt.marks[-1].ttl if prompt.marks else call.verdict.request.rules.ttl()
+        # A marker on content that no later request repeats only pays the write fee.
+        marks = {mark.position: mark for mark in prompt.marks if call in read_later or mark.position <= max(positions)}
+        marks = {position: Mark(position, ttl) for position in positions if position} | marks
+        ordered = [marks[position] for position in sorted(marks)]
+        del ordered[1 : max(len(ordered) - MOST_BREAKPOINTS + 1, 1)]
+        by_call[call] = dataclasses.replace(prompt, marks=tuple(ordered))
+    return list(by_call.values())
+
+
+def _may_need_one(call: Call) -> bool:
+    verdict = call.verdict
+    return verdict.lost_tokens > 0 and verdict.reading.prompt is not None and not verdict.reading.inferred_marks
+
+
+def _stable_heads(store: PassageStore, pairs: list[tuple[Prompt, Prompt]]) -> dict[int, Block]:
+    """For each block that only starts the same as its counterpart, that start as a block of its own."""
+    heads: dict[int, Block] = {}
+    for prompt, earlier in pairs:
+        common = common_blocks(prompt, earlier)
+        if common in (len(prompt.blocks), len(earlier.blocks)):
+            continue
+        block, other = prompt.blocks[common], earlier.blocks[common]
+        tokens = int(shared_opening(store, block, other).line_tokens) if block.kind == "text" else 0
+        if tokens >= LEAST_LOSS:
+            head = heads.get(other.digest)
+            if head is None or head.tokens > tokens + LEAST_LOSS:
+                head = Block(hash((other.digest, tokens)), block.role, block.kind, block.path, (), tokens)
+                heads.setdefault(other.digest, head)
+            heads.setdefault(block.digest, head)
+    return heads
+
+
+def _split(prompt: Prompt, heads: dict[int, Block]) -> Prompt:
+    at = next((index for index, digest in enumerate(prompt.digests) if digest in heads), None)
+    if at is None:
+        return prompt
+    block = prompt.blocks[at]
+    head = heads[block.digest]
+    rest = dataclasses.replace(block, tokens=max(block.tokens - head.tokens, 0), fields=())
+    blocks = (*prompt.blocks[:at], head, rest, *prompt.blocks[at + 1 :])
+    return dataclasses.replace(
+        prompt,
+        blocks=blocks,
+        digests=tuple(block.digest for block in blocks),
+        ends=running_tokens(blocks),
+        tools_end=prompt.tools_end + (at < prompt.tools_end),
+        system_end=prompt.system_end + (at < prompt.system_end),
+        marks=tuple(mark._replace(position=mark.position + (at < mark.position)) for mark in prompt.marks),
+    )

@@ -1,0 +1,200 @@
+"""Finds the set of fixes that saves the most, and puts it in order."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from inspector.caches.entries import Cause
+from inspector.diagnosis.totals import Totals
+from inspector.diagnosis.verdict import Verdict
+from inspector.plan.fixes import Action, Call, Fix
+from inspector.plan.mending import Mender
+from inspector.plan.simulation import Actions, Simulation, can_keep_alive
+from inspector.plan.traffic import replayable
+from inspector.prompts.model import Mark
+from inspector.rules.model import Rules
+from inspector.tokens.passages import PassageStore
+
+LEAST_SAVING = 0.01  # of the cost
+LEAST_SPAN_TO_PROJECT = 3600
+LEAST_REQUESTS_TO_PROJECT = 20
+_MOST_CONTENT_FIXES = 6
+_MOST_MODELS = 3
+_LEAST_REQUESTS_TO_STOP_CACHING = 3
+_THIRTY_DAYS = 30 * 86400
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    action: Action
+    verdicts: tuple[Verdict, ...]  # the requests that show the fault
+    saves_usd: float | None
+    hit_rate_after: float
+    joint: bool  # it pays only with the next step, which carries the saving
+
+
+class TtlChoice(NamedTuple):
+    name: str
+    cost_usd: float
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    steps: tuple[Step, ...]
+    ttl_choices: tuple[TtlChoice, ...]
+    totals: Totals
+
+    @property
+    def saves_usd(self) -> float | None:
+        return None if self.totals.cost_usd is None else sum(step.saves_usd or 0 for step in self.steps)
+
+    def over_thirty_days(self, amount: float | None) -> float | None:
+        """None when the log is too short to project."""
+        if (
+            amount is None
+            or self.totals.span < LEAST_SPAN_TO_PROJECT
+            or self.totals.requests < LEAST_REQUESTS_TO_PROJECT
+        ):
+            return None
+        return amount * _THIRTY_DAYS / self.totals.span
+
+
+def make_plan(store: PassageStore, timeline: Sequence[Verdict], totals: Totals) -> Plan:
+    planner = _Planner(store, replayable(timeline), totals)
+    return Plan(planner.steps(), planner.ttl_choices(), totals)
+
+
+class _Planner:
+    def __init__(self, store: PassageStore, calls: list[Call], totals: Totals) -> None:
+        mender = Mender(store, calls)
+        self._totals = totals
+        self._simulation = Simulation(store, calls, mender)
+        self._examples = dict(mender.examples)
+        self._by_model: defaultdict[str, list[Call]] = defaultdict(list)
+        self._by_cause: defaultdict[Cause, list[Verdict]] = defaultdict(list)
+        for call in calls:
+            self._by_model[call.verdict.request.rules.model].append(call)
+            for cause in call.verdict.causes:
+                self._by_cause[cause].append(call.verdict)
+        self._spent = {
+            model: sum([call.rates.cost(call.verdict.reading.tokens) for call in own])
+            for model, own in self._by_model.items()
+        }
+        self._least = LEAST_SAVING * (totals.cost_usd or sum(self._spent.values()))
+
+    def steps(self) -> tuple[Step, ...]:
+        chosen = frozenset(self._content_actions())
+        for model in sorted(self._spent, key=lambda model: -self._spent[model])[:_MOST_MODELS]:
+            options = [chosen | {action} for action in self._lifetime_actions(model)]
+            best = min(options, key=self._cost, default=chosen)
+            if options and self._cost(chosen) - self._cost(best) >= self._least:
+                chosen = best
+        # Taking steps out of the whole set, not adding them one by one, keeps faults that hide each other.
+        while chosen:
+            weakest = min(sorted(chosen), key=lambda action: self._cost(chosen - {action}))
+            if self._cost(chosen - {weakest}) - self._cost(chosen) >= self._least:
+                break
+            chosen -= {weakest}
+        return self._in_order(chosen)
+
+    def ttl_choices(self) -> tuple[TtlChoice, ...]:
+        """The cost of the traffic as logged under each lifetime, where there is a choice and the log has times."""
+        cost, uncached = self._totals.cost_usd, self._totals.uncached_usd
+        offered = [calls for calls in self._by_model.values() if len(_rules(calls).ttls) > 1 and _marks(calls)]
+        if cost is None or uncached is None or not offered or not self._totals.span:
+            return ()
+
+        def choice(fix: Fix, name: str, groups: list[list[Call]]) -> TtlChoice:
+            changed = [calls for calls in groups if _would_change(calls, fix)]
+            actions = frozenset(Action(fix, _rules(calls).model) for calls in changed)
+            return TtlChoice(name, cost + (self._cost(actions) - self._cost(frozenset()) if actions else 0))
+
+        choices = [TtlChoice("no caching", uncached)]
+        for fix, index in ((Fix.SHORTER_TTL, 0), (Fix.LONGER_TTL, -1)):
+            names = sorted({_rules(calls).ttls[index].name for calls in offered})
+            choices.append(choice(fix, f"{' or '.join(names)} TTL", offered))
+        if pingable := [calls for calls in offered if can_keep_alive(_rules(calls))]:
+            choices.append(choice(Fix.KEEP_ALIVE, f"{choices[1].name} with keep-alive", pingable))
+        return tuple(choices)
+
+    def _cost(self, actions: Actions) -> float:
+        return self._simulation.run(actions).cost
+
+    def _content_actions(self) -> list[Action]:
+        def weight(action: Action) -> float:
+            return sum(verdict.lost_usd or verdict.lost_tokens * 1e-6 for verdict in self._examples[action])
+
+        actions = sorted(self._examples, key=weight, reverse=True)[:_MOST_CONTENT_FIXES]
+        for action, causes in (
+            (Action(Fix.ADD_BREAKPOINT), (Cause.NO_BREAKPOINT, Cause.LOOKBACK)),
+            (Action(Fix.WARM_FIRST), (Cause.RACED,)),
+        ):
+            if verdicts := [verdict for cause in causes for verdict in self._by_cause[cause]]:
+                self._examples[action] = verdicts
+                actions.append(action)
+        return actions
+
+    def _lifetime_actions(self, model: str) -> list[Action]:
+        calls = self._by_model[model]
+        rules = _rules(calls)
+        starts = [call.verdict.request.start for call in calls if call.verdict.request.start is not None]
+        span = starts[-1] - starts[0] if starts else 0
+        expired = [verdict for verdict in self._by_cause[Cause.EXPIRED] if verdict.request.rules.model == model]
+        unmarked_gaps = any(
+            (verdict.gap or 0) > rules.ttls[0].seconds for verdict in self._by_cause[Cause.NO_BREAKPOINT]
+        )
+        marked = [call.verdict for call in calls if call.prompt.marks]
+        fixes = {}
+        if expired or unmarked_gaps:
+            if len(rules.ttls) > 1 and (unmarked_gaps or _would_change(calls, Fix.LONGER_TTL)):
+                fixes[Fix.LONGER_TTL] = expired
+            if can_keep_alive(rules):
+                fixes[Fix.KEEP_ALIVE] = expired
+        # A log shorter than the TTL cannot show the gaps that the TTL is there for.
+        if rules.ttls[-1].write_rate > rules.ttls[0].write_rate and span > rules.ttls[-1].seconds:
+            if _would_change(calls, Fix.SHORTER_TTL):
+                fixes[Fix.SHORTER_TTL] = marked
+        longest = max((mark.ttl.seconds for mark in _marks(calls)), default=span)
+        if can_keep_alive(rules) and span > longest and len(marked) >= _LEAST_REQUESTS_TO_STOP_CACHING:
+            if self._spent[model] > sum([call.rates.input * call.verdict.reading.tokens.input for call in calls]):
+                fixes[Fix.DROP_BREAKPOINTS] = marked
+        for fix, verdicts in fixes.items():
+            self._examples[Action(fix, model)] = verdicts or [call.verdict for call in calls]
+        return [Action(fix, model) for fix in fixes]
+
+    def _in_order(self, chosen: Actions) -> tuple[Step, ...]:
+        steps = []
+        done: Actions = frozenset()
+        counted_to = done
+        while remaining := sorted(chosen - done, key=lambda action: (list(Fix).index(action.fix), action)):
+            action = min(remaining, key=lambda action: self._cost(done | {action}))
+            if self._cost(counted_to) - self._cost(done | {action}) < self._least:
+                action = remaining[0]
+            done |= {action}
+            saving = self._cost(counted_to) - self._cost(done)
+            joint = saving < self._least and len(remaining) > 1
+            counted_to = counted_to if joint else done
+            saves_usd = None if self._totals.cost_usd is None else 0.0 if joint else saving
+            steps.append(Step(action, tuple(self._examples[action]), saves_usd, self._hit_rate(done), joint))
+        return tuple(steps)
+
+    def _hit_rate(self, actions: Actions) -> float:
+        before, after = self._simulation.run(frozenset()), self._simulation.run(actions)
+        read = self._totals.read_tokens + after.read_tokens - before.read_tokens
+        total = self._totals.input_tokens + after.input_tokens - before.input_tokens
+        return min(max(read / max(total, 1), 0), 1)
+
+
+def _rules(calls: list[Call]) -> Rules:
+    return calls[0].verdict.request.rules
+
+
+def _marks(calls: list[Call]) -> set[Mark]:
+    return {mark for marks in {call.prompt.marks for call in calls} for mark in marks}
+
+
+def _would_change(calls: list[Call], fix: Fix) -> bool:
+    if fix == Fix.KEEP_ALIVE:
+        return True
+    return any(mark.ttl.long != (fix == Fix.LONGER_TTL) for call in calls for mark in call.prompt.marks)

@@ -1,0 +1,62 @@
+"""Requests that a response cache or a semantic cache could have answered."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+from inspector.diagnosis.verdict import Verdict
+from inspector.tokens.passages import Passage, PassageStore
+
+NEARLY_IDENTICAL = 0.95
+_EDGE_BYTES = 24
+_MOST_COMPARED_BYTES = 1 << 15  # a longer text is a document, not a question
+
+
+class Repeats(NamedTuple):
+    """The dollars are the most that could be saved on input; whether an old answer would do is not known."""
+
+    identical: int
+    identical_usd: float | None
+    similar: int
+    similar_usd: float | None
+
+
+def find_repeats(store: PassageStore, timeline: Sequence[Verdict]) -> Repeats:
+    whole: set[int] = set()
+    # The latest final text after each prefix, by how it opens and by how it closes: few edits leave one of them.
+    endings: dict[int, Passage] = {}
+    identical: list[Verdict] = []
+    similar: list[Verdict] = []
+    for verdict in timeline:
+        prompt = verdict.reading.prompt
+        if prompt is None or not prompt.blocks or verdict.request.failed or verdict.request.stores_for:
+            continue
+        prefix, last = hash((prompt.settings.salts, prompt.digests[:-1])), prompt.blocks[-1]
+        if (key := hash((prefix, last.digest))) in whole:
+            identical.append(verdict)
+            continue
+        whole.add(key)
+        if last.kind != "text" or (passage := last.fields[0].passage).size > _MOST_COMPARED_BYTES:
+            continue
+        text = store.read(passage)
+        edge_bytes = min(_EDGE_BYTES, len(text) // 16 * 4)
+        is_similar = False
+        for edge in (hash((prefix, text[:edge_bytes])), hash((text[len(text) - edge_bytes :], prefix))):
+            other, endings[edge] = endings.get(edge), passage
+            is_similar = is_similar or (other is not None and _is_close(store, text, other))
+        if is_similar:
+            similar.append(verdict)
+    return Repeats(len(identical), _cost(identical), len(similar), _cost(similar))
+
+
+def _is_close(store: PassageStore, text: bytes, other: Passage) -> bool:
+    most_edits = int((len(text) + other.size) * (1 - NEARLY_IDENTICAL))
+    return abs(len(text) - other.size) <= most_edits and (
+        Indel.distance(text, store.read(other), score_cutoff=most_edits) <= most_edits
+    )
+
+
+def _cost(verdicts: list[Verdict]) -> float | None:
+    priced = [verdict.cost_usd for verdict in verdicts if verdict.cost_usd is not None]
+    return sum(priced) if priced or not verdicts else None
