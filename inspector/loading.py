@@ -1,0 +1,100 @@
+"""Reads logs and turns what has been read so far into an analysis."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from inspector.analysis import Analysis
+from inspector.costs.prices import PriceList
+from inspector.diagnosis.diagnoser import Diagnoser, GrowingDiagnosis
+from inspector.errors import InputError
+from inspector.logs.exchange import Logged, Unreadable
+from inspector.logs.reader import read
+from inspector.logs.sources import Source
+from inspector.prompts.ledger import Ledger
+from inspector.rules.book import RuleBook
+from inspector.tokens.claude_counter import ClaudeCounter
+from inspector.tokens.passages import PassageStore
+from inspector.tokens.vocabulary import load_vocabulary
+
+_EXPECTED = 'expected JSON lines such as {"request": {"model": ..., "messages": [...]}}, or a format that --help lists'
+
+
+@dataclass(frozen=True)
+class Options:
+    tokenizer: str | None = None
+    rules: Path | None = None
+    input_format: str | None = None
+    follow: bool = False
+
+
+class Loader:
+    """Not safe for threads: one of them at a time may call `add` and `analyse`."""
+
+    def __init__(self, names: Sequence[str], sources: Sequence[Source], options: Options) -> None:
+        self.names = tuple(names)
+        self.sources = sources
+        self.options = options
+        self._book = RuleBook(options.rules)
+        self._store = PassageStore(load_vocabulary(options.tokenizer))
+        self._ledger = Ledger(self._book, self._store)
+        self._prices = PriceList()
+        self._counter = ClaudeCounter(self._store)
+        self._diagnosis: tuple[tuple[int, bool], GrowingDiagnosis] | None = None
+        self.add = self._ledger.add
+
+    @property
+    def requests(self) -> int:
+        return len(self._ledger.requests)
+
+    @property
+    def replayed(self) -> int:
+        return self._diagnosis[1].settled if self._diagnosis else 0
+
+    @property
+    def fraction_read(self) -> float | None:
+        """None when the size is not known."""
+        total = sum(source.size or 0 for source in self.sources)
+        if not total or any(source.size is None for source in self.sources):
+            return None
+        return min(sum(source.bytes_read for source in self.sources) / total, 1)
+
+    def items(self, source: Source) -> Iterator[Logged | Unreadable]:
+        return read(source, self.options.input_format, self.options.follow)
+
+    def load(self, on_item: Callable[[], None] | None = None) -> Analysis:
+        """Reads every source to its end."""
+        for source in self.sources:
+            for item in self.items(source):
+                self.add(item)
+                if on_item:
+                    on_item()
+        self.require_calls()
+        return self.analyse(final=True, on_step=on_item)
+
+    def analyse(self, final: bool, on_step: Callable[[], None] | None = None) -> Analysis:
+        ledger = self._ledger
+        version = (ledger.revision, ledger.has_usage)
+        if self._diagnosis is None or self._diagnosis[0] != version:
+            counter = self._counter if self._counter.installed and not ledger.has_usage else None
+            self._diagnosis = (version, GrowingDiagnosis(lambda: Diagnoser(self._store, self._prices, counter)))
+        timeline = self._diagnosis[1].update(ledger.requests, final, on_step)
+        used_ctok = self._counter.used and not ledger.has_usage
+        unreadable = tuple(ledger.unreadable)
+        return Analysis(self._store, self.names, timeline, unreadable, ledger.duplicates, self._book.dated, used_ctok)
+
+    def require_calls(self) -> None:
+        """Refuses a named log that holds no model call. Files that were only found in a folder may hold none."""
+        used = {request.file for request in self._ledger.requests}
+        for source in self.sources:
+            if source.name not in used and (not used or not (source.in_folder or self._ledger.duplicates)):
+                name = ", ".join(self.names) if source.in_folder else source.name
+                raise InputError(f"{name}: {self._why_unusable(source)}; {_EXPECTED}")
+
+    def _why_unusable(self, source: Source) -> str:
+        if not source.bytes_read and not source.in_folder:
+            return "it is empty"
+        for file, line, reason in self._ledger.unreadable:
+            if file == source.name:
+                return f"no model call could be read (line {line}: {reason})"
+        return "it holds no model call"

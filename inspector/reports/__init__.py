@@ -1,0 +1,1 @@
+"""The analysis as markdown and as JSON."""
