@@ -1,0 +1,1 @@
+"""A loopback proxy that logs a program's API calls."""
