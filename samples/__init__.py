@@ -1,0 +1,1 @@
+"""Synthetic logs, and the script that makes them."""
