@@ -60,6 +60,13 @@ class Analysis:
     def idles(self) -> list[Idle]:
         return [idle for verdict in self.timeline if (idle := idle_before(verdict))]
 
+    def prepare(self) -> None:
+        """Works out now what would otherwise be worked out on first use."""
+        _ = self.verdicts, self.totals, self.findings, self.conversations, self.idles
+
+    def prepare_plan(self) -> None:
+        _ = self.plan, self.repeats
+
     def divergence(self, verdict: Verdict, other: Verdict | None = None) -> Divergence | None:
         """From its baseline, or from `other`."""
         other = other or verdict.baseline

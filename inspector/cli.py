@@ -136,7 +136,7 @@ def report(
         refuse_to_overwrite(output, loader.sources)
     with progress_bar(loader) if sys.stderr.isatty() else nullcontext() as on_item:
         analysis = loader.load(on_item)
-        _ = analysis.plan  # while the bar still shows
+        analysis.prepare_plan()  # while the bar still shows
     pieces = (json_report if output_format == "json" else markdown_report)(analysis, redact)
     if output and str(output) != "-":
         save(pieces, output, loader.sources)

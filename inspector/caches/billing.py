@@ -2,12 +2,13 @@
 
 from bisect import bisect_right
 
-from inspector.caches.entries import Entry, Found
+from inspector.caches.entries import NEAR_MINIMUM, Entry, Found
 from inspector.logs.exchange import Doubt, Tokens
 from inspector.prompts.model import Mark, Prompt, Request
 
 _SAME_SIZE = 8  # tokens by which two bills for one prefix can differ
 _ESTIMATE_ERROR = 0.35
+_TOOL_PREAMBLE = 350  # tokens that a provider adds for tools, in a place that varies by model
 _MORE_THAN_THE_PROMPT = 1.5
 
 
@@ -46,15 +47,15 @@ def locate_read(
         position = min(guesses, key=lambda place: abs(guesses[place] - read))
         # An estimate is pinned at both ends of the prompt, and is furthest off in the middle.
         leeway = _ESTIMATE_ERROR * min(max(read, guesses[position]), billed.input - min(read, guesses[position]))
-        if abs(guesses[position] - read) <= leeway + _SAME_SIZE:
+        if abs(guesses[position] - read) <= leeway + (_TOOL_PREAMBLE if prompt.tools_end else _SAME_SIZE):
             return position, prompt.ends[position]
     reach = read / scale
     if hit and hit.entry.exact:
-        reach = reach_beside(prompt, hit, billed)
+        reach = _reach_beside(prompt, hit, billed)
     return bisect_right(prompt.ends, reach) - 1, reach
 
 
-def reach_beside(prompt: Prompt, known: Found, billed: Tokens) -> float:
+def _reach_beside(prompt: Prompt, known: Found, billed: Tokens) -> float:
     """Places a read relative to an entry whose size was billed."""
     size = known.entry.size
     if billed.read <= size or billed.input <= size:
@@ -79,6 +80,6 @@ def written_marks(prompt: Prompt, reach: float, billed: Tokens, minimum: int) ->
             written.append((mark, float(cached), True))
         elif mark is last_long and billed.long_write:
             written.append((mark, billed.read + billed.long_write, True))
-        elif billed.read + billed.write * share >= minimum:
+        elif billed.read + billed.write * share >= minimum * (1 - NEAR_MINIMUM):
             written.append((mark, billed.read + billed.write * share, False))
     return written

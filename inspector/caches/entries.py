@@ -6,7 +6,9 @@ from enum import StrEnum
 
 from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Mark, Prompt, Request
-from inspector.rules.model import Rules, Ttl
+from inspector.rules.model import Ttl
+
+NEAR_MINIMUM = 0.15  # an estimate this close to the minimum could fall on either side
 
 
 class Cause(StrEnum):
@@ -65,8 +67,8 @@ class Found:
 Lookup = tuple[Found | None, Found | None]  # the entry that can be read, and a longer one that cannot
 
 
-def valid_marks(prompt: Prompt, marks: tuple[Mark, ...], rules: Rules, scale: float) -> tuple[Mark, ...]:
-    least = rules.minimum / scale
+def valid_marks(prompt: Prompt, marks: tuple[Mark, ...], least: float) -> tuple[Mark, ...]:
+    """`least` is the model's minimum in estimated tokens."""
     if not marks or prompt.ends[marks[0].position] >= least:
         return marks
     return tuple([mark for mark in marks if prompt.ends[mark.position] >= least])

@@ -12,6 +12,7 @@ class Breakpoint(NamedTuple):
     mark: Mark
     state: str  # "read", "written" or "too_short"
     tokens: int
+    entry: Entry | None
     denied: bool  # the rules say written, but the bill shows no such write
 
 
@@ -26,6 +27,7 @@ class Reading:
     source: Entry | None = None  # what was read, if the log holds its writer
     unread: Found | None = None  # readable by the rules, yet billed as not read
     blocked: Found | None = None  # a longer entry that the rules kept it from
+    kept: tuple[tuple[int, Entry], ...] = ()  # by position, the entries at its breakpoints once it had run
     cacheable_from: int = 0  # breakpoints in front of this position are too short
     stored_to: int = 0  # entries stand up to this position
     measured: bool = False  # `tokens` were billed for this prompt alone
@@ -46,7 +48,7 @@ class Reading:
             else:
                 state = "too_short" if mark.position < self.cacheable_from else "written"
             denied = state == "written" and mark.position > self.stored_to
-            found.append(Breakpoint(mark, state, self.tokens_at(end), denied))
+            found.append(Breakpoint(mark, state, self.tokens_at(end), dict(self.kept).get(mark.position), denied))
         return found
 
     def tokens_at(self, estimate: float) -> int:

@@ -33,7 +33,9 @@ class Replay:
     def step(self, request: Request) -> Reading:
         prompt, usage = request.prompt, request.reply.usage
         if prompt is None:
-            return Reading(request, None, _NOTHING, usage.tokens if usage else _NOTHING, doubt=usage and usage.doubt)
+            return Reading(
+                request, None, _NOTHING, usage.tokens if usage else _NOTHING, doubt=usage.doubt if usage else None
+            )
         complete = True
         if request.continues:
             prompt, complete = self._stored.rebuild(request, prompt, request.continues)
@@ -66,7 +68,7 @@ class Replay:
         if inferred:
             prompt = _with_usual_marks(request, prompt)
         hit, blocked = cache.look_up(request, prompt, prompt.marks, keys)
-        marks = valid_marks(prompt, prompt.marks, rules, scale)
+        marks = valid_marks(prompt, prompt.marks, rules.minimum / scale)
         if hit:
             size = hit.entry.size if hit.entry.exact else hit.reach * scale
             predicted = forecast(prompt, marks, hit.reach, size, scale)
@@ -83,13 +85,13 @@ class Replay:
                 inferred = True
                 hit, reading.blocked = cache.look_up(request, prompt, prompt.marks, keys)
             reading.scale = scale = billed.input / prompt.tokens
-            marks = valid_marks(prompt, prompt.marks, rules, scale)
+            marks = valid_marks(prompt, prompt.marks, rules.minimum / scale)
             position, reach = locate_read(prompt, keys, cache.entries, hit, billed)
             read = billed.read
             reading.unread = hit if hit and hit.reach > reach else None
             if request.reply.usage and request.reply.usage.reports_writes and rules.ttl().write_rate > 1:
                 written = written_marks(prompt, reach, billed, rules.minimum)
-                marks = _marks_after_bill(prompt, marks, written, billed, rules.minimum / scale)
+                marks = _marks_after_bill(prompt, marks, written, reach, rules.minimum / scale)
             else:
                 written = [(m, prompt.ends[m.position] * scale, False) for m in marks if m.position > position]
 
@@ -100,6 +102,9 @@ class Replay:
             reading.source = self._note_read(request, prompt, keys, position, reach, read, billed is not None)
         for mark, size, exact in written:
             cache.write(request, keys[mark.position], mark, size, exact, was_read=False)
+        reading.kept = tuple(
+            [(mark.position, entry) for mark in marks if (entry := cache.entries.get(keys[mark.position]))]
+        )
         reading.reach, reading.inferred_marks = reach, inferred
         reading.cacheable_from = marks[0].position if marks else len(keys)
         reading.stored_to = written[-1][0].position if written else position
@@ -182,14 +187,12 @@ def _with_usual_marks(request: Request, prompt: Prompt) -> Prompt:
 
 
 def _marks_after_bill(
-    prompt: Prompt, marks: tuple[Mark, ...], written: list[tuple[Mark, float, bool]], billed: Tokens, least: float
+    prompt: Prompt, marks: tuple[Mark, ...], written: list[tuple[Mark, float, bool]], reach: float, least: float
 ) -> tuple[Mark, ...]:
     """The breakpoints that were long enough. The bill outranks an estimate either way."""
-    if written:
-        return tuple(mark for mark in prompt.marks if mark in marks or mark.position >= written[0][0].position)
-    if billed.read:
-        return marks or prompt.marks[-1:]
-    return tuple(mark for mark in marks if prompt.ends[mark.position] >= _DOUBTFUL_MINIMUM * least)
+    if not written and not reach:
+        return valid_marks(prompt, marks, _DOUBTFUL_MINIMUM * least)
+    return valid_marks(prompt, prompt.marks, min(least, reach or prompt.ends[written[0][0].position]))
 
 
 def _resized(predicted: Tokens, total: int) -> Tokens:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import groupby, repeat
+from operator import sub
 
 from inspector.diagnosis.overlap import Overlap, measure_overlap
 from inspector.diagnosis.verdict import LEAST_LOSS, Verdict
@@ -72,10 +73,11 @@ class BaselineIndex:
 
         large = prompt.tokens * _LARGE_SHARE
         divisible = [block for i, block in enumerate(prompt.blocks) if block.tokens >= large or i in resembling]
+        sizes = list(map(sub, prompt.ends[1:], prompt.ends))
         bounds = []
         for verdict, earlier in candidates.items():
             digests = set(earlier.digests)
-            whole = sum([block.tokens for block in prompt.blocks if block.digest in digests])
+            whole = sum([size for size, digest in zip(sizes, prompt.digests, strict=True) if digest in digests])
             at_most = whole + sum([block.tokens for block in divisible if block.digest not in digests])
             bounds.append((at_most, verdict.rank, verdict))
         best: tuple[int, int, Verdict, Overlap] | None = None

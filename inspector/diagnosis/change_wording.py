@@ -53,7 +53,6 @@ def _advice(verdict: Verdict, difference: Difference) -> str:
     assert prompt is not None
     section = Section.TOOLS if "tool" in naming.subject else prompt.section_of(difference.block)
     behind = "after the last breakpoint" if verdict.request.rules.has_breakpoints else "to the end of the prompt"
-    continues = verdict.baseline is not None and verdict.baseline.conversation == verdict.conversation
     if naming.subject == DROPPED_THINKING:
         return "Your code changed nothing; newer Claude models keep thinking blocks, and with them the cache."
     if naming.change == Change.VOLATILE_VALUE:
@@ -66,6 +65,6 @@ def _advice(verdict: Verdict, difference: Difference) -> str:
         return "Send the text byte for byte as it was first sent, without trimming or normalising it."
     if section == Section.TOOLS:
         return "Send the same tool definitions on every request, since they come first in the prefix."
-    if section == Section.MESSAGES and continues:
+    if section == Section.MESSAGES and verdict.continues:
         return "Send earlier messages exactly as they were first sent, and put anything new at the end."
     return f"Put what stays the same first, and move what varies {behind}."

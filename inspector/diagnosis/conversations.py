@@ -48,11 +48,10 @@ class Idle(NamedTuple):
 
 
 def idle_before(verdict: Verdict) -> Idle | None:
-    start, baseline, reading = verdict.request.start, verdict.baseline, verdict.reading
+    start, baseline, found = verdict.request.start, verdict.baseline, verdict.loss.entry
     if start is None or baseline is None or verdict.loss.another_agent:
         return None
-    found = reading.blocked if reading.blocked and Cause.EXPIRED in reading.blocked.obstacles else reading.unread
-    if found and found.entry.user.start is not None and verdict.loss.shares.get(Cause.EXPIRED):
+    if found and found.entry.user.start is not None and start > found.entry.expires:
         last_use = found.entry.user.start
         return Idle(verdict, found.entry.user.number, start - last_use, found.entry.expires - last_use)
     if baseline.request.start is None:

@@ -14,6 +14,7 @@ from inspector.prompts.settings import IMAGES, SettingChange, changed_settings
 from inspector.tokens.passages import PassageStore
 
 DROPPED_THINKING = "thinking blocks"
+_LONGEST_TOKEN_BYTES = 40
 
 
 class Divergence(NamedTuple):
@@ -105,9 +106,9 @@ def _name_field_change(store: PassageStore, new: Block, old: Block) -> Naming:
             return Naming(
                 Change.EDITED, "binary content", store.text(was.passage)[:200], store.text(field.passage)[:200]
             )
-        if field.form == was.form == "json" and field.passage.size == was.passage.size:
-            if orjson.loads(store.read(field.passage)) == orjson.loads(store.read(was.passage)):
-                return Naming(Change.REORDERED, "JSON keys")
+        same_size_json = field.form == was.form == "json" and field.passage.size == was.passage.size
+        if same_size_json and orjson.loads(store.read(field.passage)) == orjson.loads(store.read(was.passage)):
+            return Naming(Change.REORDERED, "JSON keys")
         return name_text_change(*differing_texts(store, was.passage, field.passage))
     return _name_missing_field(new, old)
 
@@ -163,13 +164,11 @@ def _tokens_before(store: PassageStore, block: Block, difference: Difference) ->
     field, byte, counted = block.fields[difference.field], difference.byte or 0, 0
     for piece in field.passage.leaves():
         if byte < piece.size:
-            counted += sum(end <= byte for end in store.vocabulary.boundaries(_head(store.read(piece), byte)))
+            text = store.read(piece)
+            ends = store.vocabulary.boundaries(text[: byte + _LONGEST_TOKEN_BYTES].decode(errors="ignore"))
+            token_start = max((end for end in ends if end <= byte), default=0)
+            counted += store.vocabulary.count(text[:token_start].decode(errors="ignore"))
             break
         byte, counted = byte - piece.size, counted + piece.tokens
     earlier = sum(item.tokens for item in block.fields[: difference.field])
     return earlier + counted * field.tokens / max(field.passage.tokens, 1)
-
-
-def _head(text: bytes, byte: int) -> str:
-    """Enough of the text to finish the token that holds `byte`."""
-    return text[: byte + 40].decode(errors="ignore")

@@ -17,7 +17,7 @@ class Excerpt(NamedTuple):
 
 def excerpt(store: PassageStore, verdict: Verdict) -> Excerpt | None:
     difference, prompt = verdict.difference, verdict.reading.prompt
-    earlier = verdict.baseline and verdict.baseline.reading.prompt
+    earlier = verdict.baseline.reading.prompt if verdict.baseline else None
     if difference is None or prompt is None or earlier is None:
         return None
     texts = []

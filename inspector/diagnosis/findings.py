@@ -9,9 +9,12 @@ from inspector.caches.entries import Cause
 from inspector.diagnosis.verdict import Change, Verdict
 from inspector.prompts.model import Prompt, Section
 
+Key = tuple[Cause, Change | None, str | None]
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Finding:
+    key: Key  # the same in every snapshot of a growing log
     cause: Cause
     change: Change | None
     path: str | None
@@ -23,13 +26,13 @@ class Finding:
 
 def find(verdicts: Sequence[Verdict]) -> list[Finding]:
     """Costliest first. A lost token counts in one finding only."""
-    groups: defaultdict[tuple[Cause, Change | None, str | None], list[Verdict]] = defaultdict(list)
+    groups: defaultdict[Key, list[Verdict]] = defaultdict(list)
     for verdict in verdicts:
         for cause in verdict.causes:
             if cause != Cause.COLD and (cause != Cause.TOO_SHORT or _meant_to_cache(verdict)):
                 change = verdict.difference.naming.change if cause == Cause.CHANGED and verdict.difference else None
                 groups[cause, change, _place(verdict, cause)].append(verdict)
-    findings = [_finding(cause, change, place, members) for (cause, change, place), members in groups.items()]
+    findings = [_finding(key, members) for key, members in groups.items()]
     return sorted(
         findings, key=lambda finding: (-(finding.lost_usd or 0), -finding.lost_tokens, -len(finding.verdicts))
     )
@@ -48,7 +51,8 @@ def general_place(prompt: Prompt, block: int, change: Change | None = None) -> s
     return path.partition("[")[0] if section == Section.TOOLS and shifts else path
 
 
-def _finding(cause: Cause, change: Change | None, place: str | None, members: list[Verdict]) -> Finding:
+def _finding(key: Key, members: list[Verdict]) -> Finding:
+    cause, change, place = key
     shares = [verdict.loss.shares.get(cause, 0) for verdict in members]
     dollars = [
         verdict.lost_usd * share / max(verdict.lost_tokens, 1)
@@ -60,7 +64,7 @@ def _finding(cause: Cause, change: Change | None, place: str | None, members: li
         general = {re.sub(r"\[\d+\]", "[*]", path) for path in paths}
         place = paths.pop() if len(paths) == 1 else general.pop() if len(general) == 1 else place
     example = max(members, key=lambda verdict: (verdict.loss.shares.get(cause, 0), -verdict.number))
-    return Finding(cause, change, place, tuple(members), example, sum(shares), sum(dollars) if dollars else None)
+    return Finding(key, cause, change, place, tuple(members), example, sum(shares), sum(dollars) if dollars else None)
 
 
 def _place(verdict: Verdict, cause: Cause) -> str | None:
@@ -78,11 +82,9 @@ def _place(verdict: Verdict, cause: Cause) -> str | None:
     elif cause == Cause.NO_BREAKPOINT and verdict.overlap:
         position = verdict.overlap.common + (verdict.overlap.intact > prompt.ends[verdict.overlap.common])
     else:
-        found = verdict.reading.blocked or verdict.reading.unread
+        found = verdict.loss.entry
         position = found.position if found and verdict.request.rules.has_breakpoints else len(prompt.blocks)
-    if position > prompt.system_end and (
-        cause != Cause.NO_BREAKPOINT or verdict.baseline and verdict.conversation == verdict.baseline.conversation
-    ):
+    if position > prompt.system_end and (cause != Cause.NO_BREAKPOINT or verdict.continues):
         return prompt.messages_key
     return general_place(prompt, position - 1) if position else None
 

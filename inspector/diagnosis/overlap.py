@@ -40,7 +40,7 @@ def measure_overlap(store: PassageStore, prompt: Prompt, baseline: Prompt) -> Ov
     for index in range(common, len(prompt.blocks)):
         if spare.get(digest := prompt.digests[index]):
             spare[digest] -= 1
-            held[index] = prompt.blocks[index].tokens
+            held[index] = prompt.ends[index + 1] - prompt.ends[index]
         else:
             unmatched.append(index)
     left_over = [block for block in baseline.blocks[common:] if _take(spare, block.digest)]

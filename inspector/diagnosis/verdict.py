@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
-from inspector.caches.entries import Cause
+from inspector.caches.entries import Cause, Found
 from inspector.caches.reading import Reading
 from inspector.costs.prices import Rates
 from inspector.diagnosis.overlap import Overlap
@@ -12,6 +12,7 @@ from inspector.prompts.model import Request
 from inspector.prompts.settings import SettingChange
 
 LEAST_LOSS = 50  # tokens
+ESTIMATE_ERROR = 0.25  # of the distance from a place in a prompt to the nearer end, whose size was billed
 
 
 class Outcome(StrEnum):
@@ -54,6 +55,7 @@ class Loss(NamedTuple):
 
     shares: dict[Cause, int]
     setting: SettingChange | None = None
+    entry: Found | None = None  # the one that it should have read
     another_agent: bool = False
 
 
@@ -87,7 +89,12 @@ class Verdict:
         return not self.request.failed and (usage is None or not usage.reports_reads)
 
     @property
+    def continues(self) -> bool:
+        """Whether it is a later turn of its baseline's conversation."""
+        return self.baseline is not None and self.baseline.conversation == self.conversation
+
+    @property
     def gap(self) -> float | None:
         """Seconds since its baseline started."""
-        start, earlier = self.request.start, self.baseline and self.baseline.request.start
+        start, earlier = self.request.start, self.baseline.request.start if self.baseline else None
         return None if start is None or earlier is None else start - earlier

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from inspector.caches.breakpoints import lookback_distance
-from inspector.caches.entries import Cause
+from inspector.caches.entries import NEAR_MINIMUM, Cause
 from inspector.diagnosis import change_wording
 from inspector.diagnosis.conversations import idle_before
 from inspector.diagnosis.findings import Finding
-from inspector.diagnosis.losses import NEAR_MINIMUM
 from inspector.diagnosis.verdict import Outcome, Verdict
 from inspector.diagnosis.voice import Voice
 from inspector.display import duration
@@ -136,8 +135,10 @@ def _setting_changed(verdict: Verdict, voice: Voice) -> Sentences:
         )
     show = voice.name if change.name in ("model", "platform", "effort", "verbosity") else voice.quote
     before, after = ("unset" if value is None else show(value.strip('"')) for value in (change.before, change.after))
-    scope = ("the whole cache", "the cache from the system prompt on", "the cached messages")[change.section]
-    effect = f"invalidates {scope}" if change.certain else "may invalidate the cache, though the provider does not say"
+    scope = ("all that it cached", "what it cached from the system prompt on", "the messages that it cached")[
+        change.section
+    ]
+    effect = f"rules out {scope}" if change.certain else "may invalidate the cache, though the provider does not say"
     return (
         f"{voice.name(change.path)} was {before} in {_baseline(verdict)} and is {after} here, which {effect}.",
         f"Keep {voice.name(change.path)} the same for requests that share a prefix.",
@@ -159,7 +160,7 @@ def _no_breakpoint(verdict: Verdict, voice: Voice) -> Sentences:
         why = f"Converse does not read {voice.name('cache_control')}"
     elif not prompt.marks:
         why = "this request sends no breakpoint"
-    elif verdict.reading.blocked and Cause.NO_BREAKPOINT in verdict.reading.blocked.obstacles:
+    elif verdict.loss.entry and Cause.NO_BREAKPOINT in verdict.loss.entry.obstacles:
         why = "this request has no breakpoint that reaches the entry there"
     else:
         why = f"{_baseline(verdict)} wrote no entry there"
@@ -169,7 +170,7 @@ def _no_breakpoint(verdict: Verdict, voice: Voice) -> Sentences:
     )
     if inside:
         return evidence, f"Split {last} where it starts to vary, and put {marker} on the part that stays the same."
-    if verdict.baseline and verdict.baseline.conversation == verdict.conversation:
+    if verdict.continues:
         return evidence, f"Put {marker} on the newest block of every request."
     return evidence, f"Put {marker} on {last}, the last block that stays the same."
 
@@ -194,7 +195,7 @@ def _too_short(verdict: Verdict, voice: Voice) -> Sentences:
 
 
 def _lookback(verdict: Verdict, voice: Voice) -> Sentences:
-    prompt, found, rules = verdict.reading.prompt, verdict.reading.blocked, verdict.request.rules
+    prompt, found, rules = verdict.reading.prompt, verdict.loss.entry, verdict.request.rules
     assert prompt is not None and found is not None
     mark = next(mark for mark in prompt.marks if mark.position > found.position)
     distance = lookback_distance(prompt, rules, found.position, mark.position)
@@ -226,13 +227,13 @@ def _expired(verdict: Verdict, voice: Voice) -> Sentences:
 
 
 def _raced(verdict: Verdict, voice: Voice) -> Sentences:
-    found, start = verdict.reading.blocked, verdict.request.start or 0
+    found, start = verdict.loss.entry, verdict.request.start or 0
     if found and Cause.RACED in found.obstacles:
         writer, ready = f"#{found.entry.writer.number}", found.entry.ready
     else:
         writer, ready = _baseline(verdict), (verdict.baseline and verdict.baseline.request.first_byte) or start
     return (
-        f"It started {duration(ready - start)} before the response to {writer} began, and only then is an entry readable.",
+        f"It started {duration(ready - start)} before the response to {writer} began, which makes an entry readable.",
         "Send one request first, and the rest once its response has begun.",
     )
 
@@ -267,7 +268,7 @@ def _unexplained(verdict: Verdict, voice: Voice) -> Sentences:
         )
     ruled_out = ["a change in the prefix", "a changed setting", "the minimum"]
     ruled_out += ["a missing breakpoint", "the lookback"] * request.rules.has_breakpoints
-    unknown = []
+    unknown: list[str] = []
     timed = request.start is not None and baseline.request.start is not None
     (ruled_out if timed and request.rules.ttl().at_most < 86400 else unknown).append("expiry")
     began = baseline.request.first_byte or baseline.request.end

@@ -20,9 +20,9 @@ from inspector.logs.times import moment
 Found = tuple[int, Exchange | RecordError]
 
 # Keys under which exports nest their records: HAR, OTLP, Tempo, Jaeger, claude-trace, batches and API pages.
+_SPAN_CONTAINERS = ("resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "spans", "batches")
 _CONTAINERS = frozenset(
-    ("log", "entries", "resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "spans", "batches")
-    + ("rawPairs", "requests", "records", "calls", "data", "events", "logs", "items")
+    (*_SPAN_CONTAINERS, "log", "entries", "rawPairs", "requests", "records", "calls", "data", "items")
 )
 _MOST_CONTAINER_DEPTH = 8
 _TIME_IN_PREFIX = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")

@@ -40,3 +40,4 @@ class Call:
     baseline: "Call | None"
     rates: Rates
     scale: float
+    least: float  # the minimum, in estimated tokens

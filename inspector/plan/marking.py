@@ -34,14 +34,10 @@ def with_breakpoints(store: PassageStore, calls: Sequence[Call], prompts: list[P
         if prompt.ends[common] - prompt.ends[marked] >= LEAST_LOSS or not reaches:
             wanted[baseline].add(common)
             wanted[call].add(common)
-            if call.verdict.conversation == baseline.verdict.conversation and common == len(earlier.blocks):
+            if call.verdict.continues and common == len(earlier.blocks):
                 wanted[call].add(len(prompt.blocks))
 
-    read_later = {
-        call.baseline
-        for call in calls
-        if call.baseline and call.verdict.conversation == call.baseline.verdict.conversation
-    }
+    read_later = {call.baseline for call in calls if call.verdict.continues}
     for call, positions in wanted.items():
         prompt = by_call[call]
         ttl = prompt.marks[-1].ttl if prompt.marks else call.verdict.request.rules.ttl()
@@ -89,7 +85,7 @@ def _split(prompt: Prompt, heads: dict[int, Block]) -> Prompt:
         prompt,
         blocks=blocks,
         digests=tuple(block.digest for block in blocks),
-        ends=running_tokens(blocks),
+        ends=running_tokens(blocks, prompt.system_end + (at < prompt.system_end), prompt.hidden_tokens),
         tools_end=prompt.tools_end + (at < prompt.tools_end),
         system_end=prompt.system_end + (at < prompt.system_end),
         marks=tuple(mark._replace(position=mark.position + (at < mark.position)) for mark in prompt.marks),

@@ -134,10 +134,7 @@ def _action(call: Call, edit: Edit, naming: Naming) -> Action | None:
     place = general_place(prompt, block, change)
     if edit.section == Section.TOOLS and change != Change.VOLATILE_VALUE:
         return Action(Fix.STABLE_ORDER, prompt.path(0).partition("[")[0] if prompt.tools_end else "tools")
-    in_history = edit.section == Section.MESSAGES and call.baseline is not None
-    in_history = (
-        in_history and call.baseline is not None and call.baseline.verdict.conversation == call.verdict.conversation
-    )
+    in_history = edit.section == Section.MESSAGES and call.verdict.continues
     if change == Change.REORDERED or (change == Change.WHITESPACE and not in_history):
         return Action(Fix.STABLE_ORDER, place)
     if in_history and change != Change.VOLATILE_VALUE:
@@ -160,7 +157,7 @@ def _rebuild(prompt: Prompt, slots: Slots) -> Prompt:
     """What a fix took out of the prefix is still sent, behind the last breakpoint, so the total never falls."""
     blocks = tuple(chain.from_iterable(slots))
     moved = list(accumulate(map(len, slots), initial=0))
-    ends = running_tokens(blocks)
+    ends = running_tokens(blocks, moved[prompt.system_end], prompt.hidden_tokens)
     marks = {moved[mark.position]: mark._replace(position=moved[mark.position]) for mark in prompt.marks}
     return Prompt(
         blocks,

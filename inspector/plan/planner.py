@@ -12,7 +12,6 @@ from inspector.plan.fixes import Action, Call, Fix
 from inspector.plan.mending import Mender
 from inspector.plan.simulation import Actions, Simulation, can_keep_alive
 from inspector.plan.traffic import replayable
-from inspector.prompts.model import Mark
 from inspector.rules.model import Rules
 from inspector.tokens.passages import PassageStore
 
@@ -101,7 +100,11 @@ class _Planner:
     def ttl_choices(self) -> tuple[TtlChoice, ...]:
         """The cost of the traffic as logged under each lifetime, where there is a choice and the log has times."""
         cost, uncached = self._totals.cost_usd, self._totals.uncached_usd
-        offered = [calls for calls in self._by_model.values() if len(_rules(calls).ttls) > 1 and _marks(calls)]
+        offered = [
+            calls
+            for calls in self._by_model.values()
+            if len(_rules(calls).ttls) > 1 and any(call.prompt.marks for call in calls)
+        ]
         if cost is None or uncached is None or not offered or not self._totals.span:
             return ()
 
@@ -152,16 +155,22 @@ class _Planner:
             if can_keep_alive(rules):
                 fixes[Fix.KEEP_ALIVE] = expired
         # A log shorter than the TTL cannot show the gaps that the TTL is there for.
-        if rules.ttls[-1].write_rate > rules.ttls[0].write_rate and span > rules.ttls[-1].seconds:
-            if _would_change(calls, Fix.SHORTER_TTL):
-                fixes[Fix.SHORTER_TTL] = marked
-        longest = max((mark.ttl.seconds for mark in _marks(calls)), default=span)
-        if can_keep_alive(rules) and span > longest and len(marked) >= _LEAST_REQUESTS_TO_STOP_CACHING:
-            if self._spent[model] > sum([call.rates.input * call.verdict.reading.tokens.input for call in calls]):
-                fixes[Fix.DROP_BREAKPOINTS] = marked
+        dearer = rules.ttls[-1].write_rate > rules.ttls[0].write_rate
+        if dearer and span > rules.ttls[-1].seconds and _would_change(calls, Fix.SHORTER_TTL):
+            fixes[Fix.SHORTER_TTL] = marked
+        if self._caching_is_a_loss(model, span) and len(marked) >= _LEAST_REQUESTS_TO_STOP_CACHING:
+            fixes[Fix.DROP_BREAKPOINTS] = marked
         for fix, verdicts in fixes.items():
             self._examples[Action(fix, model)] = verdicts or [call.verdict for call in calls]
         return [Action(fix, model) for fix in fixes]
+
+    def _caching_is_a_loss(self, model: str, span: float) -> bool:
+        """Only a log that outlasts its entries can show that they are not read."""
+        calls = self._by_model[model]
+        uncached = sum([call.rates.input * call.verdict.reading.tokens.input for call in calls])
+        if not can_keep_alive(_rules(calls)) or self._spent[model] <= uncached:
+            return False
+        return all(span > mark.ttl.seconds for call in calls for mark in call.prompt.marks)
 
     def _in_order(self, chosen: Actions) -> tuple[Step, ...]:
         steps = []
@@ -188,10 +197,6 @@ class _Planner:
 
 def _rules(calls: list[Call]) -> Rules:
     return calls[0].verdict.request.rules
-
-
-def _marks(calls: list[Call]) -> set[Mark]:
-    return {mark for marks in {call.prompt.marks for call in calls} for mark in marks}
 
 
 def _would_change(calls: list[Call], fix: Fix) -> bool:

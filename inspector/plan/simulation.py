@@ -134,7 +134,7 @@ def _at_breakpoints(
 ) -> Tokens:
     keys = prompt.keys()
     hit, _ = cache.look_up(request, prompt, marks, keys)
-    marks = valid_marks(prompt, marks, request.rules, call.scale)
+    marks = valid_marks(prompt, marks, call.least)
     position, reach = (hit.position, hit.reach) if hit else (0, 0)
     if hit:
         cache.refresh(request, keys[position], hit.entry, 0, False)
@@ -167,10 +167,10 @@ def _held_to_the_bill(call: Call, tokens: Tokens) -> Tokens:
     billed = reading.tokens
     if Cause.UNEXPLAINED in call.verdict.causes:
         return billed
-    outlived = reading.source is not None and (call.verdict.request.start or 0) > reading.source.expires
     extra = billed.read - tokens.read
-    if extra > 0 and (reading.source is None or outlived or billed.read > reading.predicted.read):
-        return Tokens(
-            max(tokens.input, billed.read), billed.read, max(tokens.write - extra, 0), max(tokens.long_write - extra, 0)
-        )
-    return tokens
+    same_read = abs(tokens.read - reading.reach * call.scale) <= 1
+    outlived = reading.source is not None and (call.verdict.request.start or 0) > reading.source.expires
+    if not same_read and not (extra > 0 and (reading.source is None or outlived)):
+        return tokens
+    write, long_write = (max(count - extra, 0) if count else 0 for count in (tokens.write, tokens.long_write))
+    return Tokens(max(tokens.input, billed.read + write), billed.read, write, long_write)

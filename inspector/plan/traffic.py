@@ -26,7 +26,11 @@ def replayable(timeline: Sequence[Verdict]) -> list[Call]:
         baseline = calls.get(verdict.baseline)
         prompt = reading.prompt or _from_usage(verdict, baseline)
         rates = verdict.rates or usual_rates(request.rules)
-        calls[verdict] = Call(verdict, prompt, baseline, rates, reading.tokens.input / prompt.tokens)
+        scale = reading.tokens.input / prompt.tokens
+        least = request.rules.minimum / scale
+        if reading.measured and reading.cacheable_from < len(prompt.ends):  # the bill shows what was long enough
+            least = min(least, prompt.ends[reading.cacheable_from]) if reading.cacheable_from else least
+        calls[verdict] = Call(verdict, prompt, baseline, rates, scale, least)
     return list(calls.values())
 
 

@@ -57,9 +57,9 @@ def _move_volatile(place: str, example: Verdict, voice: Voice) -> Advice:
     marked = example.request.rules.has_breakpoints
     where = "in a block of its own after the last breakpoint" if marked else "at the very end of the prompt"
     change = f"Take {subject} out of {voice.name(place)}, with any text that varies with it, and send it {where}."
-    newest = {"text": "newest message"} | (_marker(example) if marked else {})
-    before = _json({place: f"… {value} …", "last message": [newest]})
-    after = _json({place: "…", "last message": [newest, {"text": value}]})
+    newest = {"text": "…"} | (_marker(example) if marked else {})
+    before = f"{place}: {_json({'text': f'… {value} …'})}"
+    after = f"last message: {_json([newest, {'text': value}])}"
     return Advice(f"move {subject} out of {voice.name(place)}", place, change, before, after)
 
 
@@ -70,7 +70,7 @@ def _add_breakpoint(example: Verdict, voice: Voice) -> Advice:
     inside = overlap.intact > prompt.ends[overlap.common] and Cause.CHANGED not in example.causes
     last_shared = max(overlap.held, default=overlap.common) if Cause.CHANGED in example.causes else overlap.common - 1
     place = prompt.path(overlap.common if inside else max(last_shared, 0))
-    continues = example.baseline is not None and example.baseline.conversation == example.conversation
+    continues = example.continues
     change = reason(example, cause, voice).advice
     if prompt.marks and not continues:
         change += " Remove any breakpoint behind it."

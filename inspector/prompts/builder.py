@@ -114,7 +114,8 @@ def assemble(
         system_end += len(part.blocks)
         if role == "tools":
             tools_end = system_end
-    ends = running_tokens(blocks)
+    # Claude's instructions for using tools stand behind the system prompt, where its breakpoint leaves them out.
+    ends = running_tokens(blocks, system_end, rules.tool_choice_tokens if tools_end else 0)
     digests = tuple([block.digest for block in blocks])
     tokens = max(ends[-1] + rules.request_tokens, 1)
     return Prompt(blocks, digests, ends, tokens, tools_end, system_end, marks, settings, parts, messages_key)

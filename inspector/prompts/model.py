@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from itertools import accumulate
-from operator import mul
+from operator import attrgetter, mul
 from random import Random
 from typing import NamedTuple
 
@@ -102,6 +102,12 @@ class Prompt:
             terms[self.system_end] += messages_salt
         return list(accumulate(terms, initial=tools_salt))
 
+    @property
+    def hidden_tokens(self) -> int:
+        """The provider's own text in front of the first message."""
+        at = self.system_end
+        return self.ends[at + 1] - self.ends[at] - self.blocks[at].tokens if at < len(self.blocks) else 0
+
     def section_start(self, section: int) -> int:
         return (0, self.tools_end, self.system_end, len(self.blocks))[section]
 
@@ -127,6 +133,7 @@ class Prompt:
 
 
 INHERITED_ROOTS = ("previous_response_id", "conversation", "thread", "cachedContent")
+_TOKENS = attrgetter("tokens")
 _WEIGHT_SOURCE = Random(0)
 _WEIGHTS: list[int] = []
 
@@ -135,8 +142,12 @@ def _join(root: str, block: Block) -> str:
     return root if root in INHERITED_ROOTS else root + block.path
 
 
-def running_tokens(blocks: tuple[Block, ...]) -> "array[int]":
-    return array("q", list(accumulate([block.tokens for block in blocks], initial=0)))
+def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0) -> "array[int]":
+    """`hidden_tokens` are the provider's own, in front of the block at `hidden_at`."""
+    sizes = [0, *map(_TOKENS, blocks)]
+    if hidden_tokens and hidden_at < len(blocks):
+        sizes[hidden_at + 1] += hidden_tokens
+    return array("q", list(accumulate(sizes)))
 
 
 class Link(NamedTuple):

@@ -29,7 +29,9 @@ _NOT_CONTENT = frozenset(
 _OPAQUE = frozenset(("signature", "thoughtSignature", "thought_signature", "encrypted_content", "redactedContent"))
 _BLOCK_LISTS = frozenset(("content", "output", "parts", "summary"))
 _FIELD_ORDER = {"name": 0, "description": 1, "content": 3, "output": 3}
+# Encrypted reasoning is billed as the text that it stands for.
 _HIDDEN_BYTES_PER_TOKEN = 6
+_REASONING_ENVELOPE_BYTES = 1100
 
 
 class PartBuilder:
@@ -122,8 +124,9 @@ class PartBuilder:
         value = item[key]
         if type(value) is str and (key in _OPAQUE or item.get("type") == "redacted_thinking"):
             summary = f"[encrypted, {len(value):,} bytes, #{xxh3_64_hexdigest(value.encode())[:10]}]"
-            stands_for_text = key != "thoughtSignature" and not item.get("thinking") and item.get("type") != "reasoning"
-            tokens = len(value) // _HIDDEN_BYTES_PER_TOKEN if stands_for_text else 0
+            stands_for_text = not key.startswith("thought") and not item.get("thinking")
+            envelope = _REASONING_ENVELOPE_BYTES if item.get("type") == "reasoning" else 0
+            tokens = max(len(value) - envelope, 0) // _HIDDEN_BYTES_PER_TOKEN if stands_for_text else 0
             yield Field(name, path, self._store.add(summary.encode()), tokens, "summary")
         elif key in _BLOCK_LISTS and isinstance(value, list):
             for index, inner in enumerate(value):

@@ -66,7 +66,7 @@ def repeats(found: Repeats) -> list[str]:
         )
     if found.similar:
         sentences.append(
-            f"{counted(found.similar, 'request')} differed only in a last text at least {NEARLY_IDENTICAL:.0%} the same. "
+            f"{counted(found.similar, 'request')} differed only in a last text that is {NEARLY_IDENTICAL:.0%} alike. "
             f"The most a semantic cache could have saved on their input: {dollars(found.similar_usd)}."
         )
     return sentences

@@ -66,6 +66,7 @@ class Rules:
     request_tokens: int = 3
     message_tokens: int = 4
     toolset_tokens: int = 0
+    tool_choice_tokens: int = 0
     tool_tokens: int = 0
     tool_block_tokens: int = 0
     images: str = "tiles"

@@ -24,6 +24,7 @@ class Passage:
     digest: int
     size: int
     tokens: int
+    newlines: int
     offset: int
     pieces: "tuple[Passage, ...]"
     # Digests of its opening, its longest line and its closing, by which similar text is found.
@@ -55,7 +56,8 @@ class PassageStore:
             known = self._known.get
             pieces = tuple([known(key := digest_of(cut)) or self._add_leaf(key, cut) for cut in cuts])
             tokens = sum([piece.tokens for piece in pieces])
-            passage = self._known[digest] = Passage(digest, len(data), tokens, -1, pieces, ())
+            newlines = sum([piece.newlines for piece in pieces])
+            passage = self._known[digest] = Passage(digest, len(data), tokens, newlines, -1, pieces, ())
         return passage
 
     def read(self, passage: Passage) -> bytes:
@@ -84,7 +86,7 @@ class PassageStore:
                 self._stored += self._file.write(self._pending)
                 self._pending = bytearray()
         tokens = self.vocabulary.count(data.decode())
-        passage = self._known[digest] = Passage(digest, len(data), tokens, offset, (), features)
+        passage = self._known[digest] = Passage(digest, len(data), tokens, data.count(b"\n"), offset, (), features)
         return passage
 
 

@@ -15,10 +15,11 @@ from tokenizers import Tokenizer
 
 from inspector.errors import InputError
 
-DEFAULT = "HuggingFaceTB/SmolLM2-135M-Instruct"
+DEFAULT = "openai-community/gpt2"
 ROUGH = "rough"
 _DEFAULT_WAIT_SECONDS = 5
 _CHOSEN_WAIT_SECONDS = 60
+_INDENTATION = re.compile("   +")
 
 
 class Vocabulary(Protocol):
@@ -50,6 +51,9 @@ class FileVocabulary:
         self._tokenizer = tokenizer.compile()
 
     def count(self, text: str) -> int:
+        # Providers' vocabularies have one token for a run of spaces, where GPT-2's has one for each space.
+        if "   " in text:
+            text = _INDENTATION.sub("  ", text)
         return len(self._tokenizer.encode(text, add_special_tokens=False))
 
     def boundaries(self, text: str) -> list[int]:

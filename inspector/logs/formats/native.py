@@ -9,10 +9,8 @@ from inspector.logs.replies import read_reply
 from inspector.logs.times import moment
 from inspector.logs.values import header, status_code, string
 
-_KEYS = frozenset(
-    ("timestamp", "first_byte_at", "ended_at", "url", "account", "session")
-    + ("request_headers", "request", "status", "response", "error")
-)
+_TIMES = ("timestamp", "first_byte_at", "ended_at")
+_KEYS = frozenset((*_TIMES, "url", "account", "session", "request_headers", "request", "status", "response", "error"))
 
 
 def recognises(record: Json) -> bool:

@@ -1,0 +1,40 @@
+"""Finds the requests whose prompts hold a text, reading each distinct stretch of text once."""
+
+from collections.abc import Iterable
+
+from inspector.diagnosis.verdict import Verdict
+from inspector.prompts.model import Part
+from inspector.tokens.passages import Passage, PassageStore
+
+
+class Search:
+    """Ignores case."""
+
+    def __init__(self, store: PassageStore, text: str) -> None:
+        self._store = store
+        self._wanted = text.lower()
+        self._parts: dict[Part, bool] = {}
+        self._pairs: dict[tuple[Passage, ...], bool] = {}
+
+    def matching(self, verdicts: Iterable[Verdict]) -> set[int]:
+        return {
+            verdict.number
+            for verdict in verdicts
+            if verdict.reading.prompt and any(map(self._in_part, verdict.reading.prompt.parts))
+        }
+
+    def _in_part(self, part: Part) -> bool:
+        if part not in self._parts:
+            self._parts[part] = any(self._in_text(field.passage) for block in part.blocks for field in block.fields)
+        return self._parts[part]
+
+    def _in_text(self, passage: Passage) -> bool:
+        pieces = passage.leaves()
+        # Two pieces at a time, for text that lies across a cut.
+        for index in range(max(len(pieces) - 1, 1)):
+            pair = pieces[index : index + 2]
+            if pair not in self._pairs:
+                self._pairs[pair] = self._wanted in "".join(map(self._store.text, pair)).lower()
+            if self._pairs[pair]:
+                return True
+        return False

@@ -1,0 +1,53 @@
+"""The selected request's breakpoints."""
+
+import math
+
+from rich.table import Table
+from rich.text import Text
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from inspector.caches.reading import Breakpoint
+from inspector.diagnosis.verdict import Verdict
+from inspector.display import clock, visible
+from inspector.tui.pair import Pair, state_of
+from inspector.tui.palette import palette_of
+
+
+class Breakpoints(VerticalScroll):
+    def __init__(self) -> None:
+        self._body = Static()
+        super().__init__(self._body, id="breakpoints")
+
+    def show(self, pair: Pair | None) -> None:
+        prompt = pair.right.reading.prompt if pair else None
+        if pair is None or prompt is None or not (points := pair.right.reading.breakpoints()):
+            self._body.update(Text("This request has no breakpoints."))
+            return
+        palette = palette_of(self)
+        table = Table(box=None, header_style=palette.muted, pad_edge=False, collapse_padding=True)
+        for title in ("", "after", "tokens", "TTL", "verdict", "by", "expires", "divergence"):
+            table.add_column(title, overflow="fold")
+        for number, point in enumerate(points, 1):
+            place = visible(prompt.path(point.mark.position - 1)) + " (automatic)" * point.mark.automatic
+            state = Text(
+                state_of(point), {"read": palette.good, "written": palette.warning}.get(point.state, palette.muted)
+            )
+            distance = pair.distance(point).removeprefix("diverged ").replace(" tokens", "") or "none"
+            cells = (f"◆ {number}", place, f"~{point.tokens:,}", visible(point.mark.ttl.name))
+            table.add_row(*map(Text, cells), state, *map(Text, _entry(pair.right, point)), Text(distance))
+        self._body.update(table)
+
+
+def _entry(verdict: Verdict, point: Breakpoint) -> tuple[str, str]:
+    """Who wrote the entry, and when it expires unless it is read again."""
+    if point.state == "too_short" or point.denied:
+        return "–", "–"
+    source, start = verdict.reading.source, verdict.request.start
+    was_read = point.state == "read"
+    entry = point.entry or (source if was_read and source and source.ttl.name == "explicit" else None)
+    expires = entry.expires if entry else math.inf if start is None else start + point.mark.ttl.seconds
+    origin = entry or source
+    writer = (origin.writer if origin else verdict.request) if was_read else verdict.request
+    outside = was_read and writer is verdict.request
+    return "outside" if outside else f"#{writer.number}", "unknown" if expires == math.inf else clock(expires)

@@ -1,0 +1,1 @@
+"""The pane that shows two prompts side by side."""

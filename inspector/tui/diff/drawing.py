@@ -1,0 +1,192 @@
+"""Draws a diff's rows as wrapped lines: side by side, or stacked when the screen is narrow."""
+
+import re
+from bisect import bisect_right
+from dataclasses import dataclass
+from itertools import pairwise
+
+from rich.cells import cell_len, set_cell_size
+from rich.style import Style
+from rich.text import Text
+
+from inspector.caches.reading import Reading
+from inspector.display import spelled_out, visible
+from inspector.tokens.vocabulary import Vocabulary
+from inspector.tui.diff.model import Cell, Kind, Row, Span
+from inspector.tui.palette import BOLD, FULL, READ, WRITTEN, Palette
+
+_GUTTER = 8  # billing, line number, sign
+_LEFT, _RIGHT = 0, 1
+_TEXT_KINDS = (Kind.SAME, Kind.CHANGED, Kind.MOVED, Kind.HEX)
+_TOKEN_WINDOW = 400  # characters on either side of a line that is tokenized for display
+_REVERSE = Style(reverse=True)
+_END_OF_TEXT = "∎"
+_SIGNS = {Kind.CHANGED: "-+", Kind.MOVED: "⇅⇅"}
+
+
+@dataclass
+class Painter:
+    palette: Palette
+    vocabulary: Vocabulary
+    readings: tuple[Reading | None, Reading]
+    width: int
+    stacked: bool
+    show_tokens: bool = False
+    search: str = ""
+
+    @property
+    def column(self) -> int:
+        return self.width - 1 if self.stacked else (self.width - 2) // 2
+
+    def height(self, row: Row) -> int:
+        heights = [len(self._wraps(row, side)) for side in self._sides(row)]
+        return sum(heights) if self.stacked else max(heights, default=1)
+
+    def line_of_divergence(self, row: Row) -> int:
+        return bisect_right(self._wraps(row, self._sides(row)[0]), row.diverges_at or 0) - 1
+
+    def line(self, row: Row, index: int, is_cursor: bool) -> Text:
+        """The row's line number `index`."""
+        line = Text.assemble(("▸" if is_cursor else " ", self.palette.accent))
+        if not self.stacked:
+            divider = Text("│", self.palette.muted)
+            return Text.assemble(line, self._cell(row, _LEFT, index), divider, self._cell(row, _RIGHT, index))
+        for side in self._sides(row):
+            if index < len(self._wraps(row, side)):
+                return line + self._cell(row, side, index)
+            index -= len(self._wraps(row, side))
+        return line
+
+    def _sides(self, row: Row) -> list[int]:
+        sides = [side for side, cell in enumerate((row.left, row.right)) if cell]
+        return sides[-1:] if self.stacked and not row.differs and row.kind != Kind.HEX else sides
+
+    def _shown(self, row: Row, cell: Cell) -> str:
+        """A line's end is drawn only where it is part of a difference."""
+        text = cell.text
+        differs_at_end = row.diverges_at is not None and row.diverges_at >= len(text) - 1
+        if text.endswith("\n") and not differs_at_end and all(end < len(text) for _, end in cell.spans):
+            return text[:-1] if text != "\n" or not row.differs else text
+        return text + _END_OF_TEXT * (row.diverges_at == len(text))
+
+    def _wraps(self, row: Row, side: int) -> list[int]:
+        """The character at which each of the cell's lines starts."""
+        cell = row.right if side else row.left
+        room = max(self.column - _GUTTER, 2)
+        if cell is None or row.kind not in _TEXT_KINDS or len(cell.text) < room // 2:
+            return [0]
+        row.wraps = row.wraps or {}
+        if (side, room) not in row.wraps:
+            row.wraps[side, room] = _wrap(self._shown(row, cell), room)
+        return row.wraps[side, room]
+
+    def _cell(self, row: Row, side: int, index: int) -> Text:
+        cell, wraps, palette = row.right if side else row.left, self._wraps(row, side), self.palette
+        if cell is None or index >= len(wraps):
+            return Text(" " * self.column)
+        billing = _billing(self.readings[side], cell.reach)
+        gutter = Text.assemble((billing, palette.billing(billing)))
+        if row.kind not in _TEXT_KINDS:
+            again = row.kind == Kind.FOLD and side == _RIGHT and billing != READ and cell.text.endswith("same")
+            style = {Kind.BREAKPOINT: palette.accent + BOLD, Kind.HEADING: BOLD}.get(row.kind, palette.muted)
+            text = cell.text.removesuffix("same") + "billed again" if again else cell.text
+            note = Text(f" {visible(text)}", palette.warning if again else style)
+            note.truncate(self.column - 1, overflow="ellipsis", pad=True)
+            return Text.assemble(gutter, note)
+
+        start, end = wraps[index], wraps[index + 1] if index + 1 < len(wraps) else None
+        at = row.diverges_at
+        points_here = at is not None and start <= at and (end is None or at < end)
+        sign = (" " if index else _SIGNS.get(row.kind, "  ")[side]) + ("▶" if points_here else " ")
+        gutter.append(f"{'↳' if index else cell.line or '':>5}"[-5:], palette.muted).append(
+            sign, palette.warning + BOLD
+        )
+        body = self._styled(row, cell, side, start, self._shown(row, cell)[start:end])
+        body.pad_right(max(self.column - _GUTTER - body.cell_len, 0))
+        if row.differs:
+            body.stylize_before(palette.accent if row.kind == Kind.MOVED else (palette.removed, palette.added)[side])
+        return gutter + body
+
+    def _styled(self, row: Row, cell: Cell, side: int, start: int, text: str) -> Text:
+        palette = self.palette
+        spans = [(max(first - start, 0), last - start) for first, last in cell.spans if last > start]
+        shown = visible(text)
+        for first, last in spans:
+            if not text[first:last].strip() or not text[first:last].isascii():
+                shown = shown[:first] + spelled_out(text[first:last]) + shown[last:]
+        body = Text(shown)
+
+        def paint(style: Style, span: Span) -> None:
+            if span[1] > 0:
+                body.stylize(style, max(span[0], 0), span[1])
+
+        for span in spans:
+            paint((palette.removed_span, palette.added_span)[side], span)
+        at = None if row.diverges_at is None else row.diverges_at - start
+        if row.kind != Kind.HEX and (self.show_tokens or at is not None):
+            for count, span in enumerate(self._tokens(cell.text, start, len(text))):
+                if at is not None and span[0] <= at < span[1]:
+                    paint(palette.token, span)
+                elif self.show_tokens and count % 2:
+                    paint(palette.stripe + Style(underline=True), span)
+        if at is not None:
+            paint(_REVERSE, (at, at + 1))
+        if self.search:
+            for match in re.finditer(re.escape(self.search), cell.text[max(start - 200, 0) :][: len(text) + 400], re.I):
+                shift = min(start, 200)
+                paint(palette.accent + _REVERSE, (match.start() - shift, match.end() - shift))
+        return body
+
+    def _tokens(self, text: str, start: int, length: int) -> list[Span]:
+        """Each token's characters, counted from `start`."""
+        first = max(start - _TOKEN_WINDOW, 0) // _TOKEN_WINDOW * _TOKEN_WINDOW
+        window = text[first : start + length + _TOKEN_WINDOW]
+        data = window.encode()
+        ends = self.vocabulary.boundaries(window)
+        if len(data) != len(window):
+            ends = sorted({len(data[:end].decode(errors="ignore")) for end in ends})
+        return list(pairwise(first - start + end for end in [0, *ends]))
+
+
+def hex_row(row: Row) -> Row:
+    """The bytes around a divergence, with the first that differs in brackets."""
+    old, new = (cell.text.encode() if cell else b"" for cell in (row.left, row.right))
+    at = next(
+        (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other),
+        min(len(old), len(new)),
+    )
+
+    def cell(data: bytes) -> Cell:
+        before, here = data[max(at - 5, 0) : at].hex(" "), f"[{data[at : at + 1].hex() or 'end'}]"
+        return Cell(
+            f"{before} {here} {data[at + 1 : at + 8].hex(' ')}", spans=((len(before) + 1, len(before) + 1 + len(here)),)
+        )
+
+    return Row(Kind.HEX, cell(old) if row.left else None, cell(new) if row.right else None)
+
+
+def heading(left: str, right: str, painter: Painter) -> Text:
+    if painter.stacked:
+        return Text.assemble((f" - {left}   + {right}", BOLD))
+    return Text.assemble((f" {set_cell_size(left, painter.column)}", BOLD), ("│", painter.palette.muted), (right, BOLD))
+
+
+def _billing(reading: Reading | None, reach: float | None) -> str:
+    if reading is None or reading.prompt is None or reach is None:
+        return " "
+    if reach < reading.reach:
+        return READ
+    return WRITTEN if reading.tokens.write and reach < reading.prompt.ends[reading.stored_to] else FULL
+
+
+def _wrap(text: str, room: int) -> list[int]:
+    starts: list[int] = []
+    start = 0
+    while start < len(text) or not starts:
+        starts.append(start)
+        end = start + room
+        while not text[start:end].isascii() and (over := cell_len(visible(text[start:end])) - room) > 0:
+            end = min(end, len(text)) - (over + 1) // 2
+        space = text.rfind(" ", start + room // 2, end) if end < len(text) else -1
+        start = space + 1 if space >= 0 else max(end, start + 1)
+    return starts

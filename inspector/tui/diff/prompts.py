@@ -1,0 +1,179 @@
+"""Aligns two prompts block by block, with their breakpoints in place."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import pairwise, zip_longest
+
+from rapidfuzz.distance import Prefix
+
+from inspector.caches.reading import Breakpoint
+from inspector.diagnosis.differences import label
+from inspector.diagnosis.edits import Edit, edits
+from inspector.diagnosis.verdict import Verdict
+from inspector.display import shorten
+from inspector.prompts.compare import are_comparable
+from inspector.prompts.model import Prompt
+from inspector.prompts.settings import changed_settings
+from inspector.tui.diff.model import Cell, Kind, Row
+from inspector.tui.diff.texts import Stretch, TextDiff, whole
+from inspector.tui.pair import Pair, state_of
+
+_MOST_BLOCKS_SHOWN = 6  # of one edit; the rest are folded
+
+
+class _Side:
+    def __init__(self, verdict: Verdict, prompt: Prompt) -> None:
+        self.verdict = verdict
+        self.prompt = prompt
+        self.paths = prompt.paths()
+        self.points = {point.mark.position: (n, point) for n, point in enumerate(verdict.reading.breakpoints(), 1)}
+
+    def stretches(self, index: int | None) -> dict[str, Stretch]:
+        if index is None:
+            return {}
+        found, reach = {}, self.prompt.ends[index]
+        for field in self.prompt.blocks[index].fields:
+            found[field.name] = whole(field, reach, alone=len(self.prompt.blocks[index].fields) == 1)
+            reach += field.tokens
+        return found
+
+    def heading(self, index: int | None, note: str = "") -> Cell | None:
+        if index is None:
+            return None
+        block = self.prompt.blocks[index]
+        what = block.role if block.kind == "text" else block.kind
+        return Cell(f"{self.paths[index]}  {note or what}", self.prompt.ends[index])
+
+
+class PromptDiff:
+    def __init__(self, pair: Pair, prompt: Prompt) -> None:
+        self._pair = pair
+        self._store = pair.analysis.store
+        self._texts = TextDiff(self._store, pair.right.reading)
+        self._right = _Side(pair.right, prompt)
+        earlier = pair.left.reading.prompt if pair.left else None
+        self._left = _Side(pair.left, earlier) if pair.left and earlier else None
+
+    def rows(self) -> list[Row]:
+        if self._left is None:
+            return list(self._alone())
+        found = self._pair.divergence
+        settings, content = list(self._settings(self._left)), list(self._aligned(self._left))
+        rows = settings + content if found and found.setting else content + settings
+        if found and (first := next((row for row in rows if row.differs), None)):
+            first.diverges_at = (
+                Prefix.similarity(first.left.text, first.right.text) if first.left and first.right else 0
+            )
+        return rows
+
+    def _alone(self) -> Iterator[Row]:
+        right = self._right
+        borders = {0, right.prompt.tools_end, right.prompt.system_end, len(right.paths), *right.points}
+        for start, end in pairwise(sorted(borders)):
+            yield self._fold([None] * (end - start), range(start, end), "first seen here")
+            yield from self._breakpoints(None, end - 1)
+
+    def _settings(self, left: _Side) -> Iterator[Row]:
+        for change in changed_settings(left.prompt.settings, self._right.prompt.settings):
+            old, new = (f"{change.path}: {value or 'unset'}" for value in (change.before, change.after))
+            start = len(change.path) + 2
+            yield Row(Kind.CHANGED, Cell(old, spans=((start, len(old)),)), Cell(new, spans=((start, len(new)),)))
+
+    def _aligned(self, left: _Side) -> Iterator[Row]:
+        i = j = 0
+        for edit in edits(self._right.prompt, left.prompt):
+            yield from self._same(left, range(i, edit.old.start), range(j, edit.new.start))
+            yield from self._edit(left, edit)
+            i, j = edit.old.stop, edit.new.stop
+        yield from self._same(left, range(i, len(left.paths)), range(j, len(self._right.paths)))
+
+    def _same(self, left: _Side, old: range, new: range) -> Iterator[Row]:
+        ends = {position - old.start for position in left.points} | {
+            position - new.start for position in self._right.points
+        }
+        for start, end in pairwise(sorted({0, len(new)} | {end for end in ends if 0 < end < len(new)})):
+            yield self._fold(old[start:end], new[start:end], "same")
+            yield from self._breakpoints(old[end - 1], new[end - 1])
+
+    def _fold(self, old: Sequence[int | None], new: Sequence[int | None], what: str) -> Row:
+        side, indexes = (self._right, new) if new[0] is not None or self._left is None else (self._left, old)
+        present = [index for index in indexes if index is not None]
+        first, last = side.paths[present[0]], side.paths[present[-1]]
+        tokens = side.prompt.ends[present[-1] + 1] - side.prompt.ends[present[0]]
+        left = self._left.prompt.ends[old[0]] if self._left and old[0] is not None else None
+        right = None if new[0] is None else self._right.prompt.ends[new[0]]
+        same = what in ("same", "first seen here")
+        unfold = partial(self._blocks, list(zip(old, new, strict=True)), same)
+        roots = dict.fromkeys(path.partition(".content")[0].partition(".parts")[0] for path in (first, last))
+        place = (
+            "tools" if present == list(range(side.prompt.tools_end)) else first if first == last else "–".join(roots)
+        )
+        return self._texts.fold(left, right, tokens, what, unfold, f"{place}: ")
+
+    def _blocks(self, pairs: list[tuple[int | None, int | None]], same: bool) -> Iterator[Row]:
+        for old, new in pairs:
+            yield Row(Kind.HEADING, self._left.heading(old) if self._left else None, self._right.heading(new))
+            before, after = self._left.stretches(old) if self._left else {}, self._right.stretches(new)
+            for name in after | before:
+                was, now = before.get(name), after.get(name)
+                if len(after | before) > 1 and not all(side.caption for side in (was, now) if side):
+                    cells = [Cell(f"  {side.field.path}", side.reach) if side else None for side in (was, now)]
+                    yield Row(Kind.HEADING, cells[0], cells[1])
+                yield from self._texts.same(was, now) if same else self._texts.rows(was, now)
+
+    def _edit(self, left: _Side, edit: Edit) -> Iterator[Row]:
+        right = self._right
+        old_at = {digest: index for index, digest in enumerate(left.prompt.digests) if index >= edit.old.start}
+        new_at = {digest: index for index, digest in enumerate(right.prompt.digests) if index >= edit.new.start}
+        waiting: list[tuple[int | None, int | None]] = []
+        for count, (old, new) in enumerate(zip_longest(edit.old, edit.new)):
+            went = None if old is None else new_at.get(left.prompt.digests[old])
+            came = None if new is None else old_at.get(right.prompt.digests[new])
+            marked = (old is not None and old + 1 in left.points) or (new is not None and new + 1 in right.points)
+            if count >= _MOST_BLOCKS_SHOWN and not edit.moved:
+                waiting.append((old, new))
+                if not marked and count + 1 < max(len(edit.old), len(edit.new)):
+                    continue
+                yield self._fold([pair[0] for pair in waiting], [pair[1] for pair in waiting], "more that differs")
+                waiting = []
+            elif went is not None and went == new:
+                yield self._fold([old], [new], "same")
+            elif went is not None or came is not None:
+                yield self._moved(left, old, new, went, came)
+                stayed = (old if went is None else None, new if came is None else None)
+                yield from self._blocks([stayed], same=False) if stayed != (None, None) else ()
+            elif (
+                old is not None
+                and new is not None
+                and not are_comparable(left.prompt.blocks[old], right.prompt.blocks[new])
+            ):
+                yield from self._blocks([(old, None), (None, new)], same=False)
+            else:
+                yield from self._blocks([(old, new)], same=False)
+            yield from self._breakpoints(old, new)
+
+    def _moved(self, left: _Side, old: int | None, new: int | None, went: int | None, came: int | None) -> Row:
+        def cell(side: _Side, index: int | None, note: str) -> Cell | None:
+            if index is None:
+                return None
+            name = shorten(label(self._store, side.prompt.blocks[index]).partition("\n")[0], 24)
+            return side.heading(index, f"{name}  {note}")
+
+        return Row(
+            Kind.MOVED,
+            None if went is None else cell(left, old, f"moved to {self._right.paths[went]}"),
+            None if came is None else cell(self._right, new, f"moved from {left.paths[came]}"),
+        )
+
+    def _breakpoints(self, old: int | None, new: int | None) -> Iterator[Row]:
+        before = self._left.points.get(old + 1) if self._left and old is not None else None
+        after = None if new is None else self._right.points.get(new + 1)
+        if before or after:
+            left = before and Cell(f"◆ {before[0]} {state_of(before[1])}")
+            yield Row(Kind.BREAKPOINT, left, after and Cell(f"◆ {after[0]} {self._fate(after[1])}"))
+
+    def _fate(self, point: Breakpoint) -> str:
+        entry = point.entry or self._pair.right.reading.source
+        known = entry and point.state == "read" and entry.writer is not self._pair.right.request
+        writer = f"written by #{entry.writer.number}" if entry and known else ""
+        return ", ".join(filter(None, [state_of(point), writer, self._pair.distance(point)]))

@@ -1,0 +1,40 @@
+"""Asks where to save the report, and saves it without holding up the screen."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from textual.app import App
+
+from inspector.analysis import Analysis
+from inspector.display import visible
+from inspector.errors import InputError
+from inspector.logs.sources import Source, refuse_to_overwrite
+from inspector.reports.json_report import json_report
+from inspector.reports.markdown import markdown_report
+from inspector.reports.saving import save
+from inspector.tui.dialogs import ExportDialog, Question
+from inspector.tui.selection import Selection
+
+
+async def export(
+    app: App[Any], analysis: Analysis, selection: Selection, sources: Sequence[Source], partial: bool
+) -> None:
+    wanted = await app.push_screen_wait(ExportDialog(selection.description))
+    if wanted is None:
+        return
+    try:
+        refuse_to_overwrite(wanted.path, sources)
+        if os.path.exists(wanted.path) and not await app.push_screen_wait(
+            Question(f"{wanted.path} exists. Overwrite it?")
+        ):
+            return
+        if wanted.filtered:
+            analysis = analysis.only(selection.apply(analysis), selection.description)
+        report = json_report if wanted.path.suffix == ".json" else markdown_report
+        await asyncio.to_thread(save, report(analysis, wanted.redact), wanted.path, sources)
+    except InputError as error:
+        app.notify(visible(str(error)), severity="error", markup=False)
+    else:
+        app.notify(visible(f"Saved {wanted.path}" + ", for the requests read so far" * partial), markup=False)

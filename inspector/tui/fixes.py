@@ -1,0 +1,56 @@
+"""The fix plan."""
+
+from rich.text import Text
+from textual.containers import VerticalScroll
+from textual.widgets import Static
+
+from inspector.diagnosis.voice import PLAIN
+from inspector.display import dollars, visible
+from inspector.feed import Snapshot
+from inspector.plan.wording import advice
+from inspector.reports import sentences
+from inspector.tui.palette import BOLD, bar, palette_of
+
+
+class Fixes(VerticalScroll):
+    def __init__(self) -> None:
+        self._body = Static()
+        super().__init__(self._body, id="fixes")
+
+    def show(self, snapshot: Snapshot) -> None:
+        if not snapshot.planned:
+            self._body.update(Text("Fixes are replayed once the log has loaded."))
+            return
+        analysis, palette = snapshot.analysis, palette_of(self)
+        plan, lines = analysis.plan, []
+        for rank, step in enumerate(plan.steps, 1):
+            told = advice(step, PLAIN)
+            saving = (
+                sentences.saving(step) if step.joint or step.saves_usd is None else f"saves {dollars(step.saves_usd)}"
+            )
+            result = (f"  {saving}, hit rate ~{step.hit_rate_after:.0%}", palette.good)
+            lines += [Text.assemble((f"{rank}. {told.title}", BOLD), result), Text(told.change)]
+            if told.before:
+                lines += [
+                    Text(f"- {visible(told.before)}", palette.bad),
+                    Text(f"+ {visible(told.after)}", palette.good),
+                ]
+            lines.append(Text())
+        lines += [Text(sentences.EMPTY_PLAN, palette.good)] * (not plan.steps) + [Text(sentences.projection(plan))]
+        if plan.ttl_choices:
+            lines += [Text(), Text("These prompts, over their real gaps, with", BOLD)]
+            dearest = max(choice.cost_usd for choice in plan.ttl_choices) or 1
+            width = max(len(choice.name) for choice in plan.ttl_choices)
+            for name, cost in plan.ttl_choices:
+                lines.append(
+                    Text.assemble(
+                        f"{visible(name):<{width}} ", (bar(cost / dearest, 24), palette.accent), f" {dollars(cost)}"
+                    )
+                )
+        for title, notes in (
+            ("Repeats, apart from the plan", sentences.repeats(analysis.repeats)),
+            ("What was assumed", [sentences.trust(analysis.totals), *analysis.assumptions(PLAIN)]),
+        ):
+            if notes:
+                lines += [Text(), Text(title, BOLD), *(Text(note, palette.muted) for note in notes)]
+        self._body.update(Text("\n").join(lines))
