@@ -3,14 +3,13 @@
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from inspector.costs.schedules import Schedule, TieredPrice, prices_at, schedule_for
 from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Request
+from inspector.rules.book import UNKNOWN_PROVIDER
 from inspector.rules.model import Rules
-
-if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
 
 _PRICE_LISTS = {
     "bedrock": "aws",
@@ -19,7 +18,6 @@ _PRICE_LISTS = {
     "xai": "x-ai",
     "moonshot": "moonshotai",
 }
-_PRICE_KEYS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
 _PRICES_HOLD_FOR_SECONDS = 1800  # peak hours begin and end on the half hour
 _BATCH_DISCOUNT = 0.5
 _BATCH_DISCOUNTERS = ("anthropic", "openai", "azure", "gemini", "vertex", "bedrock")
@@ -52,7 +50,7 @@ Tiers = tuple[tuple[int, Rates], ...]  # the rates for inputs above each size, l
 class PriceList:
     def __init__(self) -> None:
         self._today = time.time()
-        self._models: dict[Rules, ModelInfo | None] = {}
+        self._schedules: dict[Rules, Schedule] = {}
         self._tiers: dict[tuple[Rules, float, bool, str, str], Tiers] = {}
 
     def rates(self, request: Request, input_tokens: int) -> Rates | None:
@@ -72,22 +70,20 @@ class PriceList:
     def _look_up(self, rules: Rules, period: float, batch: bool, tier: str, speed: str) -> Tiers:
         if own := rules.price:
             return ((-1, _rates(rules, own.input, own.read, own.write, own.long_write)),)
-        if rules not in self._models:
-            self._models[rules] = _find_model(rules)
-        model = self._models[rules]
-        if model is None:
+        if rules not in self._schedules:
+            self._schedules[rules] = _schedule(rules)
+        schedule = self._schedules[rules]
+        if not schedule:
             return ()
         when = datetime.fromtimestamp(period * _PRICES_HOLD_FOR_SECONDS, UTC)
         if rules.price_held_at:
             when = min(when, datetime.fromisoformat(rules.price_held_at).replace(tzinfo=UTC))
-        context = {"service_tier": tier, "speed": speed, "processing": "batch" if batch else ""}
-        prices = vars(model.get_prices(when, {key: value for key, value in context.items() if value}))
-        listed = [prices.get(key) for key in _PRICE_KEYS]
+        listed = prices_at(schedule, when, {"service_tier": tier, "speed": speed, "processing": "batch" * batch})
         if listed[0] is None:
             return ()
-        has_batch_rate = any("processing" in variant.when for variant in model.price_variants or ())
+        has_batch_rate = any("processing" in row["when"] for row in schedule)
         discount = _BATCH_DISCOUNT if batch and not has_batch_rate and rules.provider in _BATCH_DISCOUNTERS else 1
-        starts = {-1} | {tier.start for price in listed for tier in getattr(price, "tiers", ())}
+        starts = {int(start) for price in listed for start, _ in price or ()}
         return tuple(
             (start, _rates(rules, *(_above(price, start, discount) for price in listed)))
             for start in sorted(starts, reverse=True)
@@ -115,23 +111,13 @@ def _rates(rules: Rules, base: Any, read: float | None, write: float | None, lon
     return Rates(base / 1e6, read / 1e6, write / 1e6, long_write / 1e6)
 
 
-def _above(price: Any, start: int, discount: float) -> float | None:
-    if price is None:
-        return None
-    passed = [tier.price for tier in getattr(price, "tiers", ()) if tier.start <= start]
-    return float(passed[-1] if passed else getattr(price, "base", price)) * discount
+def _above(price: TieredPrice | None, size: int, discount: float) -> float | None:
+    return None if price is None else [dollars for start, dollars in price if start <= size][-1] * discount
 
 
-def _find_model(rules: Rules) -> "ModelInfo | None":
-    if rules.provider == "unknown":  # an open model costs what its host asks
-        return None
-    from genai_prices.data_snapshot import get_snapshot
-
+def _schedule(rules: Rules) -> Schedule:
+    if rules.provider == UNKNOWN_PROVIDER:  # an open model costs what its host asks
+        return []
     logged = rules.logged_model.removesuffix("[1m]")
-    for name in (logged, logged.partition("/")[2], logged.rpartition("/")[2], rules.model):
-        try:
-            price_list = _PRICE_LISTS.get(rules.provider, rules.provider)
-            return get_snapshot().find_provider_model(name, None, price_list, None)[1]
-        except LookupError:
-            continue
-    return None
+    names = [logged, logged.partition("/")[2], logged.rpartition("/")[2], rules.model]
+    return schedule_for(_PRICE_LISTS.get(rules.provider, rules.provider), list(filter(None, names)))

@@ -1,21 +1,18 @@
 """How much of a prompt its baseline already held: as whole blocks, whole lines or long runs inside a line."""
 
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import dataclass
-from typing import TypeVar
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from inspector.prompts.compare import LEAST_RUN_BYTES, common_blocks, shared_opening
+from inspector.prompts.compare import common_blocks, shared_opening
 from inspector.prompts.model import Block, Prompt
-from inspector.tokens.passages import Passage, PassageStore
+from inspector.tokens.passages import LEAST_RUN_BYTES, Passage, PassageStore
 
 # Unrelated texts share braces, blank lines and stock phrases, so matching lines count only in stretches this long.
 _LEAST_STRETCH_BYTES = 100
 _PROBE_BYTES = LEAST_RUN_BYTES // 2  # every run holds a whole probe
 _MOST_BYTES_SEARCHED = 1 << 26  # for each comparison; past it the probes spread out
-
-Key = TypeVar("Key")
 
 
 @dataclass(slots=True)
@@ -34,16 +31,25 @@ def measure_overlap(store: PassageStore, prompt: Prompt, baseline: Prompt) -> Ov
     if common == len(baseline.blocks) or common == len(prompt.blocks):
         return Overlap(common, intact, {}, intact)
 
+    if common + 1 == len(prompt.blocks) == len(baseline.blocks) and not _may_share(
+        prompt.blocks[-1], baseline.blocks[-1]
+    ):
+        return Overlap(common, intact, {}, intact)  # the commonest case by far: another question
+
     held: dict[int, float] = {}
     unmatched: list[int] = []
-    spare = _tally(baseline.digests[common:])
+    spare = Counter(baseline.digests[common:])
     for index in range(common, len(prompt.blocks)):
         if spare.get(digest := prompt.digests[index]):
             spare[digest] -= 1
             held[index] = prompt.ends[index + 1] - prompt.ends[index]
         else:
             unmatched.append(index)
-    left_over = [block for block in baseline.blocks[common:] if _take(spare, block.digest)]
+    left_over = []
+    for block in baseline.blocks[common:]:
+        if spare[block.digest]:
+            spare[block.digest] -= 1
+            left_over.append(block)
     if unmatched and left_over:
         pool = _Pool(store, left_over)
         for index in unmatched:
@@ -57,12 +63,20 @@ def measure_overlap(store: PassageStore, prompt: Prompt, baseline: Prompt) -> Ov
     return Overlap(common, intact, held, intact + sum(held.values()))
 
 
+def _may_share(block: Block, other: Block) -> bool:
+    if len(block.fields) != 1 or len(other.fields) != 1:
+        return True
+    return bool(block.fields[0].passage.line_bits & other.fields[0].passage.line_bits)
+
+
 class _Pool:
     """The baseline's text that no whole block has matched."""
 
     def __init__(self, store: PassageStore, blocks: list[Block]) -> None:
         self._store = store
-        self._pieces = _tally([piece for block in blocks for field in block.fields for piece in field.passage.leaves()])
+        self._pieces = Counter(
+            [piece for block in blocks for field in block.fields for piece in field.passage.leaves()]
+        )
         self._waiting: list[tuple[int, Passage, float]] = []
 
     def take_pieces(self, index: int, block: Block, held: dict[int, float]) -> None:
@@ -71,9 +85,10 @@ class _Pool:
             if field.passage.size < _LEAST_STRETCH_BYTES and not is_binary:
                 continue
             per_byte = field.tokens / field.passage.size
-            same = 0
+            same, spare = 0, self._pieces
             for piece in field.passage.leaves():
-                if _take(self._pieces, piece):
+                if spare.get(piece):
+                    spare[piece] -= 1
                     same += piece.size
                 elif not is_binary:
                     self._waiting.append((index, piece, per_byte))
@@ -84,8 +99,8 @@ class _Pool:
         if not self._waiting:
             return
         read = self._store.read
-        other_lines = b"\n".join([read(piece) for piece, count in self._pieces.items() for _ in range(count)])
-        spare = _tally(list(map(bytes.strip, other_lines.split(b"\n"))))
+        other_lines = b"\n".join([read(piece) for piece, count in self._pieces.items() if count for _ in range(count)])
+        spare = Counter(map(bytes.strip, other_lines.split(b"\n")))
         long_lines: list[tuple[int, bytes, float]] = []
         for index, piece, per_byte in self._waiting:
             same = stretch = 0
@@ -130,18 +145,3 @@ def _take_runs(line: bytes, others: bytearray, probe: int, stride: int) -> tuple
                 continue
         probe += stride
     return same, max(probe - len(line), 0) if stride > _PROBE_BYTES else 0
-
-
-def _tally(keys: Iterable[Key]) -> dict[Key, int]:
-    """Like a Counter, which is several times slower to make for a few items."""
-    counts: dict[Key, int] = {}
-    for key in keys:
-        counts[key] = counts.get(key, 0) + 1
-    return counts
-
-
-def _take(counts: dict[Key, int], key: Key) -> bool:
-    if not counts.get(key):
-        return False
-    counts[key] -= 1
-    return True

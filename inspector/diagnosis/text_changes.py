@@ -26,6 +26,7 @@ _VOLATILE = re.compile(
     r"|(?P<number>\d+(?:[.,]\d+)*)",
     re.ASCII,
 )
+_SPACING = re.compile(r"[\s\u200b-\u200d\u2060\ufeff]+")
 _SUBJECTS = {"timestamp": "a timestamp", "date": "a date", "id": "an id", "number": "a number"}
 
 
@@ -90,9 +91,11 @@ def _after(lines: list[str], line: str) -> list[str]:
 
 def _only_spacing_differs(old: str, new: str, at: int) -> bool:
     """For the next few hundred characters: a later difference is another one."""
+    here = old[at : at + 2] + new[at : at + 2]
+    if len(here) == 4 and here.isascii() and not (here[0].isspace() or here[2].isspace()):
+        return False
     old_bare, new_bare = (
-        re.sub(r"[\s\u200b-\u200d\u2060\ufeff]+", "", unicodedata.normalize("NFKC", text[max(at - 1, 0) : at + 600]))
-        for text in (old, new)
+        _SPACING.sub("", unicodedata.normalize("NFKC", text[max(at - 1, 0) : at + 600])) for text in (old, new)
     )
     return old_bare == new_bare or Prefix.similarity(old_bare, new_bare) >= 100
 

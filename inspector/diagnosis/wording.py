@@ -96,8 +96,11 @@ def hangs_on_an_estimate(verdict: Verdict) -> bool:
     if not verdict.is_predicted or verdict.reading.prompt is None:
         return False
     minimum, scale, prompt = verdict.request.rules.minimum, verdict.reading.scale, verdict.reading.prompt
-    sizes = [prompt.ends[mark.position] for mark in prompt.marks] + [verdict.overlap.total if verdict.overlap else 0]
-    return any(abs(size * scale - minimum) <= NEAR_MINIMUM * minimum for size in sizes)
+    low, high = (1 - NEAR_MINIMUM) * minimum / scale, (1 + NEAR_MINIMUM) * minimum / scale
+    for mark in prompt.marks:
+        if low <= prompt.ends[mark.position] <= high:
+            return True
+    return verdict.overlap is not None and low <= verdict.overlap.total <= high
 
 
 def _baseline(verdict: Verdict) -> str:

@@ -15,6 +15,7 @@ MOST_NESTING = 1024
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _ONLY_PUNCTUATION = re.compile(rb"(?:[\s{}\[\],:\d.eE+-]++|true|false|null|NaN|Infinity)*+")
 _OBJECT_START = re.compile(r'\{\s*(?:"|$)')
+_WARM_UP_BYTES = 16 << 20
 _PYTHON_DICT = "{'"
 _TOO_LARGE = f"the record is larger than the limit of {MOST_RECORD_BYTES >> 20} MiB"
 _TOO_DEEP = f"the record is nested deeper than the limit of about {MOST_NESTING:,} levels"
@@ -36,6 +37,8 @@ class NotJson(NamedTuple):
 
 
 def records(stream: IO[bytes]) -> Iterator[Record | NotJson]:
+    # Freeing one large block makes glibc keep freed memory, instead of paging it in again for every long line.
+    bytes(_WARM_UP_BYTES)
     return _frame(_lines(stream), salvaging=False)
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any, cast
 
 from inspector.errors import InputError
 
@@ -68,7 +68,7 @@ def refuse_to_overwrite(target: Path, sources: Iterable[Source]) -> None:
 def open_source(source: Source, follow: bool = False) -> Iterator[io.BufferedReader]:
     following = follow and source.path is not None and source.size is not None
     with _Following(source) if following else _Reading(source) as raw:
-        stream = _buffered(raw.read)
+        stream = io.BufferedReader(cast(Any, raw), _BUFFER)
         if stream.peek(2).startswith(_GZIP_MAGIC):
             stream = _buffered(gzip.GzipFile(fileobj=stream).read1)
         encoding = json.detect_encoding(stream.peek(4)[:4])
@@ -113,46 +113,52 @@ class _Adapter(io.RawIOBase):
         return size
 
 
-class _Reading:
+class _Reading(io.RawIOBase):
     """Reads a source to its end and counts the bytes."""
+
+    _file: io.FileIO | None = None
 
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._file = self._open()
+        self._reopen()
 
-    def _open(self) -> IO[bytes]:
-        path = self._source.path
-        return open(path or self._source.descriptor, "rb", buffering=0, closefd=path is not None)
+    def _reopen(self) -> None:
+        if self._file:
+            self._file.close()
+        self._file = io.FileIO(self._source.path or self._source.descriptor, closefd=self._source.path is not None)
 
-    def __enter__(self) -> "_Reading":
-        return self
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+        super().close()
 
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
+    def readable(self) -> bool:
+        return True
 
-    def read(self, size: int) -> bytes:
-        data = self._file.read(size)
-        self._source.bytes_read += len(data)
-        return data
+    def readinto(self, buffer: Any) -> int:
+        size = (self._file and self._file.readinto(buffer)) or 0
+        self._source.bytes_read += size
+        return size
 
 
 class _Following(_Reading):
     """Never ends: waits for more, and starts again when the file is replaced or emptied."""
 
-    def read(self, size: int) -> bytes:
+    def readinto(self, buffer: Any) -> int:
         while True:
             rotated = self._rotated()  # asked first, so that the old file's last lines are still read
-            if data := super().read(size):
+            if size := super().readinto(buffer):
                 self._source.caught_up = False
-                return data
+                return size
             if rotated:
-                self._file.close()
-                self._file = self._open()
-                continue
+                self._reopen()
+                buffer[:1] = b"\n"  # ends a line that the old file left unfinished
+                return 1
             self._source.caught_up = True
             time.sleep(_POLL_SECONDS)
 
     def _rotated(self) -> bool:
+        assert self._file is not None
         try:
             current = os.stat(self._source.name)
         except FileNotFoundError:

@@ -9,7 +9,7 @@ from inspector.diagnosis.verdict import Verdict
 from inspector.tokens.passages import Passage, PassageStore
 
 NEARLY_IDENTICAL = 0.95
-_EDGE_BYTES = 24
+_EDGE_BYTES = 64
 _MOST_COMPARED_BYTES = 1 << 15  # a longer text is a document, not a question
 
 

@@ -1,11 +1,13 @@
 """How far two prompts, or two blocks, start out the same."""
 
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
 from rapidfuzz.distance import Prefix
 
 from inspector.prompts.model import Block, Field, Prompt
-from inspector.tokens.passages import PassageStore
+from inspector.tokens.passages import LEAST_RUN_BYTES, PassageStore
 
 
 class SharedOpening(NamedTuple):
@@ -16,13 +18,13 @@ class SharedOpening(NamedTuple):
 
 
 NOTHING_SHARED = SharedOpening(0, 0, 0, 0)
-LEAST_RUN_BYTES = 200
 
 
 def common_blocks(one: Prompt, other: Prompt) -> int:
-    if one.digests[: len(other.digests)] == other.digests:
-        return len(other.digests)
-    return Prefix.similarity(one.digests, other.digests)
+    digests, others = one.digests, other.digests
+    if digests[: len(others)] == others:
+        return len(others)
+    return next(compress(count(), map(ne, digests, others)), len(digests))
 
 
 def are_comparable(one: Block, other: Block) -> bool:
@@ -54,13 +56,13 @@ def _shared_bytes(store: PassageStore, field: Field, other: Field) -> tuple[int,
         same += 1
     start = sum([piece.size for piece in pieces[:same]])
     # The two may be cut in different places from here on, so read ahead until they differ.
-    count = 1
+    ahead = 1
     while True:
-        text = b"".join(map(store.read, pieces[same : same + count]))
-        other_text = b"".join(map(store.read, other_pieces[same : same + count]))
+        text = b"".join(map(store.read, pieces[same : same + ahead]))
+        other_text = b"".join(map(store.read, other_pieces[same : same + ahead]))
         shared = Prefix.similarity(text, other_text)
-        if shared < min(len(text), len(other_text)) or same + count >= max(len(pieces), len(other_pieces)):
+        if shared < min(len(text), len(other_text)) or same + ahead >= max(len(pieces), len(other_pieces)):
             break
-        count *= 4
+        ahead *= 4
     line_start = text.rfind(b"\n", 0, shared) + 1
     return start + shared, start + (shared if shared - line_start >= LEAST_RUN_BYTES else line_start)

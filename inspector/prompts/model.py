@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from itertools import accumulate
 from operator import attrgetter, mul
 from random import Random
@@ -92,9 +93,9 @@ class Prompt:
 
     def keys(self) -> list[int]:
         """For each position, a number that only the same prefix under the same settings has."""
-        while len(_WEIGHTS) < len(self.digests):
-            _WEIGHTS.append(_WEIGHT_SOURCE.getrandbits(60))
         terms = list(map(mul, self.digests, _WEIGHTS))
+        if len(terms) < len(self.digests):
+            terms = list(map(mul, self.digests, _weights(len(self.digests))))
         tools_salt, system_salt, messages_salt = self.settings.salts
         if system_salt and self.tools_end < len(terms):
             terms[self.tools_end] += system_salt
@@ -134,8 +135,20 @@ class Prompt:
 
 INHERITED_ROOTS = ("previous_response_id", "conversation", "thread", "cachedContent")
 _TOKENS = attrgetter("tokens")
-_WEIGHT_SOURCE = Random(0)
-_WEIGHTS: list[int] = []
+
+
+@cache
+def _weights_for(count: int) -> list[int]:
+    source = Random(0)
+    return [source.getrandbits(60) for _ in range(count)]
+
+
+def _weights(count: int) -> list[int]:
+    """A number for each position, so that a sum of weighted digests depends on their order."""
+    return _weights_for(1 << count.bit_length())
+
+
+_WEIGHTS = _weights(500)
 
 
 def _join(root: str, block: Block) -> str:

@@ -4,17 +4,25 @@ import tempfile
 import threading
 import weakref
 from dataclasses import dataclass
+from itertools import accumulate, compress, pairwise, repeat
+from operator import and_, attrgetter, lt
+from typing import IO
 
 from xxhash import xxh3_64_intdigest as digest_of
 
+from inspector.errors import InputError
 from inspector.tokens.vocabulary import Vocabulary
 
+LEAST_RUN_BYTES = 200  # inside a line, shorter matches do not count as shared text
 _IN_MEMORY_BYTES = 32 << 20
 _PIECE_BYTES = 2048  # the average; a power of two
 _LEAST_PIECE_BYTES = 256
-_EDGE_BYTES = 48
+_EDGE_BYTES = 96
 _SEPARATORS = (b"\n", b". ", b",")
 _LONGEST_USUAL_LINE = 600
+_LINE_BITS = [1 << bit for bit in range(1, 257)]
+_LONG_LINE_BIT = 1
+_TOKENS, _NEWLINES = attrgetter("tokens"), attrgetter("newlines")
 
 
 @dataclass(slots=True, eq=False)
@@ -29,6 +37,8 @@ class Passage:
     pieces: "tuple[Passage, ...]"
     # Digests of its opening, its longest line and its closing, by which similar text is found.
     features: tuple[int, ...]
+    # A bit for each of its lines, and one for any long line. Two pieces with no bit in common share no text.
+    line_bits: int
 
     def leaves(self) -> "tuple[Passage, ...]":
         return self.pieces or (self,)
@@ -40,68 +50,104 @@ class PassageStore:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
         self._known: dict[int, Passage] = {}
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._stored = 0
-        self._pending = bytearray()
+        self._by_opening: dict[bytes, tuple[Passage, ...]] = {}
+        self._by_closing: dict[bytes, tuple[Passage, ...]] = {}
+        self._memory = bytearray()
+        self._file: IO[bytes] | None = None
+        self._size = 0
         self._lock = threading.Lock()  # the screen reads while the loader writes
 
     def add(self, data: bytes) -> Passage:
         digest = digest_of(data)
         passage = self._known.get(digest)
-        if passage is None:
-            cuts = _cut(data) if len(data) > _PIECE_BYTES else ()
-            if len(cuts) < 2:
-                return self._add_leaf(digest, data)
-            known = self._known.get
-            pieces = tuple([known(key := digest_of(cut)) or self._add_leaf(key, cut) for cut in cuts])
-            tokens = sum([piece.tokens for piece in pieces])
-            newlines = sum([piece.newlines for piece in pieces])
-            passage = self._known[digest] = Passage(digest, len(data), tokens, newlines, -1, pieces, ())
+        if passage is not None:
+            return passage
+        pieces = self._pieces(data) if len(data) > _PIECE_BYTES else ()
+        if len(pieces) < 2:
+            return pieces[0] if pieces else self._add_leaf(digest, data)
+        tokens, newlines = sum(map(_TOKENS, pieces)), sum(map(_NEWLINES, pieces))
+        passage = self._known[digest] = Passage(digest, len(data), tokens, newlines, -1, pieces, (), -1)
         return passage
+
+    def _pieces(self, data: bytes) -> tuple[Passage, ...]:
+        """Takes over the pieces at either end of the latest text that opened or closed the same way."""
+        opening, closing = data[:_EDGE_BYTES], data[-_EDGE_BYTES:]
+        start, end, front, back = 0, len(data), [], []
+        for piece in self._by_opening.get(opening, ())[:-1]:
+            if digest_of(data[start : start + piece.size]) != piece.digest:
+                break
+            front.append(piece)
+            start += piece.size
+        for piece in self._by_closing.get(closing, ())[:0:-1]:
+            if end - piece.size < start or digest_of(data[end - piece.size : end]) != piece.digest:
+                break
+            back.append(piece)
+            end -= piece.size
+        cuts = _cut(data[start:end]) if start < end else []
+        middle = [self._known.get(digest := digest_of(cut)) or self._add_leaf(digest, cut) for cut in cuts]
+        pieces = (*front, *[leaf for piece in middle for leaf in piece.leaves()], *reversed(back))
+        self._by_opening[opening] = self._by_closing[closing] = pieces
+        return pieces
 
     def read(self, passage: Passage) -> bytes:
         if passage.pieces:
-            return b"".join([self.read(piece) for piece in passage.leaves()])
+            return b"".join(map(self.read, passage.pieces))
+        offset = passage.offset
+        if offset < _IN_MEMORY_BYTES or self._file is None:
+            return bytes(self._memory[offset : offset + passage.size])
         with self._lock:
-            start = passage.offset - self._stored
-            if start >= 0:
-                return bytes(self._pending[start : start + passage.size])
-            self._file.seek(passage.offset)
+            self._file.seek(offset - len(self._memory))
             return self._file.read(passage.size)
 
     def text(self, passage: Passage) -> str:
         return self.read(passage).decode()
 
     def _add_leaf(self, digest: int, data: bytes) -> Passage:
+        lines = data.split(b"\n")
+        longest_line = max(lines, key=len).strip()
+        line_bits = _LONG_LINE_BIT if len(longest_line) >= LEAST_RUN_BYTES else 0
+        for line in lines:
+            if line := line.strip():
+                line_bits |= _LINE_BITS[digest_of(line) & 255]
         features: tuple[int, ...] = ()
-        if len(data) > 2 * _EDGE_BYTES:
-            longest_line = max(data.split(b"\n"), key=len).strip()
+        if len(data) > _EDGE_BYTES:
             features = (digest_of(data[:_EDGE_BYTES]), digest_of(longest_line), digest_of(data[-_EDGE_BYTES:]))
-        with self._lock:
-            offset = self._stored + len(self._pending)
-            self._pending += data
-            if len(self._pending) > 1 << 20:
-                self._file.seek(self._stored)
-                self._stored += self._file.write(self._pending)
-                self._pending = bytearray()
         tokens = self.vocabulary.count(data.decode())
-        passage = self._known[digest] = Passage(digest, len(data), tokens, data.count(b"\n"), offset, (), features)
+        passage = Passage(digest, len(data), tokens, len(lines) - 1, self._size, (), features, line_bits)
+        if self._size < _IN_MEMORY_BYTES:
+            self._memory += data
+        else:
+            self._spill(data)
+        self._size += len(data)
+        self._known[digest] = passage
         return passage
+
+    def _spill(self, data: bytes) -> None:
+        with self._lock:
+            try:
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                    weakref.finalize(self, self._file.close)
+                if self._file.tell() != self._size - len(self._memory):
+                    self._file.seek(self._size - len(self._memory))
+                self._file.write(data)
+            except OSError as error:
+                raise InputError(
+                    f"{tempfile.gettempdir()}: {error.strerror}; set TMPDIR to a folder with room"
+                ) from error
 
 
 def _cut(data: bytes) -> list[bytes]:
     """Cuts after lines that a hash picks, or after phrases where the text has few lines."""
-    for separator in _SEPARATORS:
+    for separator in (*_SEPARATORS, b"\n"):
         lines = data.split(separator)
         if len(lines) * _LONGEST_USUAL_LINE >= len(data):
             break
-    else:
-        separator, lines = b"\n", data.split(b"\n")
-    cuts, start, end, gap = [], 0, 0, len(separator)
-    for size, digest in zip(map(len, lines), map(digest_of, lines), strict=True):
-        end += size + gap
-        if digest % _PIECE_BYTES < size and end - start >= _LEAST_PIECE_BYTES:
-            cuts.append(data[start:end])
-            start = end
-    return [*cuts, data[start:]] if start < len(data) else cuts
+    sizes = list(map(len, lines))
+    picked = map(lt, map(and_, map(digest_of, lines), repeat(_PIECE_BYTES - 1)), sizes)
+    ends = [0]
+    for count, size in compress(enumerate(accumulate(sizes), 1), picked):
+        end = size + count * len(separator)
+        if ends[-1] + _LEAST_PIECE_BYTES <= end < len(data):
+            ends.append(end)
+    return [data[start:end] for start, end in pairwise([*ends, len(data)])]

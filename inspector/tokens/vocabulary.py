@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 import threading
 import warnings
 from contextlib import suppress
@@ -10,10 +9,10 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Protocol
 
-from platformdirs import user_cache_path
 from tokenizers import Tokenizer
 
 from inspector.errors import InputError
+from inspector.user_cache import cache_file, remember
 
 DEFAULT = "openai-community/gpt2"
 ROUGH = "rough"
@@ -67,7 +66,7 @@ def load_vocabulary(choice: str | None = None) -> Vocabulary:
     if choice == ROUGH:
         return RoughVocabulary()
     name = choice or DEFAULT
-    saved = user_cache_path("prompt-diff") / f"{name.replace('/', '--')}.json"
+    saved = cache_file(f"{name.replace('/', '--')}.json")
     if choice and (Path(choice).exists() or choice.endswith(".json")):
         return _from_file(Path(choice).name, Path(choice))
     if saved.exists():
@@ -92,26 +91,16 @@ def _download(name: str, wait_seconds: float, saved: Path) -> Tokenizer | None:
     fetched: list[Tokenizer] = []
 
     def fetch() -> None:
-        with suppress(Exception):  # offline, an unknown name or a read-only cache: the caller says what follows
+        with suppress(Exception):  # offline, or an unknown name: the caller says what follows
             os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
             os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
             os.environ.setdefault("HF_HUB_VERBOSITY", "critical")
             warnings.filterwarnings("ignore", module="huggingface_hub")
             tokenizer = Tokenizer.from_pretrained(name, token=False if name == DEFAULT else None)
-            text = tokenizer.to_str()
-            try:
-                _save(text, saved)
-            finally:
-                fetched.append(tokenizer)
+            remember(saved, tokenizer.to_str().encode())
+            fetched.append(tokenizer)
 
     thread = threading.Thread(target=fetch, daemon=True)
     thread.start()
     thread.join(wait_seconds)
     return fetched[0] if fetched else None
-
-
-def _save(text: str, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=path.parent, delete=False) as partial:
-        partial.write(text)
-    os.replace(partial.name, path)  # another run may be reading it
