@@ -146,8 +146,7 @@ def report(
     failures = gate_failures(analysis, min_hit_rate, fail_on or (), redact)
     for failure in failures:
         click.echo(f"prompt-diff: gate failed: {failure}", err=True)
-    gc.freeze()  # and so does the collection at exit
-    sys.exit(GATE_FAILED if failures else 0)
+    os._exit(GATE_FAILED if failures else 0)  # all is flushed, and freeing a large analysis takes a while
 
 
 @click.command(context_settings=_CONTEXT | {"allow_interspersed_args": False})

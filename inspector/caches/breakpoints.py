@@ -27,7 +27,8 @@ class BreakpointCache:
             obstacles = entry.obstacles(request.start, lenient=False)
             if obstacles and blocked:
                 continue
-            obstacles = _out_of_reach(prompt, marks, request.rules, position) + obstacles
+            if not marks or marks[-1].position != position:
+                obstacles = _out_of_reach(prompt, marks, request.rules, position) + obstacles
             if not obstacles:
                 return Found(position, prompt.ends[position], entry), blocked
             blocked = blocked or Found(position, prompt.ends[position], entry, obstacles)

@@ -82,6 +82,6 @@ def forecast(prompt: Prompt, marks: tuple[Mark, ...], reach: float, read: float,
             written = (prompt.ends[mark.position] - reach) * scale
             if mark.ttl.long:
                 long_written = written
-    read_tokens, write_tokens = round(read), round(written)
-    total = max(round(read + (prompt.tokens - reach) * scale), read_tokens + write_tokens, 1)
-    return Tokens(total, read_tokens, write_tokens, round(long_written))
+    read_tokens, write_tokens = int(read + 0.5), int(written + 0.5)
+    total = int(read + (prompt.tokens - reach) * scale + 0.5)
+    return Tokens(max(total, read_tokens + write_tokens, 1), read_tokens, write_tokens, int(long_written + 0.5))

@@ -1,7 +1,7 @@
 """Finds the earlier request that a request continues or repeats, through an index of blocks."""
 
 from collections import Counter
-from itertools import groupby, repeat
+from itertools import groupby
 from operator import sub
 
 from inspector.diagnosis.overlap import Overlap, measure_overlap
@@ -50,16 +50,18 @@ class BaselineIndex:
         return (verdict, overlap) if overlap.total >= min(LEAST_LOSS, prompt.ends[-1] / 2) else None
 
     def add(self, verdict: Verdict, prompt: Prompt) -> None:
-        self._holders.update(zip(prompt.digests, repeat((verdict, prompt))))
+        self._holders.update(dict.fromkeys(prompt.digests, (verdict, prompt)))
 
     def _note_new_block(self, block: Block) -> list[Candidate]:
         """The latest holders of blocks that resemble this one."""
-        features = [feature for field in block.fields for piece in field.passage.leaves() for feature in piece.features]
-        if not features:
-            return []
-        similar = set(map(self._similar.get, features))
-        self._similar.update(zip(features, repeat(block.digest)))
-        return [holder for digest in similar if digest and (holder := self._holders.get(digest))]
+        similar = self._similar
+        kin: dict[int | None, None] = {}
+        for field in block.fields:
+            for piece in field.passage.leaves():
+                for feature in piece.features:
+                    kin[similar.get(feature)] = None
+                    similar[feature] = block.digest
+        return [holder for digest in kin if digest and (holder := self._holders.get(digest))]
 
     def _closest(
         self, prompt: Prompt, candidates: dict[Verdict, Prompt], resembling: set[int]

@@ -30,7 +30,7 @@ def find(verdicts: Sequence[Verdict]) -> list[Finding]:
     for verdict in verdicts:
         for cause in verdict.causes:
             if cause != Cause.COLD and (cause != Cause.TOO_SHORT or _meant_to_cache(verdict)):
-                change = verdict.difference.naming.change if cause == Cause.CHANGED and verdict.difference else None
+                change = verdict.difference.naming.change if verdict.difference and cause == Cause.CHANGED else None
                 groups[cause, change, _place(verdict, cause)].append(verdict)
     findings = [_finding(key, members) for key, members in groups.items()]
     return sorted(

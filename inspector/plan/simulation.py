@@ -38,6 +38,12 @@ class Simulation:
         self._mender = mender
         self._results: dict[Actions, Result] = {}
         self._layouts: dict[Actions, list[Prompt]] = {}
+        if calls and all([call.verdict.is_predicted and call.verdict.request.rules.has_breakpoints for call in calls]):  # noqa: C419
+            # With no bill to correct it, the diagnosis was this very replay.
+            tokens = [call.verdict.reading.tokens for call in calls]
+            cost = sum([call.rates.cost(used) for call, used in zip(calls, tokens, strict=True)])
+            totals = sum([used.input for used in tokens]), sum([used.read for used in tokens])
+            self._results[frozenset()] = Result(cost, *totals)
 
     def run(self, actions: Actions) -> Result:
         if actions not in self._results:

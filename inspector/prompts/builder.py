@@ -1,5 +1,6 @@
 """Builds the compact form of a body. Work for a part that was seen before is not done again."""
 
+from functools import lru_cache
 from typing import Any
 
 from orjson import dumps
@@ -11,7 +12,7 @@ from inspector.prompts.dialects import converse, gemini, messages, responses
 from inspector.prompts.dialects.outline import Outline, Reader
 from inspector.prompts.model import Block, Mark, Part, Prompt, Settings, running_tokens
 from inspector.prompts.parts import PartBuilder
-from inspector.prompts.settings import Context, SettingsReader
+from inspector.prompts.settings import SettingsReader
 from inspector.rules.model import Rules
 from inspector.tokens.passages import PassageStore
 
@@ -46,7 +47,7 @@ class PromptBuilder:
         for part in parts:
             for offset, ttl in part.markers:
                 if position := len(blocks) + offset:
-                    marks[position] = Mark(position, rules.ttl(ttl or asked_ttl))
+                    marks[position] = _mark(position, rules.ttl(ttl or asked_ttl))
             blocks += part.blocks
             has_image |= part.has_image
 
@@ -62,8 +63,8 @@ class PromptBuilder:
             automatic = Mark(len(blocks), rules.ttl(asked_ttl), automatic=True)
             marks = {len(blocks): automatic} if blocks and rules.scheme == "prefix" else {}
 
-        settings = self._settings.read(body, Context(rules, *scope, has_image))
-        ordered = tuple([marks[position] for position in sorted(marks)])
+        settings = self._settings.read(body, (rules, *scope, has_image))
+        ordered = tuple(sorted(marks.values()))
         return assemble(tuple(parts), tuple(blocks), ordered, settings, rules, outline.messages_key)
 
     def _read(self, rules: Rules, outline: Outline, read: Reader, root: str | None, values: list[Any]) -> list[Part]:
@@ -96,6 +97,9 @@ class PromptBuilder:
             markers = tuple((sum(kept[:offset]), ttl) for offset, ttl in part.markers)
             self._without_thinking[part] = Part(part.root, blocks, markers, part.has_image, lost_thinking=True)
         return self._without_thinking[part]
+
+
+_mark = lru_cache(maxsize=4096)(Mark)
 
 
 def assemble(

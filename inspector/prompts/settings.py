@@ -94,16 +94,19 @@ class Context(NamedTuple):
     has_image: bool
 
 
+ContextValues = tuple[Rules, str, str, str, str, bool]  # a plain tuple is quicker to make for every request
+
+
 class SettingsReader:
     def __init__(self) -> None:
-        self._known: dict[tuple[Context, tuple[tuple[str, str, bytes], ...]], Settings] = {}
+        self._known: dict[tuple[ContextValues, tuple[tuple[str, str, bytes], ...]], Settings] = {}
 
-    def read(self, body: Json, context: Context) -> Settings:
-        watched = _WATCHED.get(context.rules.settings, ())
+    def read(self, body: Json, context: ContextValues) -> Settings:
+        watched = _WATCHED.get(context[0].settings, ())
         values = () if _TOP_KEYS.isdisjoint(body) else _values(body, watched)
         settings = self._known.get((context, values))
         if settings is None:
-            settings = self._known[context, values] = _settings(context, watched, values)
+            settings = self._known[context, values] = _settings(Context(*context), watched, values)
         return settings
 
 

@@ -21,7 +21,9 @@ _SPECIAL_FIELDS: Row = {"scheme": str, "ttls": list, "price": dict, "read_rate":
 _FIELD_TYPES = _SPECIAL_FIELDS | {
     field.name: _NUMBER if field.type is float else field.type
     for field in dataclasses.fields(Rules)
-    if field.type in (int, float, bool, str) and field.name not in ("model", "logged_model", "provider", "known")
+    if field.init
+    and field.type in (int, float, bool, str)
+    and field.name not in ("model", "logged_model", "provider", "known")
 }
 _VENDOR_PREFIX = re.compile(r"^(?:[a-z-]+\.)?(?:anthropic|openai|amazon|google|deepseek|qwen|mistral|meta)\.")
 _VERSION_SUFFIX = re.compile(r"(?:\[1m\]|-v\d+(?::\w+)*|:[a-z]+)$")

@@ -1,13 +1,13 @@
 """What is known about one model's cache on one provider."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Scheme = Literal["markers", "message_ends", "prefix", "none"]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Ttl:
     """One lifetime that the provider offers."""
 
@@ -72,15 +72,17 @@ class Rules:
     images: str = "tiles"
     page_tokens: int = 1000
     ctok: str = ""
+    has_breakpoints: bool = field(init=False)
 
     def ttl(self, name: object = None) -> Ttl:
         """The lifetime that a request gets when it asks for `name`."""
+        if not name and not self.default_ttl:
+            return self.ttls[0]
         wanted = str(name).replace("-", "_") if name else self.default_ttl
         for ttl in self.ttls:
             if ttl.name == wanted:
                 return ttl
         return self.ttl() if name else self.ttls[0]
 
-    @property
-    def has_breakpoints(self) -> bool:
-        return self.scheme in ("markers", "message_ends")
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "has_breakpoints", self.scheme in ("markers", "message_ends"))
