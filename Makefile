@@ -20,7 +20,7 @@ samples: .venv/installed
 screenshots: .venv/installed
 	$(BIN)/python -m docs.screenshots
 
-benchmark: .venv/installed
+benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.screen
 
