@@ -54,7 +54,7 @@ class StoredContent:
 
     def _stand_in(self, role: str, label: str, link: Link, tokens: int) -> Block:
         field = Field("text", "", self._store.add(f"[{label}]".encode()), tokens, "summary")
-        return Block(xxh3_64_intdigest(link.id.encode()), role, "stored", "", (field,), tokens, ends_message=True)
+        return Block(xxh3_64_intdigest(link.id.encode()), role, "stored", (field,), tokens, ends_message=True)
 
 
 def _split_by_section(root: str, blocks: tuple[Block, ...]) -> list[Part]:
@@ -62,9 +62,9 @@ def _split_by_section(root: str, blocks: tuple[Block, ...]) -> list[Part]:
     for role in ("tools", "system"):
         count = next((index for index, block in enumerate(blocks) if block.role != role), len(blocks))
         if count:
-            parts.append(Part(root, blocks[:count]))
+            parts.append(Part(root, blocks[:count], ()))
             blocks = blocks[count:]
-    return [*parts, Part(root, blocks)]
+    return [*parts, Part(root, blocks, ())]
 
 
 def _short(name: str) -> str:

@@ -47,6 +47,8 @@ def general_place(prompt: Prompt, block: int, change: Change | None = None) -> s
     ):
         return prompt.messages_key
     path = prompt.path(block)
+    if section == Section.MESSAGES and change == Change.EDITED:
+        return path.partition(".")[0]
     shifts = change in (Change.REORDERED, Change.INSERTED, Change.REMOVED)
     return path.partition("[")[0] if section == Section.TOOLS and shifts else path
 

@@ -67,7 +67,7 @@ def _stable_heads(store: PassageStore, pairs: list[tuple[Prompt, Prompt]]) -> di
         if tokens >= LEAST_LOSS:
             head = heads.get(other.digest)
             if head is None or head.tokens > tokens + LEAST_LOSS:
-                head = Block(hash((other.digest, tokens)), block.role, block.kind, block.path, (), tokens)
+                head = Block(hash((other.digest, tokens)), block.role, block.kind, (), tokens)
                 heads.setdefault(other.digest, head)
             heads.setdefault(block.digest, head)
     return heads

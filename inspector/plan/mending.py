@@ -148,7 +148,7 @@ def _shrunk(slots: Slots, tokens: float) -> Slots:
     if share >= 1:
         return slots
     return [
-        tuple(Block(b.digest, b.role, b.kind, b.path, (), int(b.tokens * share), b.ends_message) for b in slot)
+        tuple(Block(b.digest, b.role, b.kind, (), int(b.tokens * share), b.ends_message) for b in slot)
         for slot in slots
     ]
 

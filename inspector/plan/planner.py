@@ -70,6 +70,7 @@ class _Planner:
         self._totals = totals
         self._simulation = Simulation(store, calls, mender)
         self._examples = dict(mender.examples)
+        self._rates = {call.verdict: call.rates for call in calls if call.verdict.lost_tokens}
         self._by_model: defaultdict[str, list[Call]] = defaultdict(list)
         self._by_cause: defaultdict[Cause, list[Verdict]] = defaultdict(list)
         for call in calls:
@@ -125,10 +126,15 @@ class _Planner:
         return self._simulation.run(actions).cost
 
     def _content_actions(self) -> list[Action]:
-        def weight(action: Action) -> float:
-            return sum(verdict.lost_usd or verdict.lost_tokens * 1e-6 for verdict in self._examples[action])
+        def at_stake(action: Action) -> float:
+            verdicts = self._examples[action]
+            return sum(
+                [self._rates[verdict].premium(verdict.reading.tokens, verdict.lost_tokens) for verdict in verdicts]
+            )
 
-        actions = sorted(self._examples, key=weight, reverse=True)[:_MOST_CONTENT_FIXES]
+        ranked = sorted(((at_stake(action), action) for action in self._examples), reverse=True)
+        # A fix can also spare write fees on what was not counted as lost, hence the margin.
+        actions = [action for stake, action in ranked[:_MOST_CONTENT_FIXES] if stake >= self._least / 2]
         for action, causes in (
             (Action(Fix.ADD_BREAKPOINT), (Cause.NO_BREAKPOINT, Cause.LOOKBACK)),
             (Action(Fix.WARM_FIRST), (Cause.RACED,)),

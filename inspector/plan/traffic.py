@@ -41,7 +41,7 @@ def _from_usage(verdict: Verdict, baseline: Call | None) -> Prompt:
     continues = baseline and Cause.UNEXPLAINED not in verdict.causes and baseline.prompt.ends[-1] <= cached
     blocks = baseline.prompt.blocks if baseline and continues else ()
     held = baseline.prompt.ends[-1] if baseline and continues else 0
-    blocks += (Block(hash(("usage", verdict.number)), "user", "text", "", (), cached - held, ends_message=True),)
+    blocks += (Block(hash(("usage", verdict.number)), "user", "text", (), cached - held, ends_message=True),)
     seconds = seconds_held(verdict)
     mark = Mark(len(blocks), next((ttl for ttl in rules.ttls if ttl.seconds == seconds), rules.ttl()), automatic=True)
     digests = tuple(block.digest for block in blocks)

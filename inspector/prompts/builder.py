@@ -1,6 +1,8 @@
 """Builds the compact form of a body. Work for a part that was seen before is not done again."""
 
+from collections import defaultdict
 from functools import lru_cache
+from itertools import compress
 from typing import Any
 
 from orjson import dumps
@@ -30,6 +32,7 @@ class PromptBuilder:
         self._store = store
         self._settings = SettingsReader()
         self._parts: dict[tuple[Rules, Reader, str | None], dict[int, Part]] = {}
+        self._blocks: defaultdict[tuple[Rules, str], dict[int, Block]] = defaultdict(dict)
         self._without_thinking: dict[Part, Part] = {}
 
     def build(self, body: Json, outline: Outline, rules: Rules, scope: tuple[str, str, str, str]) -> Prompt:
@@ -77,7 +80,7 @@ class PromptBuilder:
             part = known.get(digest)
             if part is None:
                 marker_key = "prompt_cache_breakpoint" if rules.scheme == "message_ends" else outline.marker_key
-                builder = PartBuilder(self._store, rules, marker_key)
+                builder = PartBuilder(self._store, rules, marker_key, self._blocks[rules, marker_key])
                 read(builder, value)
                 part = known[digest] = builder.finish(root)
             parts.append(part)
@@ -93,9 +96,9 @@ class PromptBuilder:
     def _stripped(self, part: Part) -> Part:
         if part not in self._without_thinking:
             kept = [block.kind != "thinking" for block in part.blocks]
-            blocks = tuple(block for block in part.blocks if block.kind != "thinking")
+            blocks, paths = tuple(compress(part.blocks, kept)), tuple(compress(part.paths, kept))
             markers = tuple((sum(kept[:offset]), ttl) for offset, ttl in part.markers)
-            self._without_thinking[part] = Part(part.root, blocks, markers, part.has_image, lost_thinking=True)
+            self._without_thinking[part] = Part(part.root, blocks, paths, markers, part.has_image, lost_thinking=True)
         return self._without_thinking[part]
 
 

@@ -39,7 +39,6 @@ class Block:
     digest: int
     role: str
     kind: str  # "text", "tool", "tool_use", "tool_result", "thinking", "image" or the API's own word
-    path: str  # from its part, as logged
     fields: tuple[Field, ...]
     tokens: int
     ends_message: bool = False
@@ -51,6 +50,7 @@ class Part:
 
     root: str | None  # None for a message, whose path depends on where it stands
     blocks: tuple[Block, ...]
+    paths: tuple[str, ...]  # of each block, from the root
     markers: tuple[tuple[int, object], ...] = ()  # blocks up to the marker, and the TTL it names
     has_image: bool = False
     has_thinking: bool = False
@@ -119,12 +119,12 @@ class Prompt:
         """Where a block stands in the body as logged."""
         for root, part in self._rooted_parts():
             if index < len(part.blocks):
-                return _join(root, part.blocks[index])
+                return _join(root, part, index)
             index -= len(part.blocks)
         return self.messages_key
 
     def paths(self) -> list[str]:
-        return [_join(root, block) for root, part in self._rooted_parts() for block in part.blocks]
+        return [_join(root, part, index) for root, part in self._rooted_parts() for index in range(len(part.blocks))]
 
     def _rooted_parts(self) -> Iterator[tuple[str, Part]]:
         turn = 0
@@ -151,8 +151,8 @@ def _weights(count: int) -> list[int]:
 _WEIGHTS = _weights(500)
 
 
-def _join(root: str, block: Block) -> str:
-    return root if root in INHERITED_ROOTS else root + block.path
+def _join(root: str, part: Part, index: int) -> str:
+    return root if root in INHERITED_ROOTS else root + part.paths[index]
 
 
 def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0) -> "array[int]":

@@ -1,6 +1,8 @@
 """Turns content into blocks, keeping what a provider compares and nothing else."""
 
 from collections.abc import Iterator
+from copy import copy
+from functools import cache
 from typing import Any
 
 import orjson
@@ -28,6 +30,7 @@ _NOT_CONTENT = frozenset(
 )
 _OPAQUE = frozenset(("signature", "thoughtSignature", "thought_signature", "encrypted_content", "redactedContent"))
 _BLOCK_LISTS = frozenset(("content", "output", "parts", "summary"))
+_LONG_LIST = 8
 _FIELD_ORDER = {"name": 0, "description": 1, "content": 3, "output": 3}
 # Encrypted reasoning is billed as the text that it stands for.
 _HIDDEN_BYTES_PER_TOKEN = 6
@@ -35,24 +38,45 @@ _REASONING_ENVELOPE_BYTES = 1100
 
 
 class PartBuilder:
-    """Collects the blocks of one part. `marker_key` is the dialect's name for a breakpoint on a block."""
+    """Collects the blocks of one part.
 
-    def __init__(self, store: PassageStore, rules: Rules, marker_key: str) -> None:
+    `marker_key` is the dialect's name for a breakpoint on a block. `known` holds the blocks of long lists, so that
+    a list in which little has changed is not read again.
+    """
+
+    def __init__(self, store: PassageStore, rules: Rules, marker_key: str, known: dict[int, Block]) -> None:
         self.rules = rules
         self._store = store
         self._marker_key = marker_key
+        self._known = known
         self._blocks: list[Block] = []
+        self._paths: list[str] = []
         self._markers: list[tuple[int, object]] = []
+        self._shares_blocks = False
         self._has_image = False
         self._has_thinking = False
 
     def content(self, role: str, path: str, content: Any) -> None:
         """A string, which equals one text block, or a list of blocks."""
         if isinstance(content, list):
+            add = self._item_of_long_list if len(content) > _LONG_LIST else self.item
             for index, item in enumerate(content):
-                self.item(role, f"{path}[{index}]", item)
+                add(role, _indexed(path, index), item)
         elif content:
             self.item(role, path, content)
+
+    def _item_of_long_list(self, role: str, path: str, item: Any, kind: str = "") -> None:
+        self._shares_blocks = True
+        key = xxh3_64_intdigest(orjson.dumps([role, item]))
+        if block := self._known.get(key):
+            self._blocks.append(block)
+            self._paths.append(path)
+            return
+        blocks, markers = len(self._blocks), len(self._markers)
+        self.item(role, path, item, kind)
+        plain = len(self._blocks) == blocks + 1 and len(self._markers) == markers
+        if plain and self._blocks[-1].kind != "thinking" and all(f.form != "summary" for f in self._blocks[-1].fields):
+            self._known[key] = self._blocks[-1]
 
     def item(self, role: str, path: str, item: Any, kind: str = "") -> None:
         if type(item) is str:
@@ -77,7 +101,7 @@ class PartBuilder:
     def tools(self, tools: Any, path: str = "") -> None:
         for index, tool in enumerate(tools):
             if not tool.get("defer_loading"):
-                self.item("tools", f"{path}[{index}]", tool, "tool")
+                self._item_of_long_list("tools", _indexed(path, index), tool, "tool")
 
     def marker_on(self, holder: Any) -> None:
         """Notes a breakpoint after the latest block if `holder` carries one."""
@@ -86,12 +110,14 @@ class PartBuilder:
 
     def finish(self, root: str | None) -> Part:
         blocks = self._blocks
-        if blocks and blocks[0].kind == "tool":
-            blocks[0].tokens += self.rules.toolset_tokens
-        elif blocks:
-            blocks[0].tokens += self.rules.message_tokens
-            blocks[-1].ends_message = True
-        return Part(root, tuple(blocks), tuple(self._markers), self._has_image, self._has_thinking)
+        if blocks:
+            first, last = blocks[0], blocks[-1]
+            if self._shares_blocks:
+                blocks[0] = first = copy(first)
+                blocks[-1] = last = copy(last) if len(blocks) > 1 else first
+            first.tokens += self.rules.toolset_tokens if first.kind == "tool" else self.rules.message_tokens
+            last.ends_message = last.kind != "tool"
+        return Part(root, tuple(blocks), tuple(self._paths), tuple(self._markers), self._has_image, self._has_thinking)
 
     def _add(self, role: str, kind: str, path: str, fields: tuple[Field, ...]) -> None:
         identity, tokens = f"{role} {kind}", 0
@@ -104,7 +130,8 @@ class PartBuilder:
             tokens += self.rules.tool_block_tokens
         elif kind == "thinking":
             self._has_thinking = True
-        self._blocks.append(Block(xxh3_64_intdigest(identity.encode()), role, kind, path, fields, tokens))
+        self._blocks.append(Block(xxh3_64_intdigest(identity.encode()), role, kind, fields, tokens))
+        self._paths.append(path)
 
     def _fields(self, name: str, path: str, item: Any, keep_type: bool = False) -> Iterator[Field]:
         if not isinstance(item, dict):
@@ -144,6 +171,11 @@ class PartBuilder:
             return Field(name, path, passage, round(passage.tokens * self.rules.token_scale), "text")
         passage = self._store.add(orjson.dumps(value))
         return Field(name, path, passage, round(passage.tokens * self.rules.json_scale), "json")
+
+
+@cache
+def _indexed(path: str, index: int) -> str:
+    return f"{path}[{index}]"
 
 
 def _is_content(key: str, value: Any, keep_type: bool) -> bool:

@@ -1,12 +1,11 @@
 """The list of requests."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rich.cells import set_cell_size
 from rich.text import Text
 from textual import events
-from textual.geometry import Region, Size
-from textual.message import Message
+from textual.geometry import Size
 
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import PLAIN
@@ -19,13 +18,12 @@ _LOST_WIDTH = 9
 
 
 class RequestList(Rows):
-    class Moved(Message):
-        """The selection has changed."""
-
-    def __init__(self) -> None:
+    def __init__(self, on_move: Callable[[], None]) -> None:
+        """`on_move` is called at once, not through a message, so that all panes change in one frame."""
         super().__init__(id="requests")
         self.verdicts: Sequence[Verdict] = ()
         self.cursor = 0
+        self._on_move = on_move
         self._labels: dict[int, str] = {}
         self._flags: dict[int, str] = {}
 
@@ -40,11 +38,11 @@ class RequestList(Rows):
         self.virtual_size = Size(0, len(verdicts) + 1)
         self.cursor = (selected and self.index_of(selected.number)) or 0
         self.reveal(self.cursor, above=line)
-        self.refresh()
+        self.redraw()
 
     def flag(self, flags: dict[int, str]) -> None:
         self._flags = flags
-        self.refresh()
+        self.redraw()
 
     def index_of(self, number: int) -> int | None:
         if self.cursor < len(self.verdicts) and self.verdicts[self.cursor].number == number:
@@ -56,9 +54,8 @@ class RequestList(Rows):
             return
         previous, self.cursor = self.cursor, min(max(index, 0), len(self.verdicts) - 1)
         self.reveal(self.cursor, self.rows_in_view // 2 if centre else None)
-        for row in (previous, self.cursor):
-            self.refresh(Region(0, row - self.scroll_offset.y + 1, self.size.width, 1))
-        self.post_message(self.Moved())
+        self.redraw(previous, self.cursor)
+        self._on_move()
 
     def move(self, steps: int) -> None:
         self.select(self.cursor + steps)
@@ -67,11 +64,11 @@ class RequestList(Rows):
         if (offset := event.get_content_offset(self)) and 0 < offset.y <= len(self.verdicts) - self.scroll_offset.y:
             self.select(self.scroll_offset.y + offset.y - 1)
 
-    def on_resize(self) -> None:
+    def fit(self) -> None:
         self.reveal(self.cursor)
 
     def heading(self) -> Text:
-        palette, wide = palette_of(self), self.size.width >= NARROW_UNDER
+        palette, wide = palette_of(self), self.text_width + 1 >= NARROW_UNDER
         legend = Text()
         for glyph, word in zip(
             (READ, WRITTEN, FULL), (" read ", " written ", " full") if wide else ("r ", "w ", "f"), strict=True
@@ -103,7 +100,7 @@ class RequestList(Rows):
 
     @property
     def _bar_width(self) -> int:
-        return 23 if self.size.width >= NARROW_UNDER else 8
+        return 23 if self.text_width + 1 >= NARROW_UNDER else 8
 
     def _columns(
         self, flags: str, number: str, time: str, gap: str, chat: str, usage: Text, outcome: Text, why: str, lost: str

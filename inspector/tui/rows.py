@@ -1,13 +1,20 @@
 """A scrolling widget that draws only the lines in view, and has a cursor."""
 
+from functools import lru_cache
+from itertools import pairwise
 from typing import ClassVar
 
-from rich.text import Text
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Span, Text
 from textual.binding import Binding, BindingType
+from textual.geometry import Region
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 NARROW_UNDER = 98  # columns
+_HEADING = -1
+_MOST_ROWS_KEPT = 500
 
 
 class Rows(ScrollView, can_focus=True):
@@ -22,14 +29,13 @@ class Rows(ScrollView, can_focus=True):
         Binding("G,end", "move(1e9)", "Bottom", show=False),
     ]
 
-    @property
-    def text_width(self) -> int:
-        return self.scrollable_content_region.width
-
-    @property
-    def rows_in_view(self) -> int:
-        """The first line is a heading that does not scroll."""
-        return max(self.scrollable_content_region.height - 1, 1)
+    def __init__(self, id: str) -> None:
+        super().__init__(id=id)
+        self._drawn: dict[int, Strip] = {}
+        self._base: Style | None = None
+        # Kept from the last resize, since asking the layout for every line is slow.
+        self.text_width = 0
+        self.rows_in_view = 1  # under a heading that does not scroll
 
     def heading(self) -> Text:
         raise NotImplementedError
@@ -46,14 +52,60 @@ class Rows(ScrollView, can_focus=True):
     def action_page(self, pages: float) -> None:
         self.move(int(pages * self.rows_in_view))
 
+    def redraw(self, *indexes: int) -> None:
+        """Some rows, or with none given every row that now looks different."""
+        top, width, height = self.scroll_offset.y, self.text_width, self.rows_in_view + 1
+        if not width:
+            return
+        before = self._drawn
+        self._drawn = {index: strip for index, strip in before.items() if indexes and index not in indexes}
+        for index in indexes or (_HEADING, *range(top, top + height - 1)):
+            y = 0 if index == _HEADING else index - top + 1
+            if (index == _HEADING or 0 < y < height) and self.render_line(y) is not before.get(index):
+                self.refresh(Region(0, y, width, 1))
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._drawn, self._base = {}, None
+
+    def on_resize(self) -> None:
+        self.text_width, height = self.scrollable_content_region.size
+        self.rows_in_view, self._drawn = max(height - 1, 1), {}
+        self.fit()
+        self.refresh()
+
+    def fit(self) -> None:
+        """Called when the size has changed."""
+
     def render_line(self, y: int) -> Strip:
-        text = self.draw(self.scroll_offset.y + y - 1) if y else self.heading()
-        strip = Strip(text.render(self.app.console))
-        return strip.adjust_cell_length(self.text_width).apply_style(self.rich_style)
+        index = self.scroll_offset.y + y - 1 if y else _HEADING
+        if index not in self._drawn:
+            if len(self._drawn) > _MOST_ROWS_KEPT:
+                self._drawn = {}
+            base = self._base = self._base or self.rich_style
+            text = self.draw(index) if y else self.heading()
+            self._drawn[index] = _strip(text.plain, tuple(text.spans), base, self.text_width)
+        return self._drawn[index]
 
     def reveal(self, index: int, above: int | None = None) -> None:
-        """Scrolls a row into view: just enough, or with `above` rows over it."""
+        """Puts a row `above` lines from the top, or if it is out of view, in the middle."""
         top = self.scroll_offset.y
-        wanted = min(max(top, index - self.rows_in_view + 1), index) if above is None else index - above
+        if above is None:
+            above = index - top if 0 <= index - top < self.rows_in_view else self.rows_in_view // 2
+        wanted = index - above
         if wanted != top:
             self.scroll_to(y=max(wanted, 0), animate=False, immediate=True, force=True)
+
+
+@lru_cache(maxsize=_MOST_ROWS_KEPT)
+def _strip(plain: str, spans: tuple[Span, ...], base: Style, width: int) -> Strip:
+    """Most lines of one request's diff look like those of the last."""
+    cuts = sorted({0, len(plain), *(min(edge, len(plain)) for span in spans for edge in span[:2])})
+    segments = []
+    for start, end in pairwise(cuts):
+        style = base
+        for first, last, layer in spans:
+            if first <= start < last and isinstance(layer, Style):
+                style += layer
+        segments.append(Segment(plain[start:end], style))
+    return Strip(Segment.adjust_line_length(segments, width, base), width)

@@ -47,7 +47,7 @@ class MainScreen(Screen[None]):
         self.snapshot: Snapshot | None = None
         self.selection = Selection()
         self.pair: Pair | None = None
-        self.header, self.requests, self.diff, self.why = Header(), RequestList(), DiffView(), Why()
+        self.header, self.requests, self.diff, self.why = Header(), RequestList(self._show_pair), DiffView(), Why()
         self.panes = ContentSwitcher(initial="diff", id="panes")
         self._relation = "baseline"
         self._pinned: int | None = None
@@ -97,9 +97,6 @@ class MainScreen(Screen[None]):
             self._select(replace(self.selection, facets=(), finding=None))
             index = self.requests.index_of(event.verdict.number) or 0
         self.requests.select(index)
-
-    def on_request_list_moved(self) -> None:
-        self._show_pair()
 
     def on_finding_chosen(self, event: FindingChosen) -> None:
         self._select(replace(self.selection, facets=(), finding=event.finding))

@@ -59,7 +59,7 @@ class Lanes(Rows):
             self.virtual_size = Size(0, len(lanes) + 1)
         self._selected = selected
         self.reveal(self._selected_lane or 0)
-        self.refresh()
+        self.redraw()
 
     @property
     def window(self) -> Window:
@@ -109,7 +109,7 @@ class Lanes(Rows):
     def action_zoom(self, factor: float) -> None:
         if self._lanes and (factor > 1 or self.window.seconds * factor >= _LEAST_SECONDS):
             self.share = min(self.share * factor, 1)
-            self.refresh()
+            self.redraw()
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)

@@ -1,8 +1,9 @@
 """The explanation of the selected request."""
 
+from collections.abc import Sequence
+
 from rich.text import Text
-from textual.containers import VerticalScroll
-from textual.widgets import Static
+from textual.geometry import Size
 
 from inspector.diagnosis import wording
 from inspector.diagnosis.verdict import Outcome
@@ -10,23 +11,40 @@ from inspector.diagnosis.voice import PLAIN
 from inspector.display import dollars
 from inspector.tui.pair import Pair
 from inspector.tui.palette import BOLD, palette_of
+from inspector.tui.rows import Rows
 
 
-class Why(VerticalScroll):
+class Why(Rows):
     def __init__(self) -> None:
-        self._body = Static()
-        super().__init__(self._body, id="why")
-        self.border_title = "Why"
+        super().__init__(id="why")
         self.text = Text()
+        self._lines: Sequence[Text] = ()
 
     def show(self, pair: Pair | None) -> None:
         before, self.text = self.text, self._explanation(pair) if pair else Text()
-        self._body.update(self.text, layout=self._height(before) != self._height(self.text))
-        if before.plain != self.text.plain and self.scroll_y:
-            self.scroll_home(animate=False)
+        if before.plain != self.text.plain:
+            self.reveal(0)
+        self.fit()
 
-    def _height(self, text: Text) -> int:
-        return len(text.wrap(self.app.console, self._body.size.width)) if self._body.size.width else len(text)
+    def fit(self) -> None:
+        self._lines = list(self.text.wrap(self.app.console, max(self.text_width - 2, 10)))
+        self.virtual_size = Size(0, max(len(self._lines), self.rows_in_view) + 1)
+        self.redraw()
+
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.redraw()
+
+    def heading(self) -> Text:
+        palette = palette_of(self)
+        rule, style = ("━", palette.accent) if self.has_focus else ("─", palette.muted)
+        return Text.assemble((rule, style), ("Why", BOLD), (rule * self.text_width, style))
+
+    def draw(self, index: int) -> Text:
+        return Text.assemble(" ", self._lines[index]) if index < len(self._lines) else Text()
+
+    def move(self, steps: int) -> None:
+        self.reveal(self.scroll_offset.y + steps, above=0)
 
     def _explanation(self, pair: Pair) -> Text:
         verdict, palette = pair.right, palette_of(self)

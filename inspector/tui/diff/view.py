@@ -104,9 +104,13 @@ class DiffView(Rows):
         self.move(self._starts[index] - self.cursor)
 
     def move(self, steps: int) -> None:
-        self.cursor = min(max(self.cursor + steps, 0), max(self._starts[-1] - 1, 0))
+        previous, self.cursor = self.cursor, min(max(self.cursor + steps, 0), max(self._starts[-1] - 1, 0))
         self.reveal(self.cursor)
-        self.refresh()
+        self.redraw(previous, self.cursor)
+
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.redraw(self.cursor)
 
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) and offset.y:
@@ -114,7 +118,7 @@ class DiffView(Rows):
             if self.rows and self.rows[self.current].unfold:
                 self.action_toggle_fold()
 
-    def on_resize(self) -> None:
+    def fit(self) -> None:
         if self._painter is None or self._painter.width != self.text_width:
             index = self.current
             self._lay_out()
@@ -149,7 +153,7 @@ class DiffView(Rows):
         first = next((index for index, row in enumerate(self.rows) if row.diverges_at is not None), None)
         if first is not None and self.show_hex:
             self.rows.insert(first + 1, hex_row(self.rows[first]))
-        self._lay_out()
+        self._measure()
         self._go_to(first or 0)
 
     def _unfold_where(self, wanted: Callable[[Row], object]) -> None:
@@ -168,6 +172,10 @@ class DiffView(Rows):
         self._lay_out()
 
     def _lay_out(self) -> None:
+        self._measure()
+        self.redraw()
+
+    def _measure(self) -> None:
         if pair := self._pair:
             readings = (pair.left.reading if pair.left else None, pair.right.reading)
             width = self.text_width or self.app.size.width
@@ -176,15 +184,14 @@ class DiffView(Rows):
                 palette_of(self), vocabulary, readings, width, stacked, self.show_tokens, self._search
             )
         self._starts = list(accumulate(map(self._painter.height, self.rows), initial=0)) if self._painter else [0]
-        self.virtual_size = Size(0, self._starts[-1] + 1)
-        self.refresh()
+        self.virtual_size = Size(0, max(self._starts[-1], self.rows_in_view) + 1)
 
     def _go_to(self, index: int) -> None:
         index = min(index, len(self.rows) - 1)
         inside = self._painter.line_of_divergence(self.rows[index]) if self._painter and self.rows else 0
         self.cursor = self._starts[max(index, 0)] + inside
         self.reveal(self.cursor, above=min(self.rows_in_view // 3, 5))
-        self.refresh()
+        self.redraw()
 
 
 def _identity(pair: Pair) -> object:
