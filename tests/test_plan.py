@@ -1,0 +1,156 @@
+"""Each forecast is compared with a log in which the fault was really mended."""
+
+import pytest
+
+from samples.generate import MARKER
+from tests.making import (
+    HANDBOOK,
+    HOUR,
+    OPENAI,
+    SAMPLES,
+    ask,
+    call,
+    calls,
+    chat,
+    claude_bill,
+    history,
+    openai_chat,
+    report,
+    text,
+    tools,
+    words,
+)
+
+
+def fixes(log):
+    return [step["fix"] for step in report(log)["plan"]]
+
+
+def assert_forecast(broken, mended, expected):
+    before, after = report(broken), report(mended)["summary"]
+    assert [step["fix"] for step in before["plan"]] == expected
+    assert before["plan"][-1]["hit_rate_after"] == pytest.approx(after["hit_rate"], abs=0.02)
+    saved = before["summary"]["cost_usd"] - after["cost_usd"]
+    assert sum(step["saves_usd"] for step in before["plan"]) == pytest.approx(saved, rel=0.05)
+
+
+def trailing(body, note):
+    body["messages"][-1]["content"].append(text(note))
+    return body
+
+
+def questions(count=8, marker=MARKER):
+    return [ask([text(HANDBOOK, marker)], text(f"Question {n}?")) for n in range(count)]
+
+
+def test_the_seven_percent_sample():
+    assert report(SAMPLES / "agent-broken.jsonl")["summary"]["hit_rate"] == pytest.approx(0.07, abs=0.01)
+    assert_forecast(SAMPLES / "agent-broken.jsonl", SAMPLES / "agent-mended.jsonl", ["move_volatile"])
+
+
+def test_retrieved_text_in_front_of_the_instructions():
+    broken = [ask([text(words(40, n)), text(HANDBOOK, MARKER)], text("Why?")) for n in range(1, 9)]
+    mended = [ask([text(HANDBOOK, MARKER)], text(words(40, n)), text("Why?")) for n in range(1, 9)]
+    assert_forecast(calls(*broken), calls(*mended), ["move_volatile"])
+
+
+def test_a_volatile_value_in_an_automatic_cache():
+    broken = [openai_chat(n, f"Step {n}\n") for n in range(1, 9)]
+    assert_forecast(
+        calls(*broken, url=OPENAI), calls(*(openai_chat(n) for n in range(1, 9)), url=OPENAI), ["move_volatile"]
+    )
+
+
+def test_stable_order():
+    broken = [chat(n, tools=tools()[n % 5 :] + tools()[: n % 5]) for n in range(1, 9)]
+    assert_forecast(calls(*broken), calls(*(chat(n, tools=tools()) for n in range(1, 9))), ["stable_order"])
+
+
+def test_keep_history():
+    broken = [chat(0, messages=history(n)[-9:]) for n in range(1, 11)]
+    assert_forecast(calls(*broken), calls(*(chat(n) for n in range(1, 11))), ["keep_history"])
+
+
+def test_pin_setting():
+    broken = [openai_chat(n, prompt_cache_key=f"k{n}") for n in range(1, 9)]
+    assert_forecast(
+        calls(*broken, url=OPENAI), calls(*(openai_chat(n) for n in range(1, 9)), url=OPENAI), ["pin_setting"]
+    )
+
+
+def test_add_a_breakpoint_to_a_conversation():
+    assert_forecast(
+        calls(*(chat(n, marker=None) for n in range(1, 9))), calls(*(chat(n) for n in range(1, 9))), ["add_breakpoint"]
+    )
+
+
+def test_split_a_block_to_add_a_breakpoint():
+    broken = [ask([], text(f"{HANDBOOK}\nQuestion {n}?", MARKER)) for n in range(8)]
+    mended = [ask([], text(f"{HANDBOOK}\n", MARKER), text(f"Question {n}?")) for n in range(8)]
+    assert_forecast(calls(*broken), calls(*mended), ["add_breakpoint"])
+
+
+def test_warm_first():
+    assert_forecast(calls(*questions(), every=0.05), calls(*questions(), every=2), ["warm_first"])
+
+
+def test_longer_ttl():
+    assert_forecast(calls(*questions(), every=1500), calls(*questions(marker=HOUR), every=1500), ["longer_ttl"])
+
+
+def test_shorter_ttl_needs_a_log_that_outlasts_the_longer_one():
+    hourly = [chat(n, marker=HOUR) for n in range(1, 17)]
+    assert_forecast(calls(*hourly, every=260), calls(*(chat(n) for n in range(1, 17)), every=260), ["shorter_ttl"])
+    assert fixes(calls(*hourly, every=20)) == []
+
+
+def test_keep_alive_calls_count_in_cost_but_not_in_hit_rate():
+    log = calls(*questions(3), every=320)
+    result, steady = report(log), report(calls(*questions(3)))["summary"]
+    (step,) = result["plan"]
+    assert (step["fix"], step["hit_rate_after"]) == ("keep_alive", pytest.approx(steady["hit_rate"], abs=0.001))
+    two_calls = steady["read_tokens"] * 0.3 / 1e6
+    assert step["saves_usd"] == pytest.approx(result["summary"]["cost_usd"] - steady["cost_usd"] - two_calls, rel=0.01)
+
+
+def test_drop_breakpoints_only_when_the_log_shows_that_nothing_is_read():
+    assert_forecast(
+        calls(*questions(), every=90_000), calls(*questions(marker=None), every=90_000), ["drop_breakpoints"]
+    )
+    assert fixes(calls(*(ask([text(words(200, n), MARKER)], text("Why?")) for n in range(5)))) == []
+
+
+def test_faults_that_hide_each_other_are_joint_steps():
+    broken = calls(*(chat(n, f"Step {n}\n") for n in range(1, 9)), every=1500)
+    mended = calls(*(trailing(chat(n, marker=HOUR), f"Step {n}\n") for n in range(1, 9)), every=1500)
+    assert_forecast(broken, mended, ["move_volatile", "longer_ttl"])
+    first = report(broken)["plan"][0]
+    assert (first["joint_with_next"], first["saves_usd"]) == (True, 0)
+
+
+def test_only_what_the_provider_offers_is_advised():
+    assert fixes(calls(*(openai_chat(n) for n in range(1, 6)), every=9000, url=OPENAI)) == []
+
+
+def test_nothing_is_promised_for_an_unexplained_miss():
+    assert fixes([call(9 * n, body, claude_bill(0, 6000, 9)) for n, body in enumerate(questions())]) == []
+
+
+def test_ttl_choices_come_from_the_real_gaps():
+    result = report(calls(*questions(), every=1500))
+    costs = {choice["name"]: choice["cost_usd"] for choice in result["ttl_choices"]}
+    assert costs["5m TTL"] == pytest.approx(result["summary"]["cost_usd"])
+    assert costs["1h TTL"] < costs["5m TTL with keep-alive"] < costs["no caching"] < costs["5m TTL"]
+
+
+def test_the_projection_needs_a_long_enough_log():
+    assert report(calls(*questions(25)))["projection_30_days"] is None
+    result = report(calls(*questions(25), every=3600))
+    assert result["projection_30_days"]["cost_usd"] == pytest.approx(30 * result["summary"]["cost_usd"])
+
+
+def test_repeats():
+    asked = ["Where is the parcel that I ordered from you last week?"] * 2
+    asked += ["Where is the parcel that I ordered from you last week ?", "Do you sell tandems?"]
+    repeats = report(calls(*(ask([text(HANDBOOK, MARKER)], text(question)) for question in asked)))["repeats"]
+    assert (repeats["identical"], repeats["similar"]) == (1, 1)

@@ -1,0 +1,152 @@
+"""What must hold for any log."""
+
+import json
+from contextlib import suppress
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inspector.errors import InputError
+from inspector.logs.formats.registry import FORMAT_NAMES
+from inspector.reports.json_report import json_report
+from inspector.reports.markdown import markdown_report
+from inspector.tokens.passages import PassageStore
+from inspector.tokens.vocabulary import RoughVocabulary
+from inspector.tui.diff.prompts import PromptDiff
+from inspector.tui.pair import Pair
+from samples.generate import MARKER
+from tests import captures
+from tests.making import HOUR, SONNET, analyse, call, claude_bill, jsonl, last, loader, report, text, tools, words
+
+LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
+JSON = st.recursive(
+    LEAVES,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=4), inner, max_size=3),
+    max_leaves=6,
+)
+TEXTS = [words(lines, seed) for seed, lines in enumerate((1, 3, 9, 30, 70, 70))]
+TEXTS += [f"Now {n}\n{TEXTS[4]}" for n in (1, 2)] + [f"{TEXTS[5]}\nNow {n}" for n in (1, 2)]
+BLOCKS = st.builds(text, st.sampled_from(TEXTS), st.sampled_from([None, None, MARKER, HOUR]))
+MESSAGES = st.fixed_dictionaries(
+    {"role": st.sampled_from(["user", "assistant"]), "content": st.lists(BLOCKS, min_size=1, max_size=2)}
+)
+BILLS = st.none() | st.builds(claude_bill, *[st.sampled_from([0, 40, 2000, 5000])] * 3)
+
+
+@st.composite
+def logs(draw, bills=BILLS):
+    model = draw(st.sampled_from([SONNET, "gpt-4o", "gpt-5.6-sol", "deepseek-v4-flash", "house-model"]))
+    log, seconds, body = [], 0, {"model": model, "system": [], "messages": [draw(MESSAGES)]}
+    for _ in range(draw(st.integers(2, 7))):
+        changes = {
+            "system": st.lists(BLOCKS, max_size=2),
+            "tools": st.permutations(tools()).map(lambda order: order[:3]),
+            "tool_choice": st.sampled_from([{"type": "any"}, None]),
+        }
+        body = body | draw(st.fixed_dictionaries({}, optional=changes))
+        body["messages"] = body["messages"][draw(st.integers(0, 1)) :] + draw(
+            st.lists(MESSAGES, min_size=1, max_size=2)
+        )
+        seconds += draw(st.sampled_from([0.25, 5, 400, 5000]))
+        log.append(call(seconds, body, draw(bills), url=""))
+    return log
+
+
+def everything(analysis):
+    """Runs all that reads an analysis."""
+    assert "".join(markdown_report(analysis)).startswith("# Prompt cache report")
+    for verdict in analysis.verdicts:
+        if verdict.reading.prompt:
+            rows = PromptDiff(Pair(analysis, verdict, verdict.baseline, "baseline"), verdict.reading.prompt).rows()
+            while rows:
+                row = rows.pop()
+                rows += row.unfold() if row.unfold else []
+    return json.loads("".join(json_report(analysis)))
+
+
+@given(logs())
+def test_verdicts_are_consistent(log):
+    result = everything(analyse(log))
+    for item in result["requests"]:
+        used = item["billed"] or item["predicted"]
+        assert used["read"] + used["write"] <= used["input"]
+        assert item["lost_tokens"] == 0 or 50 <= item["lost_tokens"] <= used["input"] - used["read"]
+        assert item["outcome"] == ("miss" if not used["read"] else "partial" if item["lost_tokens"] else "hit")
+        assert bool(item["causes"]) == (item["outcome"] != "hit")
+        assert item["billed"] or "unexplained" not in item["causes"]
+        assert (item["baseline"] or 0) < item["number"]
+    assert sum(finding["lost_tokens"] for finding in result["findings"]) == result["summary"]["lost_tokens"]
+    assert all((step["saves_usd"] or 0) >= 0 and 0 <= step["hit_rate_after"] <= 1 for step in result["plan"])
+
+
+def gist(result):
+    return sorted(
+        (item["start"], item["outcome"], item["causes"], item["predicted"]["read"] > 0) for item in result["requests"]
+    )
+
+
+@given(logs(), st.randoms())
+def test_the_order_of_lines_does_not_matter(log, rng):
+    assert gist(report(rng.sample(log, len(log)))) == gist(report(log))
+
+
+@given(logs(), BILLS)
+def test_a_prediction_never_uses_the_requests_own_bill(log, bill):
+    log[0]["response"] = claude_bill(0, 2000)
+    assert last(log)["predicted"] == last([*log[:-1], log[-1] | {"response": bill}])["predicted"]
+
+
+@given(logs(), st.randoms())
+def test_a_log_that_arrives_line_by_line_ends_with_the_same_verdicts(tmp_path_factory, monkeypatch, log, rng):
+    monkeypatch.setattr("inspector.diagnosis.diagnoser._UNSETTLED", 2)
+    path = tmp_path_factory.mktemp("log") / "calls.jsonl"
+    path.write_bytes(jsonl(rng.sample(log, len(log))))
+    growing = loader(path)
+    for item in growing.items(growing.sources[0]):
+        growing.add(item)
+        latest = growing.analyse(final=False)
+    assert json.loads("".join(json_report(latest)))["requests"] == report(path)["requests"]
+
+
+@given(st.lists(st.lists(st.sampled_from([*TEXTS, "é☕", "\n", ", "]), max_size=6).map("".join), max_size=5))
+def test_stored_text_comes_back_whole(monkeypatch, texts):
+    monkeypatch.setattr("inspector.tokens.passages._IN_MEMORY_BYTES", 5000)
+    store = PassageStore(RoughVocabulary())
+    passages = [(store.text(passage := store.add(item.encode())), passage) for item in texts]
+    assert [first for first, _ in passages] == [store.text(passage) for _, passage in passages] == texts
+
+
+def opens_or_is_refused(data, **options):
+    with suppress(InputError):
+        assert everything(analyse(data, **options))["requests"]
+
+
+def mutated(value, data):
+    """The value with something in it replaced by arbitrary JSON."""
+    if isinstance(value, dict | list) and value and data.draw(st.integers(0, 5)):
+        key = data.draw(st.sampled_from(list(value) if isinstance(value, dict) else range(len(value))))
+        value = value.copy()
+        value[key] = mutated(value[key], data)
+        return value
+    return data.draw(JSON)
+
+
+@pytest.mark.parametrize("name", captures.JSON_LOGS)
+@given(data=st.data())
+def test_no_record_crashes_a_reader(name, data):
+    records = captures.JSON_LOGS[name]()
+    records[-1] = mutated(mutated(records[-1], data), data)
+    opens_or_is_refused(
+        json.dumps(records).encode(), input_format=data.draw(st.sampled_from([None, None, *FORMAT_NAMES]))
+    )
+
+
+@pytest.mark.parametrize("name", captures.BYTE_LOGS)
+@given(data=st.data())
+def test_no_damage_crashes_a_reader(name, data):
+    log = captures.BYTE_LOGS[name]()
+    start = data.draw(st.integers(0, 600) | st.integers(0, len(log)))
+    opens_or_is_refused(
+        log[:start] + data.draw(st.binary(max_size=4)) + log[start + data.draw(st.sampled_from([0, 1, 9, 10**6])) :]
+    )
