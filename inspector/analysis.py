@@ -76,7 +76,9 @@ class Analysis:
         return divergence(self.store, verdict.reading, other.reading.prompt, known)
 
     def only(self, verdicts: Sequence[Verdict], selection: str) -> "Analysis":
-        return replace(self, timeline=sorted(verdicts, key=lambda verdict: verdict.rank), selection=selection)
+        part = replace(self, timeline=sorted(verdicts, key=lambda verdict: verdict.rank), selection=selection)
+        part.__dict__["conversations"] = self.conversations  # the letters stay those of the whole log
+        return part
 
     def assumptions(self, voice: Voice) -> list[str]:
         found = list(assumptions(self.timeline, voice))

@@ -7,7 +7,7 @@ from typing import IO, Any, NamedTuple
 
 import orjson
 
-from inspector.logs.values import value_at
+from inspector.logs.values import unwrap, value_at
 
 MOST_RECORD_BYTES = 256 << 20
 MOST_NESTING = 1024
@@ -19,6 +19,8 @@ _WARM_UP_BYTES = 16 << 20
 _PYTHON_DICT = "{'"
 _TOO_LARGE = f"the record is larger than the limit of {MOST_RECORD_BYTES >> 20} MiB"
 _TOO_DEEP = f"the record is nested deeper than the limit of about {MOST_NESTING:,} levels"
+_NOT_UTF_8 = "the text is not UTF-8; save the log as UTF-8 or UTF-16"
+_INSIDE_A_RECORD = (b" ", b"\t", b'"', b"}", b"]")
 _CUT_SHORT = "the record is cut short"
 
 Line = tuple[int, bytes | None]  # None stands for a line over the limit
@@ -56,6 +58,7 @@ def _lines(stream: IO[bytes]) -> Iterator[Line]:
 
 def _frame(lines: Iterable[Line], salvaging: bool) -> Iterator[Record | NotJson]:
     spread: _SpreadRecord | None = None
+    in_broken_record = salvaging
     for number, line in lines:
         if spread is not None:
             if line is not None and spread.take(line):
@@ -63,21 +66,24 @@ def _frame(lines: Iterable[Line], salvaging: bool) -> Iterator[Record | NotJson]
                     yield from _finish(spread, salvaging)
                     spread = None
                 continue
-            yield from _abandon(spread, spread.fault, salvaging)
-            spread = None
+            yield from _take_apart(spread, spread.fault, salvaging)
+            spread, in_broken_record = None, True
         if line is None:
             yield NotJson(number, _TOO_LARGE)
             continue
+        if in_broken_record:
+            # Its members are no records, though an object in one of its arrays may be.
+            if not line.lstrip().startswith(b"{") and (salvaging or line.startswith(_INSIDE_A_RECORD)):
+                continue
+            in_broken_record = salvaging or line.startswith(_INSIDE_A_RECORD)
         try:
             value = orjson.loads(line)
         except orjson.JSONDecodeError:
-            if salvaging and not line.lstrip().startswith(b"{"):
-                continue
             spread = yield from _parse_untidy(number, line)
         else:
-            yield Record(number, value)
+            yield Record(number, unwrap(value) if type(value) is str else value)
     if spread is not None:
-        yield from _abandon(spread, _CUT_SHORT, salvaging)
+        yield from _take_apart(spread, _CUT_SHORT, salvaging)
 
 
 def _parse_untidy(number: int, line: bytes) -> Generator[Record | NotJson, None, "_SpreadRecord | None"]:
@@ -86,7 +92,7 @@ def _parse_untidy(number: int, line: bytes) -> Generator[Record | NotJson, None,
         text = line.decode().rstrip().lstrip("\ufeff")  # joined files bring a mark each
     except UnicodeDecodeError as error:
         cut = error.reason == "unexpected end of data" or error.end >= len(line) - 2
-        yield NotJson(number, _CUT_SHORT if cut else f"byte {error.start:,} is not UTF-8; save the log as UTF-8")
+        yield NotJson(number, _CUT_SHORT if cut else _NOT_UTF_8)
         return None
     if not text.strip(" \t[],"):
         return None
@@ -145,20 +151,27 @@ class _SpreadRecord:
 
 def _finish(spread: _SpreadRecord, salvaging: bool) -> Iterator[Record | NotJson]:
     try:
-        value = orjson.loads(spread.text.rstrip(b" \t\r\n,]"))
+        yield Record(spread.number, orjson.loads(spread.text.rstrip(b" \t\r\n,]")), spread.prefix)
     except orjson.JSONDecodeError:
+        yield from _take_apart(spread, "the record that starts here is not valid JSON", salvaging)
+
+
+def _take_apart(spread: _SpreadRecord, fault: str, salvaging: bool) -> Iterator[Record | NotJson]:
+    """Reads the whole records at its start, of which there are several if braces shared lines, as in `}, {`.
+
+    Then reports what is left, and looks for whole records inside that, such as the entries of a cut HAR.
+    """
+    text, line, position = spread.text.decode(errors="surrogateescape"), spread.number, 0
+    while (start := text.find("{", position)) >= 0:
+        line += text.count("\n", position, start)
         try:
-            value, _ = value_at(spread.text.decode(), 0)
-        except (ValueError, RecursionError):
-            yield from _abandon(spread, "the record that starts here is not valid JSON", salvaging)
+            value, position = value_at(text, start)
+            text[start:position].encode()
+        except (ValueError, RecursionError) as error:
+            if not salvaging:
+                yield NotJson(line, _NOT_UTF_8 if isinstance(error, UnicodeError) else fault)
+                inner = enumerate(text[start:].encode(errors="surrogateescape").splitlines(True)[1:], line + 1)
+                yield from (item for item in _frame(inner, salvaging=True) if isinstance(item, Record))
             return
-    yield Record(spread.number, value, spread.prefix)
-
-
-def _abandon(spread: _SpreadRecord, reason: str, salvaging: bool) -> Iterator[Record | NotJson]:
-    """Reports a broken record, then looks for whole ones inside it, such as the entries of a cut HAR."""
-    if salvaging:
-        return
-    yield NotJson(spread.number, reason)
-    inner = enumerate(bytes(spread.text).splitlines(keepends=True)[1:], spread.number + 1)
-    yield from (item for item in _frame(inner, salvaging=True) if isinstance(item, Record))
+        yield Record(line, value, spread.prefix)
+        line += text.count("\n", start, position)
