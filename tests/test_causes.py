@@ -154,7 +154,7 @@ def test_the_minimum_depends_on_the_model():
 
 
 def test_a_verdict_near_the_minimum_says_that_it_is_an_estimate():
-    assert "hangs on an estimate" in last(calls(ask([text(words(32), MARKER)], text("Why?"))))["caveats"][0]
+    assert "hangs on an estimate" in last(calls(ask([text(words(27), MARKER)], text("Why?"))))["caveats"][0]
 
 
 @pytest.mark.parametrize(("added", "expected"), [(19, "hit"), (20, "partial lookback")])

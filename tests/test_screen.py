@@ -15,7 +15,7 @@ from inspector.tui.app import Inspector
 from inspector.tui.diff.model import Kind
 from inspector.tui.timeline import Lanes
 from tests import captures
-from tests.making import COMMAND, SAMPLES, calls, chat, history, jsonl, loader, openai_chat, tools
+from tests.making import COMMAND, SAMPLES, calls, chat, history, jsonl, loader, openai_chat, tools, words
 from tests.terminal import Terminal
 
 BROKEN, SPARSE = SAMPLES / "agent-broken.jsonl", SAMPLES / "sparse.jsonl"
