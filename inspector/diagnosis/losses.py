@@ -21,7 +21,7 @@ def assess(reading: Reading, baseline: Verdict, overlap: Overlap) -> Loss:
     displaced = _displaced(reading, prompt, earlier, overlap)
     lost = round(min(_unread_prefix(reading, baseline.reading, overlap) + displaced, tokens.input - tokens.read))
     # Where the end of the read could only be estimated, the two bills outrank the estimates.
-    placed = reading.source is not None and reading.request.rules.has_breakpoints
+    placed = reading.source is not None and reading.source.exact and reading.request.rules.has_breakpoints
     if reading.measured and baseline.reading.measured and tokens.read and not placed:
         held = baseline.reading.tokens.input
         lost = 0 if tokens.read >= _FULL_HIT * held else min(lost, held - tokens.read)
