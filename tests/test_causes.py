@@ -227,3 +227,20 @@ def test_one_fault_in_many_requests_is_one_finding():
         "system[0].text",
         [2, 3, 4, 5, 6],
     )
+
+
+def test_a_missing_breakpoint_does_not_hide_expiry():
+    result = last(calls(chat(1, marker=None), chat(2, marker=None), every=9000))
+    assert result["causes"] == ["no_breakpoint", "expired"]
+    assert "would only add a write fee" in result["reasons"][0]["advice"]
+
+
+def test_a_fixed_instruction_behind_a_varying_document_is_a_loss():
+    log = calls(*(ask([text(HANDBOOK, MARKER)], text(words(90, seed)), text(words(9, 99))) for seed in range(1, 6)))
+    assert last(log)["causes"] == ["changed", "no_breakpoint"]
+
+
+def test_a_log_that_cuts_prompts_rules_nothing_out():
+    body = ask([text("Rules...[truncated]", MARKER), text(words(60), MARKER)], text("Why?"))
+    result = last([call(seconds, body, claude_bill(0, 20_000)) for seconds in (0, 9)])
+    assert "may leave out what changed" in result["reasons"][0]["evidence"]

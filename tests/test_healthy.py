@@ -147,3 +147,36 @@ def test_a_billed_hit_is_not_blamed_on_a_difference():
 )
 def test_settings_that_change_nothing(setting):
     assert_healthy(calls(chat(1), chat(2, **setting)))
+
+
+def test_retrieved_chunks_that_two_queries_share_by_chance():
+    picks = [(1, 2, 3, 4), (5, 6, 7, 8), (9, 10, 11, 12), (13, 2, 14, 15), (5, 16, 17, 1)]
+    assert_healthy(calls(*(ask([text(HANDBOOK, MARKER)], *(text(words(20, n)) for n in chunks)) for chunks in picks)))
+
+
+def test_a_judge_with_its_own_cached_prompt_may_see_the_same_document():
+    systems = [[text(words(200, seed), MARKER)] for seed in (1, 2)]
+    log = calls(*(ask(system, text(words(90, seed))) for seed in (3, 4, 5) for system in systems))
+    assert verdicts(log)[2:] == ["hit"] * 4
+
+
+@pytest.mark.parametrize(
+    "usage",
+    [
+        lambda read, write: {
+            "input_tokens": read + write + 3,
+            "input_token_details": {"cache_read": read, "cache_creation": write},
+        },
+        lambda read, write: claude_bill(read, write, read + write + 3)["usage"],
+        lambda read, write: {"input_tokens": 3, "output_tokens": 9},
+    ],
+    ids=["LangChain", "input includes the cache", "cache fields dropped"],
+)
+def test_usage_as_loggers_rewrite_it(usage):
+    log = [call(0, chat(1), {"usage": usage(0, 7800)}), call(9, chat(2), {"usage": usage(7800, 600)})]
+    assert_healthy(log)
+    assert report(log)["summary"]["hit_rate"] == pytest.approx(0.48, abs=0.01)
+
+
+def test_an_error_without_a_status_is_a_failed_call():
+    assert verdicts([call(0, chat(1), error="429"), call(9, chat(1), claude_bill(0, 7800))]) == ["failed", "miss cold"]

@@ -8,6 +8,7 @@ from tests.making import (
     HOUR,
     OPENAI,
     SAMPLES,
+    SONNET,
     ask,
     call,
     calls,
@@ -18,6 +19,7 @@ from tests.making import (
     report,
     text,
     tools,
+    verdicts,
     words,
 )
 
@@ -154,3 +156,45 @@ def test_repeats():
     asked += ["Where is the parcel that I ordered from you last week ?", "Do you sell tandems?"]
     repeats = report(calls(*(ask([text(HANDBOOK, MARKER)], text(question)) for question in asked)))["repeats"]
     assert (repeats["identical"], repeats["similar"]) == (1, 1)
+
+
+def test_a_breakpoint_is_forecast_with_the_write_fee_of_every_request():
+    documents = [words(200, seed) for seed in (1, 2, 3, 4, 5, 6, 7, 8, 8)]
+    log = calls(*(ask([text(HANDBOOK, MARKER)], text(document), text("Summarise.")) for document in documents))
+    assert (verdicts(log)[-1], fixes(log)) == ("partial no_breakpoint", [])
+
+
+def test_a_varying_tool_list_is_forecast_as_one_list_of_all_tools():
+    every = [tool | {"name": f"{tool['name']}_{n}"} for n in range(4) for tool in tools()]
+    broken = [chat(n + 1, tools=every[2 * n : 2 * n + 4]) for n in range(9)]
+    assert_forecast(calls(*broken), calls(*(chat(n + 1, tools=every) for n in range(9))), ["stable_order"])
+
+
+def test_staying_on_a_dearer_model_pays_its_price():
+    models = [SONNET] * 7 + ["claude-haiku-4-5"]
+    assert fixes(calls(*(chat(n, model=model) for n, model in enumerate(models, 1)))) == ["pin_setting"]
+    assert fixes(calls(*(chat(n, model=SONNET if n < 3 else "claude-haiku-4-5") for n in range(1, 15)))) == []
+
+
+def test_a_longer_ttl_for_the_system_prompt_alone():
+    def sessions(marker):
+        system = {"system": [text(HANDBOOK, marker)]}
+        return [call(2000 * seed + 9 * n, chat(n, seed=seed) | system) for seed in range(1, 6) for n in range(1, 7)]
+
+    assert_forecast(sessions(MARKER), sessions(HOUR), ["longer_ttl"])
+
+
+def test_instructions_cannot_be_marked():
+    bodies = [{"model": "gpt-5.6-sol", "instructions": f"At 10:0{n}\n{HANDBOOK}", "input": f"{n}?"} for n in range(6)]
+    plan = report(calls(*bodies, url=OPENAI))["plan"]
+    assert [step["fix"] for step in plan] == ["move_volatile", "add_breakpoint"]
+    assert "developer message" in plan[1]["change"]
+
+
+def test_a_single_edit_of_the_prompt_gets_no_step():
+    assert fixes(calls(*(chat(n, "Be brief.\n" if n < 3 else "Be kind.\n") for n in range(1, 6)))) == []
+
+
+def test_a_forecast_does_not_count_on_an_unpublished_lifetime():
+    bodies = [openai_chat(n, f"Step {n}\n", model="gemini-2.5-flash") for n in range(1, 6)]
+    assert [fixes(calls(*bodies, every=every, url="")) for every in (9, 9000)] == [["move_volatile"], []]

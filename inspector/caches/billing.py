@@ -12,15 +12,24 @@ _TOOL_PREAMBLE = 350  # tokens that a provider adds for tools, in a place that v
 _MORE_THAN_THE_PROMPT = 1.5
 
 
-def usable_bill(request: Request, estimate: float) -> tuple[Tokens | None, Doubt | None]:
+def usable_bill(request: Request, prompt: Prompt, scale: float) -> tuple[Tokens | None, Doubt | None]:
     """The usage of this prompt alone, if the log has it."""
     usage = request.reply.usage
     if usage is None or not usage.reports_reads:
         return None, None
     if usage.doubt:
         return usage.first_pass, usage.doubt
-    if request.uses_server_tools and usage.tokens.input > _MORE_THAN_THE_PROMPT * estimate:
+    total, read, write, long_write = usage.tokens
+    if total <= _MORE_THAN_THE_PROMPT * prompt.tokens * scale:
+        return usage.tokens, None
+    if request.uses_server_tools:
         return None, Doubt.PASSES
+    plain = total - read - write
+    if prompt.marks and 0 < read + write <= plain and request.rules.scheme == "markers":
+        # A logger's own total: what it leaves after the cached tokens fits behind the last breakpoint.
+        tail = (prompt.tokens - prompt.ends[prompt.marks[-1].position]) * scale
+        if plain - read - write <= 2 * tail + _TOOL_PREAMBLE < plain:
+            return Tokens(plain, read, write, long_write), Doubt.INCLUSIVE
     return usage.tokens, None
 
 

@@ -36,6 +36,15 @@ class Reading:
     inferred_marks: bool = False
     first_sighting: bool = False  # of a common prefix, which DeepSeek stores only now
 
+    @property
+    def seems_cut(self) -> bool:
+        """Billed for far more than the log shows, with no image or stored content to account for it."""
+        if not self.measured or self.prompt is None or not self.complete or self.request.uses_server_tools:
+            return False
+        if self.tokens.input < 2 * self.prompt.tokens + 1000:
+            return False
+        return all(field.form != "summary" for block in self.prompt.blocks for field in block.fields)
+
     def breakpoints(self) -> list[Breakpoint]:
         if self.prompt is None or self.request.failed:
             return []

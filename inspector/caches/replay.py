@@ -9,7 +9,7 @@ from inspector.caches.prefix import PrefixCache, rounded_read
 from inspector.caches.reading import Reading
 from inspector.caches.sizing import Sizer
 from inspector.caches.stored import StoredContent
-from inspector.logs.exchange import Gap, Tokens
+from inspector.logs.exchange import Doubt, Gap, Tokens
 from inspector.prompts.model import Link, Mark, Prompt, Request
 from inspector.tokens.claude_counter import ClaudeCounter
 from inspector.tokens.passages import PassageStore
@@ -43,7 +43,7 @@ class Replay:
         if request.failed:
             return Reading(request, prompt, Tokens(round(prompt.tokens * scale)), _NOTHING, scale)
 
-        billed, doubt = usable_bill(request, prompt.tokens * scale) if usage else (None, None)
+        billed, doubt = usable_bill(request, prompt, scale) if usage else (None, None)
         if request.stores_for:
             reading = _creation(request, prompt, scale)
         elif request.continues and request.continues.path == "cachedContent":
@@ -53,11 +53,13 @@ class Replay:
         else:
             reading = self._by_prefix(request, prompt, scale, billed)
         reading.doubt, reading.complete = doubt, complete
-        if usage and usage.reports_reads:
+        if billed and doubt == Doubt.INCLUSIVE:
+            reading.tokens, reading.measured = billed, True
+        elif usage and usage.reports_reads:
             reading.tokens, reading.measured = usage.tokens, doubt is None
-        elif usage:
+        elif usage and not (request.rules.scheme == "markers" and prompt.marks):  # Claude's count leaves out the cache
             reading.tokens = _resized(reading.predicted, usage.tokens.input)
-        if usage and complete and not doubt:
+        if usage and complete and not doubt and reading.tokens.input == usage.tokens.input:
             self._sizer.learn(request, prompt, usage.tokens.input)
         self._stored.keep(request, prompt, complete)
         return reading

@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import groupby
 from operator import sub
 
+from inspector.diagnosis.coincidence import WITNESSES, without_coincidences
 from inspector.diagnosis.overlap import Overlap, measure_overlap
 from inspector.diagnosis.verdict import LEAST_LOSS, Verdict
 from inspector.prompts.compare import common_blocks
@@ -22,11 +23,13 @@ class BaselineIndex:
     def __init__(self, store: PassageStore) -> None:
         self._store = store
         self._holders: dict[int, Candidate] = {}  # the latest request with each block
+        self._recent: dict[int, tuple[Prompt, ...]] = {}  # the latest requests with each system prompt
         self._similar: dict[int, int] = {}  # the latest block with each feature
 
     def copy(self) -> "BaselineIndex":
         twin = BaselineIndex(self._store)
         twin._holders, twin._similar = self._holders.copy(), self._similar.copy()
+        twin._recent = self._recent.copy()
         return twin
 
     def find(self, prompt: Prompt) -> tuple[Verdict, Overlap] | None:
@@ -41,16 +44,23 @@ class BaselineIndex:
         if not candidates:
             return None
         if len(candidates) == 1:
-            verdict, earlier = candidates.popitem()
+            ((verdict, earlier),) = candidates.items()
             overlap = measure_overlap(self._store, prompt, earlier)
         else:
             if len(candidates) > _MOST_CANDIDATES:
                 candidates = _likeliest(prompt, holders, candidates)
             verdict, overlap = self._closest(prompt, candidates, resembling)
-        return (verdict, overlap) if overlap.total >= min(LEAST_LOSS, prompt.ends[-1] / 2) else None
+        if overlap.total < min(LEAST_LOSS, prompt.ends[-1] / 2):
+            return None
+        if overlap.total - prompt.ends[prompt.system_end] >= LEAST_LOSS:
+            recent = self._recent.get(_instructions(prompt), ())
+            overlap = without_coincidences(self._store, prompt, candidates[verdict], overlap, recent)
+        return verdict, overlap
 
     def add(self, verdict: Verdict, prompt: Prompt) -> None:
         self._holders.update(dict.fromkeys(prompt.digests, (verdict, prompt)))
+        key = _instructions(prompt)
+        self._recent[key] = (prompt, *self._recent.get(key, ())[:WITNESSES])
 
     def _note_new_block(self, block: Block) -> list[Candidate]:
         """The latest holders of blocks that resemble this one."""
@@ -91,6 +101,10 @@ class BaselineIndex:
                 best = (round(overlap.total), rank, verdict, overlap)
         assert best is not None
         return best[2:]
+
+
+def _instructions(prompt: Prompt) -> int:
+    return prompt.digests[prompt.system_end - 1] if prompt.system_end else 0
 
 
 def _is_next_turn(prompt: Prompt, earlier: Prompt, common: int) -> bool:

@@ -51,7 +51,12 @@ class Blame:
             if invalidating and (changed or self._cached_behind(invalidating)):
                 setting = invalidating
                 causes.append(_setting_cause(invalidating))
-            causes += self._hidden_causes() if causes else [self._why_no_entry()]
+            if causes:
+                causes += self._hidden_causes()
+            elif (cause := self._why_no_entry()) == Cause.NO_BREAKPOINT and self._outlasted_the_ttl():
+                causes = [cause, Cause.EXPIRED]
+            else:
+                causes = [cause]
             self._give(shares, tuple(causes), lost - given)
 
         if not reading.measured:  # only a bill can contradict the rules
@@ -76,6 +81,8 @@ class Blame:
     def _lost_up_to(self, found: Found, lost: int, changed: bool) -> int:
         reading = self._reading
         tokens = round((found.reach - reading.reach) * reading.scale)
+        if found.entry.exact and reading.measured and reading.request.rules.has_breakpoints:
+            tokens = round(found.entry.size) - reading.tokens.read
         ends_the_prefix = not changed and (self._overlap.intact - found.reach) * reading.scale < LEAST_LOSS
         if ends_the_prefix or lost - tokens < max(LEAST_LOSS, reading.request.rules.step):
             return lost
@@ -112,17 +119,23 @@ class Blame:
         """What would still lose tokens if the prompt and the settings had stayed the same."""
         reading, earlier, before = self._reading, self._earlier, self._baseline.request
         request, hidden = reading.request, []
-        marked = earlier.ends[earlier.marks[-1].position] if earlier.marks else 0
-        unmarked = (self._overlap.total - marked) * reading.scale
-        if request.rules.has_breakpoints and Gap.MARKERS not in request.gaps and unmarked >= LEAST_LOSS:
-            hidden.append(Cause.NO_BREAKPOINT)
-        stored = earlier.ends[self._baseline.reading.stored_to]
-        if request.start is not None and before.start is not None and earlier.marks and stored > reading.reach:
-            if request.start - before.start > earlier.marks[-1].ttl.at_most:
-                hidden.append(Cause.EXPIRED)
-            elif before.first_byte is not None and request.start < before.first_byte:
+        if request.rules.has_breakpoints and Gap.MARKERS not in request.gaps:
+            shared_to = _position_in_baseline(self._prompt, earlier, _last_shared_block(self._prompt, self._overlap))
+            marked = max((mark.position for mark in earlier.marks if mark.position <= shared_to), default=0)
+            if sum([block.tokens for block in earlier.blocks[marked:shared_to]]) * reading.scale >= LEAST_LOSS:
+                hidden.append(Cause.NO_BREAKPOINT)
+        if self._outlasted_the_ttl():
+            hidden.append(Cause.EXPIRED)
+        elif before.first_byte is not None and request.start is not None and request.start < before.first_byte:
+            written_from = self._baseline.reading.reach
+            if earlier.ends[self._baseline.reading.stored_to] > written_from < self._overlap.total - LEAST_LOSS:
                 hidden.append(Cause.RACED)
         return hidden
+
+    def _outlasted_the_ttl(self) -> bool:
+        request, earlier, marks = self._reading.request, self._baseline.request.start, self._earlier.marks
+        ttl = marks[-1].ttl if marks else request.rules.ttl()
+        return request.start is not None and earlier is not None and request.start - earlier > ttl.at_most
 
     def _why_no_entry(self) -> Cause:
         """For an intact prefix at whose end the cache holds nothing."""
@@ -132,6 +145,30 @@ class Blame:
             if point.denied and self._reading.reach < self._earlier.ends[point.mark.position] <= self._overlap.intact:
                 return Cause.UNEXPLAINED
         return Cause.NO_BREAKPOINT
+
+
+def breakpoint_place(verdict: Verdict) -> tuple[int, bool]:
+    """For `no_breakpoint`: the block that needs one, and whether it must be split first."""
+    prompt, overlap = verdict.reading.prompt, verdict.overlap
+    assert prompt is not None and overlap is not None
+    if not verdict.loss.shares[Cause.NO_BREAKPOINT]:
+        return max(_last_shared_block(prompt, overlap), 0), False
+    inside = overlap.intact > prompt.ends[overlap.common]
+    return max(overlap.common - (not inside), 0), inside
+
+
+def _last_shared_block(prompt: Prompt, overlap: Overlap) -> int:
+    """The last block that would be the same if the first difference were mended."""
+    whole = [
+        index for index, held in overlap.held.items() if held >= prompt.blocks[index].tokens or index == overlap.common
+    ]
+    return max(whole, default=overlap.common - 1)
+
+
+def _position_in_baseline(prompt: Prompt, baseline: Prompt, block: int) -> int:
+    if block < 0 or prompt.digests[block] not in baseline.digests:
+        return min(block + 1, len(baseline.blocks))
+    return len(baseline.digests) - baseline.digests[::-1].index(prompt.digests[block])
 
 
 def _setting_cause(change: SettingChange) -> Cause:

@@ -60,11 +60,11 @@ def _advice(verdict: Verdict, difference: Difference) -> str:
     if naming.change == Change.REORDERED:
         return f"Send the {naming.subject} in a fixed order, for example sorted."
     if naming.change == Change.WINDOW_SLID:
-        return "Trim history rarely and in large steps, since every trim rewrites all that follows."
+        return "Every trim rewrites all that follows; if this happens often, trim rarely and in large steps."
     if naming.change == Change.WHITESPACE:
         return "Send the text byte for byte as it was first sent, without trimming or normalising it."
     if section == Section.TOOLS:
         return "Send the same tool definitions on every request, since they come first in the prefix."
     if section == Section.MESSAGES and verdict.continues:
         return "Send earlier messages exactly as they were first sent, and put anything new at the end."
-    return f"Put what stays the same first, and move what varies {behind}."
+    return f"Unless this was a one-off edit, put what stays the same first and move what varies {behind}."

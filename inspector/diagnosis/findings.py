@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from inspector.caches.entries import Cause
+from inspector.diagnosis.causes import breakpoint_place
 from inspector.diagnosis.verdict import Change, Verdict
 from inspector.prompts.model import Prompt, Section
 
@@ -81,8 +82,8 @@ def _place(verdict: Verdict, cause: Cause) -> str | None:
         return general_place(prompt, verdict.difference.block, verdict.difference.naming.change)
     if cause == Cause.TOO_SHORT:
         position = prompt.marks[-1].position if prompt.marks else len(prompt.blocks)
-    elif cause == Cause.NO_BREAKPOINT and verdict.overlap:
-        position = verdict.overlap.common + (verdict.overlap.intact > prompt.ends[verdict.overlap.common])
+    elif cause == Cause.NO_BREAKPOINT:
+        position = breakpoint_place(verdict)[0] + 1
     else:
         found = verdict.loss.entry
         position = found.position if found and verdict.request.rules.has_breakpoints else len(prompt.blocks)

@@ -137,7 +137,8 @@ def _is_another_agent(reading: Reading, prompt: Prompt, earlier: Prompt, overlap
         return False
     if _continues_the_opening(prompt, earlier):
         return False
-    if set(prompt.digests[: prompt.tools_end]) != set(earlier.digests[: earlier.tools_end]):
+    has_own_cache = reading.reach >= prompt.ends[prompt.system_end]
+    if has_own_cache or set(prompt.digests[: prompt.tools_end]) != set(earlier.digests[: earlier.tools_end]):
         return True
     return (shared_system + sum(messages.values())) * reading.scale < max(
         reading.request.rules.minimum, _LEAST_AGENT_OVERLAP

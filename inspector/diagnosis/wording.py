@@ -6,6 +6,7 @@ from typing import NamedTuple
 from inspector.caches.breakpoints import lookback_distance
 from inspector.caches.entries import NEAR_MINIMUM, Cause
 from inspector.diagnosis import change_wording
+from inspector.diagnosis.causes import breakpoint_place
 from inspector.diagnosis.conversations import idle_before
 from inspector.diagnosis.findings import Finding
 from inspector.diagnosis.verdict import Outcome, Verdict
@@ -17,6 +18,7 @@ from inspector.prompts.settings import IMAGES
 Sentences = tuple[str, str]  # evidence and advice
 
 CAPTURE_ADVICE = "Capture the prompts with prompt-diff record -o calls.jsonl -- YOUR_COMMAND to see what differs."
+_RACE_SECONDS = 2
 _HEADLINES = {
     Cause.NO_BREAKPOINT: "no breakpoint after the shared prefix",
     Cause.TOO_SHORT: "under the minimum",
@@ -84,9 +86,11 @@ def caveats(verdict: Verdict, voice: Voice) -> list[str]:
     if request.reply.miss_reason:
         found.append(f"The provider's own diagnosis: {voice.name(request.reply.miss_reason)}.")
     if reading.doubt:
-        found.append(f"Its {reading.doubt.value}, so it is not taken as the size of this prompt.")
+        found.append(f"Its {reading.doubt.value}.")
     if not reading.complete:
         found.append(f"No loss was judged: {Gap.HISTORY.value}.")
+    if reading.seems_cut:
+        found.append("It was billed for far more than the logged prompt, so the log may be cut.")
     if hangs_on_an_estimate(verdict):
         found.append(f"This hangs on an estimate: the prefix is near the minimum of {request.rules.minimum:,} tokens.")
     return found
@@ -144,21 +148,21 @@ def _setting_changed(verdict: Verdict, voice: Voice) -> Sentences:
     effect = f"rules out {scope}" if change.certain else "may invalidate the cache, though the provider does not say"
     return (
         f"{voice.name(change.path)} was {before} in {_baseline(verdict)} and is {after} here, which {effect}.",
-        f"Keep {voice.name(change.path)} the same for requests that share a prefix.",
+        "Each model has its own cache, so switch models only where that is worth a rewrite."
+        if change.name in ("model", "platform")
+        else f"Keep {voice.name(change.path)} the same for requests that share a prefix.",
     )
 
 
 def _no_breakpoint(verdict: Verdict, voice: Voice) -> Sentences:
     prompt, overlap, request = verdict.reading.prompt, verdict.overlap, verdict.request
     assert prompt is not None and overlap is not None
-    marker = voice.name(marker_name(verdict))
-    if not verdict.loss.shares[Cause.NO_BREAKPOINT]:
-        return (
-            f"{_baseline(verdict)} set no breakpoint at the end of the content that the two have in common.",
-            f"Once the prefix is stable, put {marker} on its last block.",
-        )
-    inside = overlap.intact > prompt.ends[overlap.common]
-    last = voice.name(prompt.path(overlap.common if inside else max(overlap.common - 1, 0)))
+    hidden, (block, inside) = not verdict.loss.shares[Cause.NO_BREAKPOINT], breakpoint_place(verdict)
+    path = prompt.path(block)
+    advice = where_to_mark(verdict, path, inside, voice)
+    if hidden:
+        evidence = f"{_baseline(verdict)} has no breakpoint where the shared content ends, at {voice.name(path)}."
+        return evidence, f"Once the prefix is stable: {advice[0].lower()}{advice[1:]}"
     if request.ignored_marker:
         why = f"Converse does not read {voice.name('cache_control')}"
     elif not prompt.marks:
@@ -167,15 +171,23 @@ def _no_breakpoint(verdict: Verdict, voice: Voice) -> Sentences:
         why = "this request has no breakpoint that reaches the entry there"
     else:
         why = f"{_baseline(verdict)} wrote no entry there"
-    size = verdict.reading.tokens_at(overlap.intact)
-    evidence = (
-        f"~{size:,} tokens, up to {'a point in ' * inside}{last}, are the same as in {_baseline(verdict)}, but {why}."
-    )
+    if Cause.EXPIRED in verdict.causes:
+        advice = "A breakpoint alone would only add a write fee, since the entry would expire; see the fix plan."
+    elif not verdict.continues and not inside and block >= prompt.system_end:
+        advice = f"{advice[:-1]}, if such repeats are common; the fix plan shows whether it pays."
+    shared = f"~{verdict.reading.tokens_at(overlap.intact):,} tokens, up to {'a point in ' * inside}{voice.name(path)}"
+    return f"{shared}, are the same as in {_baseline(verdict)}, but {why}.", advice
+
+
+def where_to_mark(verdict: Verdict, path: str, inside: bool, voice: Voice) -> str:
+    marker, place = voice.name(marker_name(verdict)), voice.name(path)
+    if path == "instructions":
+        return f"Move the stable text of {place}, which cannot be marked, into a developer message with {marker}."
     if inside:
-        return evidence, f"Split {last} where it starts to vary, and put {marker} on the part that stays the same."
+        return f"Split {place} where it starts to vary, and put {marker} on the part that stays the same."
     if verdict.continues:
-        return evidence, f"Put {marker} on the newest block of every request."
-    return evidence, f"Put {marker} on {last}, the last block that stays the same."
+        return f"Put {marker} on the newest block of every request."
+    return f"Put {marker} on {place}, the last block that stays the same."
 
 
 def marker_name(verdict: Verdict) -> str:
@@ -264,6 +276,11 @@ def _unexplained(verdict: Verdict, voice: Voice) -> Sentences:
         )
     if gaps := sorted((request.gaps | baseline.request.gaps) & {Gap.MARKERS, Gap.TOOLS, Gap.CUT}):
         return f"It was billed as a miss, and the cause may be hidden because {gaps[0].value}.", CAPTURE_ADVICE
+    if reading.seems_cut:
+        return (
+            "It was billed for far more than the logged prompt, so the log may leave out what changed.",
+            CAPTURE_ADVICE,
+        )
     if any(point.denied for point in baseline.reading.breakpoints()):
         return (
             f"#{baseline.number} has a breakpoint on the shared prefix, but its usage shows no write there.",
@@ -278,6 +295,8 @@ def _unexplained(verdict: Verdict, voice: Voice) -> Sentences:
     (ruled_out if timed and began and began <= (request.start or 0) else unknown).append("a race")
     open_questions = f"; the log cannot settle {' or '.join(unknown)}" if unknown else ""
     evidence = f"The rules say it should have read more; ruled out are {', '.join(ruled_out)}{open_questions}."
+    if timed and "a race" in unknown and (verdict.gap or 0) < _RACE_SECONDS:
+        return evidence, f"It started just after #{baseline.number} and may have raced it; try sending that one first."
     if request.rules.best_effort:
         return evidence, "This cache is best effort, so the miss may be nobody's fault; change nothing for it."
     return (

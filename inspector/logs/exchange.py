@@ -31,8 +31,9 @@ class Gap(StrEnum):
 class Doubt(StrEnum):
     """Why billed usage cannot be taken as the size of one prompt."""
 
-    IMPOSSIBLE = "usage reports more cached tokens than input tokens"
-    PASSES = "usage sums several passes or includes server-side tool content"
+    IMPOSSIBLE = "usage reports more cached tokens than input tokens, so it was capped"
+    INCLUSIVE = "usage seems to count cached tokens in input_tokens, so it was read that way"
+    PASSES = "usage sums several passes or server-side tool content, so it does not size the prompt"
 
 
 @dataclass(frozen=True, slots=True)

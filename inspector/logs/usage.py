@@ -13,6 +13,7 @@ _READS = (
     "cacheReadInputTokenCount",
     "cachedContentTokenCount",
     "cached_content_token_count",
+    "cache_read",
 )
 _WRITES = (
     "cache_write_tokens",
@@ -20,7 +21,9 @@ _WRITES = (
     "cache_creation_input_tokens",
     "cacheWriteInputTokens",
     "cacheWriteInputTokenCount",
+    "cache_creation",  # a count in LangChain, and elsewhere an object
 )
+_DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
 _LONG_WRITES = ("ephemeral_1h_input_tokens", "ttl_12h_tokens")
 _WRITE_SPLITS = ("cache_creation", "cache_creation_token_details", "cache_write_tokens_details")
 _TOTALS_WITH_CACHE = ("prompt_tokens", "promptTokenCount", "prompt_token_count")
@@ -31,14 +34,14 @@ _MOST_TOKENS = 10**10
 
 def read_usage(usage: Json) -> Usage | None:
     """None when the fields say nothing about the input."""
-    details = mapping(usage.get("prompt_tokens_details") or usage.get("input_tokens_details"))
+    details = mapping(first_of(usage, _DETAILS))
     fields = usage | {key: value for key, value in details.items() if value is not None} if details else usage
     read, write = _largest(fields, _READS), _largest(fields, _WRITES)
     cached = (read or 0) + (write or 0)
     total = _largest(usage, _TOTALS_WITH_CACHE)
     if total is None:
         total = _largest(usage, _TOTALS_WITHOUT_CACHE)
-        if total is not None and "input_tokens_details" not in usage:
+        if total is not None and "input_tokens_details" not in usage and "input_token_details" not in usage:
             total += cached
     if not total:
         return None
@@ -56,11 +59,12 @@ def read_usage(usage: Json) -> Usage | None:
     # Some gateways count a new explicit cache as both written and read.
     read_tokens = min(read or 0, total)
     write_tokens = min(write or 0, total - read_tokens)
+    is_gemini = "promptTokenCount" in usage or "prompt_token_count" in usage  # it leaves out a zero
     return Usage(
         tokens=Tokens(total, read_tokens, write_tokens, min(_long_writes(fields), write_tokens)),
         output=_largest(usage, _OUTPUTS) or 0,
-        reports_reads=read is not None or "prompt_tokens" not in usage,
-        reports_writes=write is not None or not ("prompt_tokens" in usage or details),
+        reports_reads=read is not None or write is not None or is_gemini,
+        reports_writes=write is not None,
         doubt=doubt,
         first_pass=first_pass,
         tier=string(usage.get("service_tier")),

@@ -29,6 +29,7 @@ LIFETIME_FIXES = (Fix.LONGER_TTL, Fix.SHORTER_TTL, Fix.KEEP_ALIVE, Fix.DROP_BREA
 class Action(NamedTuple):
     fix: Fix
     place: str = ""  # a path, or for a lifetime fix a model
+    opening_only: bool = False  # a TTL for the breakpoints in the tools and the system prompt alone
 
 
 @dataclass(slots=True, eq=False)

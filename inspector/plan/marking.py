@@ -1,7 +1,7 @@
 """Puts breakpoints where consecutive prompts stop being the same."""
 
 import dataclasses
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from inspector.caches.entries import Cause
@@ -9,9 +9,13 @@ from inspector.diagnosis.verdict import LEAST_LOSS
 from inspector.plan.fixes import Call
 from inspector.prompts.compare import common_blocks, shared_opening
 from inspector.prompts.model import Block, Mark, Prompt, running_tokens
+from inspector.rules.model import Rules
 from inspector.tokens.passages import PassageStore
 
 MOST_BREAKPOINTS = 4
+_NEWEST = 0  # as a position: the last block, wherever that is
+
+Family = tuple[Rules, tuple[int, ...]]  # requests to one model that open with the same blocks
 
 
 def with_breakpoints(store: PassageStore, calls: Sequence[Call], prompts: list[Prompt]) -> list[Prompt]:
@@ -25,29 +29,47 @@ def with_breakpoints(store: PassageStore, calls: Sequence[Call], prompts: list[P
     if heads:
         by_call = {call: _split(prompt, heads) for call, prompt in by_call.items()}
 
-    wanted: defaultdict[Call, set[int]] = defaultdict(set)
-    for call, baseline in pairs:
-        prompt, earlier = by_call[call], by_call[baseline]
-        common = common_blocks(prompt, earlier)
-        marked = max((mark.position for mark in earlier.marks if mark.position <= common), default=0)
-        reaches = any(mark.position >= marked for mark in prompt.marks) and Cause.LOOKBACK not in call.verdict.causes
-        if prompt.ends[common] - prompt.ends[marked] >= LEAST_LOSS or not reaches:
-            wanted[baseline].add(common)
-            wanted[call].add(common)
-            if call.verdict.continues and common == len(earlier.blocks):
-                wanted[call].add(len(prompt.blocks))
-
-    read_later = {call.baseline for call in calls if call.verdict.continues}
-    for call, positions in wanted.items():
-        prompt = by_call[call]
-        ttl = prompt.marks[-1].ttl if prompt.marks else call.verdict.request.rules.ttl()
+    policies, reaching = _policies(pairs, by_call)
+    lengths = {len(opening) for _, opening in policies}
+    continued = {call.baseline for call in calls if call.verdict.continues}
+    for call, prompt in by_call.items():
+        rules = call.verdict.request.rules
+        wanted = set(reaching.get(call, ()))
+        for length in lengths:
+            if (policy := policies.get((rules, prompt.digests[:length]))) is not None:
+                wanted.add(min(policy or len(prompt.blocks), len(prompt.blocks)))
+        if not wanted:
+            continue
+        ttl = prompt.marks[-1].ttl if prompt.marks else rules.ttl()
         # A marker on content that no later request repeats only pays the write fee.
-        marks = {mark.position: mark for mark in prompt.marks if call in read_later or mark.position <= max(positions)}
-        marks = {position: Mark(position, ttl) for position in positions if position} | marks
+        in_conversation = call in continued or call.verdict.continues
+        marks = {mark.position: mark for mark in prompt.marks if in_conversation or mark.position <= max(wanted)}
+        marks = {position: Mark(position, ttl) for position in wanted if position} | marks
         ordered = [marks[position] for position in sorted(marks)]
         del ordered[1 : max(len(ordered) - MOST_BREAKPOINTS + 1, 1)]
         by_call[call] = dataclasses.replace(prompt, marks=tuple(ordered))
     return list(by_call.values())
+
+
+def _policies(
+    pairs: list[tuple[Call, Call]], prompts: dict[Call, Prompt]
+) -> tuple[dict[Family, int], dict[Call, set[int]]]:
+    """Where to mark each family of requests, and the marks that only reach back to an existing entry.
+
+    Code cannot know which requests will be repeated, so a whole family is marked, and pays the write fee.
+    """
+    gains: defaultdict[Family, Counter[int]] = defaultdict(Counter)
+    reaching: defaultdict[Call, set[int]] = defaultdict(set)
+    for call, baseline in pairs:
+        prompt, earlier = prompts[call], prompts[baseline]
+        common = common_blocks(prompt, earlier)
+        marked = max((mark.position for mark in earlier.marks if mark.position <= common), default=0)
+        if (gain := prompt.ends[common] - prompt.ends[marked]) >= LEAST_LOSS:
+            family = (call.verdict.request.rules, prompt.digests[: min(common - 1, prompt.system_end)])
+            gains[family][_NEWEST if call.verdict.continues else common] += gain
+        if Cause.LOOKBACK in call.verdict.causes or all(mark.position < marked for mark in prompt.marks):
+            reaching[call].add(marked)
+    return {family: positions.most_common(1)[0][0] for family, positions in gains.items()}, reaching
 
 
 def _may_need_one(call: Call) -> bool:

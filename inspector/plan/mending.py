@@ -4,12 +4,13 @@ Each prompt is rebuilt on its mended baseline: where a fix covers a difference, 
 """
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
 
 from inspector.caches.entries import Cause
-from inspector.diagnosis.differences import DROPPED_THINKING, name_edit
+from inspector.diagnosis.differences import DROPPED_THINKING, label, name_edit
 from inspector.diagnosis.edits import Edit, edits
 from inspector.diagnosis.findings import general_place
 from inspector.diagnosis.verdict import Change, Naming, Verdict
@@ -19,6 +20,7 @@ from inspector.prompts.settings import IMAGES
 from inspector.tokens.passages import PassageStore
 
 _MOST_EDITS_NAMED = 4  # later ones in the same section take the action of the last one named
+_COMPACTED = 0.8  # of the previous prompt
 _MOST_GROWTH = 2  # history that is kept is still trimmed once the prompt has doubled
 
 Slots = list[tuple[Block, ...]]  # what each logged block has become
@@ -35,22 +37,27 @@ class Mender:
         self._store = store
         self._calls = calls
         self._repairs: dict[Call, list[Repair]] = {}
+        self._tool_names: dict[int, str] = {}
         self.examples: dict[Action, list[Verdict]] = {}
         for call in calls:
             verdict = call.verdict
             if not verdict.lost_tokens or call.baseline is None:
                 continue
             actions = {repair.action for repair in self._repairs_of(call)} if Cause.CHANGED in verdict.causes else set()
-            if verdict.loss.setting and verdict.loss.setting.certain and verdict.loss.setting.name != IMAGES:
-                actions.add(Action(Fix.PIN_SETTING, verdict.loss.setting.path))
+            actions.add(_pin(verdict))
             for action in sorted(filter(None, actions)):
                 self.examples.setdefault(action, []).append(verdict)
+        for action, (example, *others) in list(self.examples.items()):
+            if not others and _looks_deliberate(action, example):
+                del self.examples[action]
 
     def mended(self, actions: Collection[Action]) -> list[Prompt]:
         prompts: dict[Call | None, Prompt] = {}
-        slots: dict[Call | None, Slots] = {}
+        slots = self._with_all_tools(actions)
         for call in self._calls:
             prompt, baseline, verdict = call.prompt, call.baseline, call.verdict
+            if call in slots:
+                prompt = _rebuild(prompt, slots[call])
             if baseline and not verdict.loss.another_agent and verdict.overlap:
                 if baseline in slots or any(repair.action in actions for repair in self._repairs.get(call, ())):
                     earlier = slots.get(baseline) or [(block,) for block in baseline.prompt.blocks]
@@ -58,12 +65,33 @@ class Mender:
                     rebuilt = _rebuild(prompt, own)
                     if rebuilt.digests != prompt.digests and rebuilt.tokens <= _MOST_GROWTH * prompt.tokens:
                         slots[call], prompt = own, rebuilt
-                pinned = verdict.loss.setting and Action(Fix.PIN_SETTING, verdict.loss.setting.path) in actions
-                settings = prompts[baseline].settings
+                pinned, settings = _pin(verdict) in actions, prompts[baseline].settings
                 if settings is not prompt.settings and (pinned or prompt.settings is baseline.prompt.settings):
                     prompt = dataclasses.replace(prompt, settings=settings)
             prompts[call] = prompt
         return list(prompts.values())
+
+    def _with_all_tools(self, actions: Collection[Action]) -> dict[Call | None, Slots]:
+        """A fixed tool list must hold every tool that is ever sent. The first request of a line starts with them."""
+        if not any(action.fix == Fix.STABLE_ORDER and action.place.startswith("tool") for action in actions):
+            return {}
+        first: dict[Call | None, Call] = {}
+        toolsets: defaultdict[Call, dict[str, Block]] = defaultdict(dict)
+        for call in self._calls:
+            first[call] = first[call.baseline] if call.baseline and not call.verdict.loss.another_agent else call
+            for index, block in enumerate(call.prompt.blocks[: call.prompt.tools_end]):
+                if block.digest not in self._tool_names:
+                    self._tool_names[block.digest] = label(self._store, block)
+                own_size = block.tokens - (index == 0) * call.verdict.request.rules.toolset_tokens
+                if self._tool_names[block.digest] not in toolsets[first[call]]:
+                    toolsets[first[call]][self._tool_names[block.digest]] = dataclasses.replace(block, tokens=own_size)
+        slots: dict[Call | None, Slots] = {}
+        for call, tools in toolsets.items():
+            if call.prompt.blocks and (missing := tuple(tools.values())[call.prompt.tools_end :]):
+                own: Slots = [(block,) for block in call.prompt.blocks]
+                slots[call] = own
+                own[0] = own[0] + missing if call.prompt.tools_end else missing + own[0]
+        return slots
 
     def _slots(self, call: Call, earlier: Slots, actions: Collection[Action]) -> Slots:
         blocks = call.prompt.blocks
@@ -104,7 +132,7 @@ class Mender:
         last_held = max((index for index, held in overlap.held.items() if held), default=-1)
         repairs: list[Repair] = []
         for edit in edits(prompt, earlier):
-            if Cause.CHANGED not in verdict.causes or edit.new.start > last_held:
+            if edit.section != Section.TOOLS and (Cause.CHANGED not in verdict.causes or edit.new.start > last_held):
                 repairs.append(Repair(edit, None, 0))
                 continue
             # The last edit also holds the new turn, which no fix replaces.
@@ -124,6 +152,24 @@ class Mender:
             if rest:
                 repairs.append(Repair(rest, None, 0))
         return repairs
+
+
+def _looks_deliberate(action: Action, verdict: Verdict) -> bool:
+    """For a change that happened once: a new release of the prompt, a user's edit or a compaction."""
+    if action.fix not in (Fix.MOVE_VOLATILE, Fix.KEEP_HISTORY) or not verdict.difference or not verdict.baseline:
+        return False
+    change = verdict.difference.naming.change
+    if action.fix == Fix.MOVE_VOLATILE:
+        return change != Change.VOLATILE_VALUE
+    return change == Change.EDITED or verdict.reading.tokens.input < _COMPACTED * verdict.baseline.reading.tokens.input
+
+
+def _pin(verdict: Verdict) -> Action | None:
+    setting = verdict.loss.setting
+    if setting is None or not setting.certain or setting.name == IMAGES:
+        return None
+    # Sending one prompt to two models is a comparison, not a fault.
+    return Action(Fix.PIN_SETTING, setting.path) if verdict.continues or setting.name != "model" else None
 
 
 def _action(call: Call, edit: Edit, naming: Naming) -> Action | None:

@@ -21,6 +21,7 @@ LEAST_REQUESTS_TO_PROJECT = 20
 _MOST_CONTENT_FIXES = 6
 _MOST_MODELS = 3
 _LEAST_REQUESTS_TO_STOP_CACHING = 3
+_MOST_UNEXPLAINED = 0.1
 _THIRTY_DAYS = 30 * 86400
 
 
@@ -150,13 +151,10 @@ class _Planner:
         starts = [call.verdict.request.start for call in calls if call.verdict.request.start is not None]
         span = starts[-1] - starts[0] if starts else 0
         expired = [verdict for verdict in self._by_cause[Cause.EXPIRED] if verdict.request.rules.model == model]
-        unmarked_gaps = any(
-            (verdict.gap or 0) > rules.ttls[0].seconds for verdict in self._by_cause[Cause.NO_BREAKPOINT]
-        )
         marked = [call.verdict for call in calls if call.prompt.marks]
         fixes = {}
-        if expired or unmarked_gaps:
-            if len(rules.ttls) > 1 and (unmarked_gaps or _would_change(calls, Fix.LONGER_TTL)):
+        if expired:
+            if len(rules.ttls) > 1 and (len(marked) < len(calls) or _would_change(calls, Fix.LONGER_TTL)):
                 fixes[Fix.LONGER_TTL] = expired
             if can_keep_alive(rules):
                 fixes[Fix.KEEP_ALIVE] = expired
@@ -168,11 +166,22 @@ class _Planner:
             fixes[Fix.DROP_BREAKPOINTS] = marked
         for fix, verdicts in fixes.items():
             self._examples[Action(fix, model)] = verdicts or [call.verdict for call in calls]
-        return [Action(fix, model) for fix in fixes]
+        actions = [Action(fix, model) for fix in fixes]
+        mixed = any(
+            len(marks := call.prompt.marks) > 1 and marks[0].position <= call.prompt.system_end < marks[-1].position
+            for call in calls
+        )
+        if Fix.LONGER_TTL in fixes and rules.has_breakpoints and mixed:
+            actions.append(Action(Fix.LONGER_TTL, model, opening_only=True))
+            self._examples[actions[-1]] = self._examples[Action(Fix.LONGER_TTL, model)]
+        return actions
 
     def _caching_is_a_loss(self, model: str, span: float) -> bool:
         """Only a log that outlasts its entries can show that they are not read."""
+        unexplained = [verdict for verdict in self._by_cause[Cause.UNEXPLAINED] if verdict.request.rules.model == model]
         calls = self._by_model[model]
+        if len(unexplained) > _MOST_UNEXPLAINED * len(calls):  # they may have a cheaper cure
+            return False
         uncached = sum([call.rates.input * call.verdict.reading.tokens.input for call in calls])
         if not can_keep_alive(_rules(calls)) or self._spent[model] <= uncached:
             return False

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from inspector.caches.breakpoints import BreakpointCache
 from inspector.caches.entries import Cause, Found, forecast, valid_marks
 from inspector.caches.prefix import PrefixCache, rounded_read
+from inspector.costs.prices import Rates
 from inspector.logs.exchange import Tokens
 from inspector.plan.fixes import LIFETIME_FIXES, Action, Call, Fix
 from inspector.plan.marking import with_breakpoints
@@ -18,6 +19,9 @@ from inspector.tokens.passages import PassageStore
 
 PING_AT = 0.9  # of the TTL
 _LAYOUTS_KEPT = 2
+# Where only an upper limit or nothing is known of an automatic cache's lifetime, a forecast counts on little.
+_UNPUBLISHED_FROM_SECONDS = 86400
+_CAUTIOUS_TTL = Ttl("assumed", 300, 300)
 _TIMING_FIXES = (Fix.WARM_FIRST, *LIFETIME_FIXES)
 
 Actions = frozenset[Action]
@@ -64,7 +68,8 @@ class Simulation:
         return prompts
 
     def _replay(self, actions: Actions) -> Result:
-        lifetimes = {action.place: action.fix for action in actions if action.fix in LIFETIME_FIXES}
+        lifetimes = {action.place: action for action in actions if action.fix in LIFETIME_FIXES}
+        pinned_rates = self._pinned_rates() if Action(Fix.PIN_SETTING, "model") in actions else {}
         staggered = Action(Fix.WARM_FIRST) in actions
         breakpoints, prefixes, pings = BreakpointCache(), PrefixCache(self._store, lenient=False), _Pings()
         cost, input_tokens, read_tokens = 0.0, 0, 0
@@ -73,8 +78,10 @@ class Simulation:
             request = verdict.request
             if staggered and request.first_byte is not None:
                 request = dataclasses.replace(request, first_byte=None)
-            fix = lifetimes.get(request.rules.model) if lifetimes else None
-            marks = _retimed(prompt.marks, request.rules, fix) if fix else prompt.marks
+            marks, fix = prompt.marks, None
+            if lifetimes and (lifetime := lifetimes.get(request.rules.model)):
+                fix = lifetime.fix
+                marks = _retimed(marks, request.rules, fix, prompt.system_end if lifetime.opening_only else None)
             if request.rules.has_breakpoints:
                 tokens = _at_breakpoints(
                     breakpoints, call, request, prompt, marks, pings if fix == Fix.KEEP_ALIVE else None
@@ -83,11 +90,19 @@ class Simulation:
                 tokens = _by_prefix(prefixes, call, request, prompt, marks)
             if verdict.reading.measured and fix != Fix.DROP_BREAKPOINTS:
                 tokens = _held_to_the_bill(call, tokens)
-            cost += call.rates.cost(tokens)
+            cost += pinned_rates.get(call, call.rates).cost(tokens)
             input_tokens += tokens.input
             read_tokens += tokens.read
         last_start = max((call.verdict.request.start or 0 for call in self._calls[-1:]), default=0)
         return Result(cost + pings.total(last_start), input_tokens, read_tokens)
+
+    def _pinned_rates(self) -> dict[Call, Rates]:
+        """A conversation that stays on its first model pays that model's price, but gets no credit for a lower one."""
+        rates: dict[Call, Rates] = {}
+        for call in self._calls:
+            earlier = rates[call.baseline] if call.baseline and call.verdict.continues else call.rates
+            rates[call] = max(call.rates, earlier, key=lambda option: option.input)
+        return rates
 
 
 def can_keep_alive(rules: Rules) -> bool:
@@ -101,14 +116,14 @@ def keep_alive_calls(rules: Rules) -> int:
 
 
 @lru_cache(maxsize=4096)
-def _retimed(marks: tuple[Mark, ...], rules: Rules, fix: Fix) -> tuple[Mark, ...]:
+def _retimed(marks: tuple[Mark, ...], rules: Rules, fix: Fix, up_to: int | None) -> tuple[Mark, ...]:
     if fix == Fix.DROP_BREAKPOINTS:
         return ()
     ttl = rules.ttls[-1] if fix == Fix.LONGER_TTL else rules.ttls[0]
     if fix == Fix.KEEP_ALIVE:
         seconds = ttl.seconds * (1 + PING_AT * keep_alive_calls(rules))
         ttl = Ttl(ttl.name, seconds, seconds, ttl.write_rate)
-    return tuple(mark._replace(ttl=ttl) for mark in marks)
+    return tuple(mark._replace(ttl=ttl) if up_to is None or mark.position <= up_to else mark for mark in marks)
 
 
 class _Pings:
@@ -163,7 +178,8 @@ def _by_prefix(cache: PrefixCache, call: Call, request: Request, prompt: Prompt,
     hit: Found | None = found[0]
     if hit and request.rules.whole_units:
         hit = cache.whole_unit(request, prompt, keys, hit)
-    cache.store(request, prompt, keys, marks[-1].ttl, found, call.scale)
+    ttl = marks[-1].ttl if marks[-1].ttl.seconds < _UNPUBLISHED_FROM_SECONDS else _CAUTIOUS_TTL
+    cache.store(request, prompt, keys, ttl, found, call.scale)
     return Tokens(total, rounded_read(hit.reach * call.scale, request.rules) if hit else 0)
 
 
@@ -176,7 +192,9 @@ def _held_to_the_bill(call: Call, tokens: Tokens) -> Tokens:
     extra = billed.read - tokens.read
     same_read = abs(tokens.read - reading.reach * call.scale) <= 1
     outlived = reading.source is not None and (call.verdict.request.start or 0) > reading.source.expires
-    if not same_read and not (extra > 0 and (reading.source is None or outlived)):
+    if not same_read and not (
+        extra > 0 and (reading.source is None or outlived or not call.verdict.request.rules.has_breakpoints)
+    ):
         return tokens
     write, long_write = (max(count - extra, 0) if count else 0 for count in (tokens.write, tokens.long_write))
     return Tokens(max(tokens.input, billed.read + write), billed.read, write, long_write)

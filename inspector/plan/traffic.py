@@ -19,7 +19,13 @@ def replayable(timeline: Sequence[Verdict]) -> list[Call]:
     for verdict in timeline:
         request, reading = verdict.request, verdict.reading
         explicit = request.stores_for or (request.continues and request.continues.path == "cachedContent")
-        if request.failed or explicit or reading.doubt or not reading.complete or request.rules.scheme == "none":
+        if (
+            request.failed
+            or explicit
+            or (reading.doubt and not reading.measured)
+            or not reading.complete
+            or request.rules.scheme == "none"
+        ):
             continue
         if (any_priced and verdict.rates is None) or not reading.tokens.input:
             continue

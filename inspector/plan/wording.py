@@ -5,9 +5,10 @@ from typing import NamedTuple
 import orjson
 
 from inspector.caches.entries import Cause
+from inspector.diagnosis.causes import breakpoint_place
 from inspector.diagnosis.verdict import Change, Verdict
 from inspector.diagnosis.voice import Voice
-from inspector.diagnosis.wording import marker_name, reason
+from inspector.diagnosis.wording import marker_name, reason, where_to_mark
 from inspector.display import duration, shorten, visible
 from inspector.plan.fixes import LIFETIME_FIXES, Fix
 from inspector.plan.marking import MOST_BREAKPOINTS
@@ -25,15 +26,18 @@ class Advice(NamedTuple):
 
 
 def advice(step: Step, voice: Voice) -> Advice:
-    fix, place = step.action
+    fix, place, opening_only = step.action
     example = max(step.verdicts, key=lambda verdict: verdict.lost_tokens)
     if fix in LIFETIME_FIXES:
-        return _lifetime_advice(fix, example, voice)
+        return _lifetime_advice(fix, opening_only, example, voice)
     if fix == Fix.MOVE_VOLATILE:
         return _move_volatile(place, example, voice)
     if fix == Fix.ADD_BREAKPOINT:
         return _add_breakpoint(example, voice)
     named = voice.name(place)
+    if fix == Fix.STABLE_ORDER and place.startswith("tool"):
+        change = "Send one fixed list that holds every tool, each always written the same way, on every request."
+        return Advice(f"keep {named} stable", place, change)
     if fix == Fix.STABLE_ORDER:
         change = f"Build {named} the same way on every request: the same items and keys, in the same order and spacing."
         return Advice(f"keep {named} stable", place, change)
@@ -44,7 +48,10 @@ def advice(step: Step, voice: Voice) -> Advice:
         return Advice("send history as it was first sent", place, change)
     if fix == Fix.PIN_SETTING:
         cause = Cause.REROUTED if Cause.REROUTED in example.causes else Cause.SETTING_CHANGED
-        return Advice(f"pin {named}", place, reason(example, cause, voice).advice)
+        change = (
+            "Keep each conversation on its first model." if place == "model" else reason(example, cause, voice).advice
+        )
+        return Advice(f"pin {named}", place, change)
     change = "Send one request of a fan-out first, and the rest as soon as its response has begun."
     return Advice("warm the cache before a fan-out", _last_breakpoint(example), change)
 
@@ -67,12 +74,16 @@ def _add_breakpoint(example: Verdict, voice: Voice) -> Advice:
     prompt, overlap = example.reading.prompt, example.overlap
     assert prompt is not None and overlap is not None
     cause = Cause.LOOKBACK if Cause.LOOKBACK in example.causes else Cause.NO_BREAKPOINT
-    inside = overlap.intact > prompt.ends[overlap.common] and Cause.CHANGED not in example.causes
-    last_shared = max(overlap.held, default=overlap.common) if Cause.CHANGED in example.causes else overlap.common - 1
-    place = prompt.path(overlap.common if inside else max(last_shared, 0))
-    continues = example.continues
-    change = reason(example, cause, voice).advice
-    if prompt.marks and not continues:
+    block, inside = breakpoint_place(example) if cause == Cause.NO_BREAKPOINT else (overlap.common - 1, False)
+    place, continues = prompt.path(max(block, 0)), example.continues
+    change = (
+        where_to_mark(example, place, inside, voice)
+        if cause == Cause.NO_BREAKPOINT
+        else reason(example, cause, voice).advice
+    )
+    if prompt.marks and not continues and example.request.rules.scheme == "message_ends":
+        change += f" Set {voice.name('prompt_cache_options.mode')} to explicit, so that nothing behind it is written."
+    elif prompt.marks and not continues and prompt.marks[-1].position > block + (not inside):
         change += " Remove any breakpoint behind it."
     elif len(prompt.marks) >= MOST_BREAKPOINTS:
         change += f" A request can have {MOST_BREAKPOINTS}, so remove its second one."
@@ -86,7 +97,7 @@ def _add_breakpoint(example: Verdict, voice: Voice) -> Advice:
     return Advice(title, place, change, _json(before), _json(after))
 
 
-def _lifetime_advice(fix: Fix, example: Verdict, voice: Voice) -> Advice:
+def _lifetime_advice(fix: Fix, opening_only: bool, example: Verdict, voice: Voice) -> Advice:
     rules, place = example.request.rules, _last_breakpoint(example)
     model, short, long = voice.name(rules.model), rules.ttls[0], rules.ttls[-1]
     if fix == Fix.KEEP_ALIVE:
@@ -106,7 +117,10 @@ def _lifetime_advice(fix: Fix, example: Verdict, voice: Voice) -> Advice:
         if fix == Fix.LONGER_TTL
         else "the longer one does not repay its fee"
     )
-    change = f"Ask for the {voice.name(new.name)} TTL on every request to {model}: over this log's gaps {why}."
+    where = "the breakpoints in the tools and the system prompt of " * opening_only
+    change = f"Ask for the {voice.name(new.name)} TTL on {where}every request to {model}: over this log's gaps {why}."
+    if opening_only and (prompt := example.reading.prompt):
+        place = prompt.path(prompt.marks[0].position - 1) if prompt.marks else place
     return Advice(
         f"use the {voice.name(new.name)} TTL", place, change, _ttl_json(example, old), _ttl_json(example, new)
     )

@@ -1,6 +1,7 @@
 """Bare request bodies, and logs that wrap a call under the usual keys."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,7 @@ _TIMES = ("timestamp", "time", "ts", "@timestamp", "created_at", "createdAt", "d
 _ENDS = ("ended_at", "end_time", "endTime", "endedAt", "end", "finished_at", "completed_at")
 _MILLISECONDS = ("duration_ms", "latency_ms", "elapsed_ms", "durationMs", "latencyMs")
 _CALL_IDS = ("request_id", "requestId", "call_id", "req_id")
+_ERRORS = ("error", "exception", "err")
 _MOST_DEPTH = 3
 
 
@@ -41,11 +43,13 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
     logged_time = first_of(around, _STARTS + _TIMES)
     start = moment(logged_time)
     response = mapping(first_of(around, _RESPONSES))
+    reply = _reply(around, _MOST_DEPTH)
+    status = status_code(first_of(response | around, ("status_code", "statusCode", "status")))
     yield Exchange(
         body=body,
-        reply=_reply(around, _MOST_DEPTH),
+        reply=replace(reply, is_error=True) if status is None and any(map(around.get, _ERRORS)) else reply,
         url=string(first_of(around, ("url", "endpoint", "uri", "path"))),
-        status=status_code(first_of(response | around, ("status_code", "statusCode", "status"))),
+        status=status,
         start=start,
         first_byte=moment(around.get("first_byte_at")),
         end=moment(first_of(around, _ENDS)) or shifted(start, first_of(around, _MILLISECONDS), 0.001),

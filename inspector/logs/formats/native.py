@@ -1,6 +1,7 @@
 """The product's own format, which the recorder writes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from inspector.logs.endpoints import is_request_body
@@ -37,6 +38,8 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         string(get("session")),
         header(get("request_headers"), "anthropic-beta"),
     )
+    if exchange.status is None and get("error"):
+        exchange.reply = replace(exchange.reply, is_error=True)
     if exchange.start is None and get("timestamp"):
         exchange.gaps = frozenset({Gap.TIME})
     yield exchange
