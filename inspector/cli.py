@@ -90,7 +90,10 @@ def inspect(logs: tuple[str, ...], follow: bool, **reading: Any) -> None:
 @click.command(context_settings=_CONTEXT)
 @_reads_logs
 @click.option(
-    "--format", "output_format", type=click.Choice(["markdown", "json"]), default="markdown", show_default=True
+    "--format",
+    "output_format",
+    type=click.Choice(["markdown", "json"]),
+    help="The default is markdown, or JSON for a FILE that ends in .json.",
 )
 @click.option(
     "-o",
@@ -112,7 +115,7 @@ def inspect(logs: tuple[str, ...], follow: bool, **reading: Any) -> None:
 )
 def report(
     logs: tuple[str, ...],
-    output_format: str,
+    output_format: str | None,
     output: Path | None,
     redact: bool,
     min_hit_rate: float | None,
@@ -137,7 +140,8 @@ def report(
     with progress_bar(loader) if sys.stderr.isatty() else nullcontext() as on_item:
         analysis = loader.load(on_item)
         analysis.prepare_plan()  # while the bar still shows
-    pieces = (json_report if output_format == "json" else markdown_report)(analysis, redact)
+    is_json = output_format == "json" if output_format else bool(output and output.suffix == ".json")
+    pieces = (json_report if is_json else markdown_report)(analysis, redact)
     if output and str(output) != "-":
         save(pieces, output, loader.sources)
     else:

@@ -46,8 +46,8 @@ def test_without_a_terminal_a_pipe_gives_the_report():
 def test_several_logs_form_one_timeline(tmp_path):
     for name, record in zip("ba", calls(chat(1), chat(2)), strict=True):
         (tmp_path / name).write_bytes(jsonl([record]))
-    run("report", tmp_path / "a", tmp_path / "b", "--format", "json", "-o", tmp_path / "out")
-    assert [item["outcome"] for item in json.loads((tmp_path / "out").read_bytes())["requests"]] == ["hit", "miss"]
+    run("report", tmp_path / "a", tmp_path / "b", "-o", tmp_path / "out.json")
+    assert [item["outcome"] for item in json.loads((tmp_path / "out.json").read_bytes())["requests"]] == ["hit", "miss"]
 
 
 def test_the_length_follows_the_findings():
@@ -168,3 +168,8 @@ def test_each_layer_imports_only_from_those_above_it():
                 assert layer in ("tui", "progress") or package != "rich", file
                 if package == "inspector" and (imported := rest.partition(".")[0]) in LAYERS:
                     assert LAYERS.index(imported) <= LAYERS.index(layer), file
+
+
+def test_a_log_of_failed_calls_is_not_called_healthy():
+    done = run("report", "--fail-on", "changed", stdin=jsonl([call(0, chat(1), status=529)]))
+    assert (done.returncode, b"Nothing to judge: every call failed" in done.stdout) == (1, True)

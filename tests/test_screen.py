@@ -325,3 +325,19 @@ def test_an_unusable_log_on_a_terminal_exits_with_its_message(tmp_path):
     (tmp_path / "empty.log").touch()
     with Terminal([COMMAND, tmp_path / "empty.log"]) as terminal:
         assert (terminal.wait_for_exit(), "it is empty" in terminal.text.replace("\n", "")) == (2, True)
+
+
+def test_text_typed_right_after_the_slash_is_not_run_as_commands():
+    with Terminal([COMMAND, BROKEN]) as terminal:
+        terminal.wait_for("#13 baseline")
+        terminal.send("/questions\r")
+        terminal.wait_for("14 hold “questions”")
+
+
+def test_export_options_show_their_state_without_colour(drive):
+    @drive(BROKEN)
+    async def _(screen):
+        await screen.press("x")
+        assert "▐ ▌ Leave out prompt text" in screen.text
+        await screen.press("tab", "space")
+        assert "▐X▌ Leave out prompt text" in screen.text

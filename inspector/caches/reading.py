@@ -63,7 +63,7 @@ class Reading:
     def tokens_at(self, estimate: float) -> int:
         """An estimated place in the prompt, in the provider's tokens. Exact at the end of what was read."""
         total, read = self.tokens.input, self.tokens.read
-        if self.prompt is None or self.doubt or not self.complete:
+        if self.prompt is None or not total or (self.doubt and not self.measured) or not self.complete:
             return round(estimate * self.scale)
         if estimate <= self.reach:
             return round(read * estimate / max(self.reach, 1))

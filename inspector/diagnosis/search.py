@@ -12,7 +12,7 @@ class Search:
 
     def __init__(self, store: PassageStore, text: str) -> None:
         self._store = store
-        self._wanted = text.lower()
+        self._wanted = text.casefold()
         self._parts: dict[Part, bool] = {}
         self._pairs: dict[tuple[Passage, ...], bool] = {}
 
@@ -34,7 +34,7 @@ class Search:
         for index in range(max(len(pieces) - 1, 1)):
             pair = pieces[index : index + 2]
             if pair not in self._pairs:
-                self._pairs[pair] = self._wanted in "".join(map(self._store.text, pair)).lower()
+                self._pairs[pair] = self._wanted in "".join(map(self._store.text, pair)).casefold()
             if self._pairs[pair]:
                 return True
         return False

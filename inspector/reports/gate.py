@@ -7,11 +7,14 @@ from inspector.diagnosis import wording
 from inspector.diagnosis.verdict import Outcome
 from inspector.diagnosis.voice import Voice
 from inspector.display import counted, request_list, visible
+from inspector.reports.sentences import nothing_to_judge
 
 
 def gate_failures(analysis: Analysis, min_hit_rate: float | None, fail_on: Collection[str], redact: bool) -> list[str]:
     """One message for each check that fails, naming the requests."""
     voice, totals, failures = Voice(redact=redact), analysis.totals, []
+    if not totals.requests and (min_hit_rate is not None or fail_on):
+        return [nothing_to_judge(totals)]
     if min_hit_rate is not None and totals.hit_rate < min_hit_rate:
         lost = [verdict.number for verdict in analysis.verdicts if verdict.lost_tokens]
         missed = [verdict.number for verdict in analysis.verdicts if verdict.outcome == Outcome.MISS]

@@ -132,6 +132,7 @@ def _gaps(analysis: Analysis, voice: Voice) -> Iterator[str]:
         yield table(
             ("These prompts with", "Input cost"), [(choice.name, dollars(choice.cost_usd)) for choice in choices]
         )
+        yield from sentences.unadvised_choice(analysis.plan)
 
 
 def _repeats(analysis: Analysis, voice: Voice) -> Iterator[str]:

@@ -6,7 +6,7 @@ from inspector.diagnosis.totals import AGREEMENT, Totals
 from inspector.diagnosis.voice import Voice
 from inspector.diagnosis.wording import finding_headline
 from inspector.display import counted, dollars, duration
-from inspector.plan.planner import LEAST_REQUESTS_TO_PROJECT, LEAST_SPAN_TO_PROJECT, Plan, Step
+from inspector.plan.planner import LEAST_REQUESTS_TO_PROJECT, LEAST_SAVING, LEAST_SPAN_TO_PROJECT, Plan, Step
 from inspector.plan.repeats import NEARLY_IDENTICAL, Repeats
 
 EMPTY_PLAN = "No fix would save 1% of the cost or more."
@@ -17,15 +17,27 @@ def loss(lost_usd: float | None, lost_tokens: int) -> str:
 
 
 def biggest_loss(analysis: Analysis, voice: Voice) -> str:
+    if not analysis.totals.requests:
+        return nothing_to_judge(analysis.totals)
     top = analysis.findings[0] if analysis.findings else None
     if top is None:
         return "No losses: every request read what the cache could hold for it."
     what = f"{finding_headline(top, voice)}, {counted(len(top.verdicts), 'request')}"
-    return (
-        f"Biggest loss: {what}, {loss(top.lost_usd, top.lost_tokens)}."
-        if top.lost_tokens
-        else f"No losses, but {what}."
-    )
+    if not top.lost_tokens:
+        return f"No losses. Not cached: {what}."
+    return f"Biggest loss: {what}, {loss(top.lost_usd, top.lost_tokens)}."
+
+
+def nothing_to_judge(totals: Totals) -> str:
+    return f"Nothing to judge: {'every call failed' if totals.failed else 'there is no request'}."
+
+
+def unadvised_choice(plan: Plan) -> list[str]:
+    """A sentence, if a TTL choice looks cheaper than the plan."""
+    planned = (plan.totals.cost_usd or 0) - (plan.saves_usd or 0)
+    if any(choice.cost_usd < planned * (1 - LEAST_SAVING) for choice in plan.ttl_choices):
+        return ["The cheaper choice is not advised: this log is too short or too unclear to show that it would hold."]
+    return []
 
 
 def finding_loss(finding: Finding) -> str:

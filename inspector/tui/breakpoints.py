@@ -22,7 +22,8 @@ class Breakpoints(VerticalScroll):
     def show(self, pair: Pair | None) -> None:
         prompt = pair.right.reading.prompt if pair else None
         if pair is None or prompt is None or not (points := pair.right.reading.breakpoints()):
-            self._body.update(Text("This request has no breakpoints."))
+            known = "A failed call writes nothing." if pair and pair.right.request.failed else "It has no breakpoints."
+            self._body.update(Text(known if prompt else "The log does not show this request's prompt." * bool(pair)))
             return
         palette = palette_of(self)
         table = Table(box=None, header_style=palette.muted, pad_edge=False, collapse_padding=True)
@@ -50,4 +51,9 @@ def _entry(verdict: Verdict, point: Breakpoint) -> tuple[str, str]:
     origin = entry or source
     writer = (origin.writer if origin else verdict.request) if was_read else verdict.request
     outside = was_read and writer is verdict.request
-    return "outside" if outside else f"#{writer.number}", "unknown" if expires == math.inf else clock(expires)
+    when = (
+        "unknown"
+        if expires == math.inf
+        else clock(expires) + " or later" * (point.mark.ttl.at_most > point.mark.ttl.seconds)
+    )
+    return "outside" if outside else f"#{writer.number}", when

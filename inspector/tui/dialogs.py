@@ -22,6 +22,10 @@ Answer = TypeVar("Answer")
 class Dialog(ModalScreen[Answer | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss", "Close")]
 
+    def on_mount(self) -> None:
+        for field in self.query(Input):
+            self.set_focus(field)
+
     def box(self, title: str) -> Vertical:
         box = Vertical(classes="dialog")
         box.border_title, box.border_subtitle = title, "esc closes"
@@ -29,7 +33,9 @@ class Dialog(ModalScreen[Answer | None]):
 
 
 class Page(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("j", "scroll(1)"), Binding("k", "scroll(-1)")]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding(key, f"scroll({lines})") for key, lines in (("j", 1), ("k", -1), ("G", 9999), ("g", -9999))
+    ]
 
     def __init__(self, title: str, body: RenderableType) -> None:
         super().__init__()
@@ -105,6 +111,17 @@ class Export(NamedTuple):
     redact: bool
 
 
+class Tick(Checkbox):
+    """Textual's own box shows an X either way, and tells on from off by colour alone."""
+
+    def watch_value(self) -> None:
+        self.BUTTON_INNER = "X" if self.value else " "
+        super().watch_value()
+
+    def on_mount(self) -> None:
+        self.BUTTON_INNER = "X" if self.value else " "
+
+
 class ExportDialog(Dialog[Export]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "save", priority=True)]
 
@@ -117,8 +134,8 @@ class ExportDialog(Dialog[Export]):
             yield Static("A name that ends in .json gives JSON. Enter saves; tab and space change the options.")
             yield Input("cache-report.md", compact=True)
             only = Text(f"Only the current filter: {visible(self._selection) or 'none'}")
-            yield Checkbox(only, bool(self._selection), id="filtered", compact=True, disabled=not self._selection)
-            yield Checkbox("Leave out prompt text", id="redact", compact=True)
+            yield Tick(only, bool(self._selection), id="filtered", compact=True, disabled=not self._selection)
+            yield Tick("Leave out prompt text", id="redact", compact=True)
 
     def action_save(self) -> None:
         if name := self.query_one(Input).value.strip():

@@ -1,4 +1,4 @@
-"""Asks where to save the report, and saves it without holding up the screen."""
+"""Saves the report without holding up the screen."""
 
 import asyncio
 import os
@@ -14,19 +14,16 @@ from inspector.logs.sources import Source, refuse_to_overwrite
 from inspector.reports.json_report import json_report
 from inspector.reports.markdown import markdown_report
 from inspector.reports.saving import save
-from inspector.tui.dialogs import ExportDialog, Question
+from inspector.tui.dialogs import Export, Question
 from inspector.tui.selection import Selection
 
 
 async def export(
-    app: App[Any], analysis: Analysis, selection: Selection, sources: Sequence[Source], partial: bool
+    app: App[Any], wanted: Export, analysis: Analysis, selection: Selection, sources: Sequence[Source], partial: bool
 ) -> None:
-    wanted = await app.push_screen_wait(ExportDialog(selection.description))
-    if wanted is None:
-        return
     try:
         refuse_to_overwrite(wanted.path, sources)
-        if os.path.exists(wanted.path) and not await app.push_screen_wait(
+        if os.path.isfile(wanted.path) and not await app.push_screen_wait(
             Question(f"{wanted.path} exists. Overwrite it?")
         ):
             return

@@ -47,6 +47,7 @@ class Fixes(VerticalScroll):
                         f"{visible(name):<{width}} ", (bar(cost / dearest, 24), palette.accent), f" {dollars(cost)}"
                     )
                 )
+        lines += [Text(note, palette.muted) for note in sentences.unadvised_choice(plan)]
         for title, notes in (
             ("Repeats, apart from the plan", sentences.repeats(analysis.repeats)),
             ("What was assumed", [sentences.trust(analysis.totals), *analysis.assumptions(PLAIN)]),

@@ -31,7 +31,8 @@ class Header(Static):
         sparks = "".join(_SPARKS[round(rate * 7)] for _, rate in hit_rates(analysis.timeline, 8))
         lost = sentences.loss(totals.lost_usd, totals.lost_tokens) if totals.lost_tokens else "0"
         figures = Text.assemble(
-            f"{counted(totals.requests, 'request')}  {'predicted ' * bool(totals.predicted)}hit rate ",
+            counted(totals.requests, "request") + f" +{totals.failed:,} failed" * bool(totals.failed),
+            f"  {'predicted ' * bool(totals.predicted)}hit rate ",
             (f"{totals.about}{totals.hit_rate:.0%} ", BOLD),
             (f"{sparks} " * wide, palette.accent),
             f" input {dollars(totals.cost_usd)}  lost ",
@@ -42,7 +43,10 @@ class Header(Static):
         name = visible(", ".join(name.rstrip("/").rpartition("/")[2] for name in analysis.names))
         if (room := width - figures.cell_len - len(trust) - 6) >= _LEAST_NAME_WIDTH:
             figures = Text.assemble((shorten(name, room), BOLD), "  ", figures)
-        biggest = Text(sentences.biggest_loss(analysis, PLAIN), palette.warning if totals.lost_tokens else palette.good)
+        biggest = Text(
+            sentences.biggest_loss(analysis, PLAIN),
+            palette.warning if totals.lost_tokens or not totals.requests else palette.good,
+        )
         notes = [status, f"{len(analysis.unreadable):,} unreadable (u)" * bool(analysis.unreadable)]
         notes += ["rough token counts" * (analysis.store.vocabulary.name == ROUGH)]
         lines = [
@@ -50,7 +54,7 @@ class Header(Static):
             self._spread(biggest, ""),
             self._spread(_first_fix(snapshot), " · ".join(filter(None, notes))),
         ]
-        self.update(Text("\n").join(lines), layout=False)
+        self.update(Text("\n", no_wrap=True, overflow="crop").join(lines), layout=False)
 
     def _spread(self, left: Text, right: str) -> Text:
         left.truncate(max(self.app.size.width - 3 - len(right), 1), overflow="ellipsis", pad=True)

@@ -11,7 +11,9 @@ PANES = ("diff", "timeline", "savings", "fixes", "breakpoints")
 
 
 def _key(keys: str, action: str, meaning: str, footer: str = "") -> Binding:
-    return Binding(keys, action, footer or meaning, show=bool(footer), tooltip=meaning)
+    # A key that opens a text box is dealt with before the next key is routed, or fast typing would run as commands.
+    opens_a_box = action in ("search", "filter", "export")
+    return Binding(keys, action, footer or meaning, show=bool(footer), tooltip=meaning, priority=opens_a_box)
 
 
 GLOBAL_KEYS = [

@@ -15,7 +15,7 @@ from inspector.display import dollars, duration
 from inspector.tui.palette import BOLD, Palette
 from inspector.tui.selection import costliness
 
-LEGEND = "● read  ◆ write  ✖ lost  ‼ race  ─ alive  · expired"
+LEGEND = "● read  ◆ write  ✖ lost  ‼ race  ─ alive  · expired  ○ too short"
 _MOST_COMPARED = 50  # requests in one column, to find the one to show
 
 

@@ -6,7 +6,7 @@ from rich.cells import set_cell_size
 from rich.style import Style
 from rich.text import Text
 from textual.app import ComposeResult
-from textual.containers import Container, VerticalScroll
+from textual.containers import ScrollableContainer, VerticalScroll
 from textual.widgets import OptionList, Static
 
 from inspector.analysis import Analysis
@@ -26,7 +26,7 @@ _LABEL_WIDTH = 34
 _BAR_WIDTH = 16
 
 
-class Savings(Container):
+class Savings(ScrollableContainer):
     def __init__(self) -> None:
         super().__init__(id="savings")
         self._findings: list[Finding] = []

@@ -6,19 +6,20 @@ from dataclasses import replace
 from typing import ClassVar
 
 from rich.text import Text
-from textual import events, work
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Footer, Static
 
+from inspector.analysis import Analysis
 from inspector.diagnosis.search import Search
 from inspector.diagnosis.verdict import Outcome, Verdict
 from inspector.display import counted, visible
 from inspector.feed import Feed, Snapshot
 from inspector.tui import exporting
 from inspector.tui.breakpoints import Breakpoints
-from inspector.tui.dialogs import FilterDialog, Page, SearchDialog
+from inspector.tui.dialogs import Export, ExportDialog, FilterDialog, Page, SearchDialog
 from inspector.tui.diff.view import DiffView
 from inspector.tui.fixes import Fixes
 from inspector.tui.header import Header
@@ -33,7 +34,8 @@ from inspector.tui.timeline import Lanes, Timeline
 from inspector.tui.why import Why
 
 _POLL_SECONDS = 0.1
-_SHORT_UNDER = 32  # lines
+_NOTICE_SECONDS = 2
+_SHORT_UNDER = 28  # lines
 _MOST_UNREADABLE_LISTED = 1000
 
 
@@ -118,35 +120,48 @@ class MainScreen(Screen[None]):
         """Losses, or in a log that has none, whatever was not a hit."""
         any_loss = bool(self.snapshot and self.snapshot.analysis.totals.lost_tokens)
         if not self._jump(direction, lambda found: found.lost_tokens > 0 if any_loss else found.outcome != Outcome.HIT):
-            self.notify("No miss in this list.")
+            self._tell("No miss in this list.")
 
     def action_match(self, direction: int, from_here: bool = False) -> None:
         if self._jump(direction, lambda verdict: verdict.number in self._matches, from_here):
             self._show_pair()
             self.diff.find(self._search)
         else:
-            self.notify("No match in this list." if self._search else "Press / to search.")
+            self._tell("No match in this list." if self._search else "Press / to search.")
 
-    @work(exclusive=True)
     async def action_search(self) -> None:
-        text = await self.app.push_screen_wait(SearchDialog())
-        if text and self.snapshot:
-            analysis = self.snapshot.analysis
+        await self.app.push_screen(SearchDialog(), lambda text: self._find(text) if text else None)
+
+    async def action_filter(self) -> None:
+        if self.snapshot:
+            dialog = FilterDialog(choices(self.snapshot.analysis))
+            await self.app.push_screen(
+                dialog, lambda facet: self._select(self.selection.narrowed(facet)) if facet else None
+            )
+
+    async def action_export(self) -> None:
+        dialog = ExportDialog(self.selection.description)
+        await self.app.push_screen(dialog, lambda wanted: self._export(wanted) if wanted else None)
+
+    def _find(self, text: str) -> None:
+        async def search(analysis: Analysis) -> None:
             self._matches = await asyncio.to_thread(Search(analysis.store, text).matching, analysis.timeline)
             self._search = text
             self._show_list()
             await self.action_pane("diff")
             self.action_match(1, from_here=True)
 
-    @work(exclusive=True)
-    async def action_filter(self) -> None:
-        if self.snapshot and (facet := await self.app.push_screen_wait(FilterDialog(choices(self.snapshot.analysis)))):
-            self._select(self.selection.narrowed(facet))
+        if self.snapshot:
+            self.run_worker(search(self.snapshot.analysis), group="search", exclusive=True)
 
-    @work(exclusive=True)
-    async def action_export(self) -> None:
+    def _export(self, wanted: Export) -> None:
         if shown := self.snapshot:
-            await exporting.export(self.app, shown.analysis, self.selection, self.feed.loader.sources, shown.loading)
+            sources = self.feed.loader.sources
+            self.run_worker(exporting.export(self.app, wanted, shown.analysis, self.selection, sources, shown.loading))
+
+    def _tell(self, message: str) -> None:
+        self.app.clear_notifications()
+        self.notify(message, timeout=_NOTICE_SECONDS)
 
     def action_clear(self) -> None:
         self._search, self._matches = "", set()
@@ -172,7 +187,7 @@ class MainScreen(Screen[None]):
         await self.action_pane("diff")
         self.diff.focus()
         if not self.diff.step(direction, to_breakpoint):
-            self.notify(
+            self._tell(
                 f"No {'later' if direction > 0 else 'earlier'} {'breakpoint' if to_breakpoint else 'difference'}."
             )
 
@@ -195,7 +210,7 @@ class MainScreen(Screen[None]):
     def action_copy(self) -> None:
         if self.pair:
             self.app.copy_to_clipboard(f"Request #{self.pair.right.number}\n{self.why.text.plain}")
-            self.notify("Sent the explanation to the terminal's clipboard.")
+            self._tell("Sent the explanation to the terminal's clipboard.")
 
     def action_help(self) -> None:
         groups: dict[str, Iterable[BindingType]] = {

@@ -70,7 +70,7 @@ class PromptDiff:
         right = self._right
         borders = {0, right.prompt.tools_end, right.prompt.system_end, len(right.paths), *right.points}
         for start, end in pairwise(sorted(borders)):
-            yield self._fold([None] * (end - start), range(start, end), "first seen here")
+            yield self._fold([None] * (end - start), range(start, end), "not compared")
             yield from self._breakpoints(None, end - 1)
 
     def _settings(self, left: _Side) -> Iterator[Row]:
@@ -102,7 +102,7 @@ class PromptDiff:
         tokens = side.prompt.ends[present[-1] + 1] - side.prompt.ends[present[0]]
         left = self._left.prompt.ends[old[0]] if self._left and old[0] is not None else None
         right = None if new[0] is None else self._right.prompt.ends[new[0]]
-        same = what in ("same", "first seen here")
+        same = what in ("same", "not compared")
         unfold = partial(self._blocks, list(zip(old, new, strict=True)), same)
         roots = dict.fromkeys(path.partition(".content")[0].partition(".parts")[0] for path in (first, last))
         place = (

@@ -20,6 +20,8 @@ from inspector.tui.pair import Pair
 from inspector.tui.palette import palette_of
 from inspector.tui.rows import NARROW_UNDER, Rows
 
+_NO_PROMPTS = (" This log has no prompts. To capture them:", "   prompt-diff record -o calls.jsonl -- COMMAND")
+
 
 class DiffView(Rows):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "toggle_fold", "Unfold or fold the stretch", show=False)]
@@ -79,7 +81,9 @@ class DiffView(Rows):
         def holds(row: Row) -> bool:
             if row.unfold:
                 return any(map(holds, row.unfold()))
-            return bool(row.right and row.kind in (Kind.SAME, Kind.CHANGED) and text.lower() in row.right.text.lower())
+            return bool(
+                row.right and row.kind in (Kind.SAME, Kind.CHANGED) and text.casefold() in row.right.text.casefold()
+            )
 
         while text and (index := next((i for i, row in enumerate(self.rows) if holds(row)), None)) is not None:
             if self.rows[index].unfold is None:
@@ -139,8 +143,8 @@ class DiffView(Rows):
         return heading(left, f"#{pair.right.number}{tokens if self.show_tokens else model}", self._painter)
 
     def draw(self, index: int) -> Text:
-        if self._pair and self._pair.right.reading.prompt is None and index == 0:
-            return Text(" This log has no prompts. To capture them: prompt-diff record -o calls.jsonl -- COMMAND")
+        if self._pair and self._pair.right.reading.prompt is None and index < len(_NO_PROMPTS):
+            return Text(_NO_PROMPTS[index])
         if self._painter is None or index >= self._starts[-1]:
             return Text()
         at = bisect_right(self._starts, index) - 1
