@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -126,6 +127,8 @@ def report(
 
     Exit status: 0 done, 1 a gate failed, 2 unusable input or arguments.
     """
+    if hasattr(signal, "SIGPIPE"):  # under `| head`, end quietly, and not with the status of a failed gate
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     gc.disable()  # almost all that a run makes lives to its end, so collecting only costs time
     from inspector.logs.sources import refuse_to_overwrite
     from inspector.progress import progress_bar

@@ -1,8 +1,9 @@
 """Finds the earlier request that a request continues or repeats, through an index of blocks."""
 
 from collections import Counter
-from itertools import groupby
-from operator import sub
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain, groupby
 
 from inspector.diagnosis.coincidence import WITNESSES, without_coincidences
 from inspector.diagnosis.overlap import Overlap, measure_overlap
@@ -76,31 +77,47 @@ class BaselineIndex:
     def _closest(
         self, prompt: Prompt, candidates: dict[Verdict, Prompt], resembling: set[int]
     ) -> tuple[Verdict, Overlap]:
+        ranked = []
+        for verdict, earlier in candidates.items():
+            common, digests = common_blocks(prompt, earlier), set(earlier.digests)
+            others = [index for index in range(common, len(prompt.blocks)) if prompt.digests[index] not in digests]
+            whole = prompt.ends[-1] - sum([prompt.ends[index + 1] - prompt.ends[index] for index in others])
+            ranked.append((whole, verdict.rank, common, others, verdict))
+        ranked.sort(reverse=True)
         # A direct continuation wins even if its new turn, such as a file just read, stands in another conversation.
-        common = {verdict: common_blocks(prompt, earlier) for verdict, earlier in candidates.items()}
-        longest = max(common.values())
-        for verdict in sorted(candidates, key=lambda verdict: -verdict.rank):
-            if common[verdict] == longest and _is_next_turn(prompt, candidates[verdict], longest):
+        longest = max([item[2] for item in ranked])
+        for _, _, common, _, verdict in ranked:
+            if common == longest and _is_next_turn(prompt, candidates[verdict], common):
                 return verdict, measure_overlap(self._store, prompt, candidates[verdict])
 
+        best = ranked[0][-1]
+        overlap = measure_overlap(self._store, prompt, candidates[best])
         large = prompt.tokens * _LARGE_SHARE
-        divisible = [block for i, block in enumerate(prompt.blocks) if block.tokens >= large or i in resembling]
-        sizes = list(map(sub, prompt.ends[1:], prompt.ends))
-        bounds = []
-        for verdict, earlier in candidates.items():
-            digests = set(earlier.digests)
-            whole = sum([size for size, digest in zip(sizes, prompt.digests, strict=True) if digest in digests])
-            at_most = whole + sum([block.tokens for block in divisible if block.digest not in digests])
-            bounds.append((at_most, verdict.rank, verdict))
-        best: tuple[int, int, Verdict, Overlap] | None = None
-        for at_most, rank, verdict in sorted(bounds, reverse=True):
-            if best and (at_most, rank) < best[:2]:
-                break
-            overlap = measure_overlap(self._store, prompt, candidates[verdict])
-            if best is None or (round(overlap.total), rank) > best[:2]:
-                best = (round(overlap.total), rank, verdict, overlap)
-        assert best is not None
-        return best[2:]
+        for whole, rank, common, others, verdict in ranked[1:]:
+            to_beat = round(overlap.total) + (rank < best.rank)
+            divisible = [prompt.blocks[i] for i in others if i in resembling or prompt.blocks[i].tokens >= large]
+            if _may_share(divisible, candidates[verdict].blocks[common:], to_beat - whole):
+                other = measure_overlap(self._store, prompt, candidates[verdict])
+                if round(other.total) >= to_beat:
+                    best, overlap = verdict, other
+        return best, overlap
+
+
+def _may_share(blocks: list[Block], others: Sequence[Block], tokens: int) -> bool:
+    """Whether parts of `blocks` can come to that many tokens in `others`, judged without reading any text."""
+    left = sum([block.tokens for block in blocks])
+    if tokens <= 0 or left < tokens:
+        return tokens <= 0
+    features = set(chain.from_iterable(map(_features, others)))
+    for block in blocks:
+        if features.isdisjoint(_features(block)) and (left := left - block.tokens) < tokens:
+            return False
+    return True
+
+
+@lru_cache(maxsize=4096)
+def _features(block: Block) -> list[int]:
+    return [feature for field in block.fields for piece in field.passage.leaves() for feature in piece.features]
 
 
 def _instructions(prompt: Prompt) -> int:

@@ -7,7 +7,7 @@ from rapidfuzz.distance import Postfix, Prefix
 
 from inspector.prompts.compare import common_blocks, shared_opening
 from inspector.prompts.model import Block, Prompt
-from inspector.tokens.passages import LEAST_RUN_BYTES, Passage, PassageStore
+from inspector.tokens.passages import LEAST_RUN_BYTES, LONG_LINE_BIT, Passage, PassageStore
 
 # Unrelated texts share braces, blank lines and stock phrases, so matching lines count only in stretches this long.
 _LEAST_STRETCH_BYTES = 100
@@ -32,7 +32,7 @@ def measure_overlap(store: PassageStore, prompt: Prompt, baseline: Prompt) -> Ov
         return Overlap(common, intact, {}, intact)
 
     if common + 1 == len(prompt.blocks) == len(baseline.blocks) and not _may_share(
-        prompt.blocks[-1], baseline.blocks[-1]
+        store, prompt.blocks[-1], baseline.blocks[-1]
     ):
         return Overlap(common, intact, {}, intact)  # the commonest case by far: another question
 
@@ -63,10 +63,17 @@ def measure_overlap(store: PassageStore, prompt: Prompt, baseline: Prompt) -> Ov
     return Overlap(common, intact, held, intact + sum(held.values()))
 
 
-def _may_share(block: Block, other: Block) -> bool:
+def _may_share(store: PassageStore, block: Block, other: Block) -> bool:
     if len(block.fields) != 1 or len(other.fields) != 1:
         return True
-    return bool(block.fields[0].passage.line_bits & other.fields[0].passage.line_bits)
+    passage, counterpart = block.fields[0].passage, other.fields[0].passage
+    shared_bits = passage.line_bits & counterpart.line_bits
+    if shared_bits != LONG_LINE_BIT or passage.size * counterpart.size > _MOST_BYTES_SEARCHED:
+        return bool(shared_bits)
+    text, other_text = store.read(passage), store.read(counterpart)
+    stride = LEAST_RUN_BYTES // 4
+    length = LEAST_RUN_BYTES - stride  # every run holds a whole probe of this length
+    return any(text[start : start + length] in other_text for start in range(0, len(text) - length + 1, stride))
 
 
 class _Pool:

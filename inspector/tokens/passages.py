@@ -21,7 +21,7 @@ _EDGE_BYTES = 96
 _SEPARATORS = (b"\n", b". ", "。".encode(), b",", b" ")
 _LONGEST_USUAL_LINE = 600
 _LINE_BITS = [1 << bit for bit in range(1, 257)]
-_LONG_LINE_BIT = 1
+LONG_LINE_BIT = 1
 _TOKENS, _NEWLINES = attrgetter("tokens"), attrgetter("newlines")
 
 
@@ -105,7 +105,7 @@ class PassageStore:
     def _add_leaf(self, digest: int, data: bytes) -> Passage:
         lines = data.split(b"\n")
         longest_line = max(lines, key=len).strip()
-        line_bits = _LONG_LINE_BIT if len(longest_line) >= LEAST_RUN_BYTES else 0
+        line_bits = LONG_LINE_BIT if len(longest_line) >= LEAST_RUN_BYTES else 0
         for line in lines:
             if line := line.strip():
                 line_bits |= _LINE_BITS[digest_of(line) & 255]
