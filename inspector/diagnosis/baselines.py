@@ -2,17 +2,19 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
-from itertools import chain, groupby
+from itertools import compress, groupby
+from operator import attrgetter
 
 from inspector.diagnosis.coincidence import WITNESSES, without_coincidences
 from inspector.diagnosis.overlap import Overlap, measure_overlap
 from inspector.diagnosis.verdict import LEAST_LOSS, Verdict
 from inspector.prompts.compare import common_blocks
 from inspector.prompts.model import Block, Prompt
-from inspector.tokens.passages import PassageStore
+from inspector.tokens.passages import Passage, PassageStore
 
 _MOST_CANDIDATES = 6
+_FAR_LARGER = 5
+_TOKENS = attrgetter("tokens")
 _LARGE_SHARE = 0.1  # of a prompt; a part of a block this large can decide between candidates
 
 Candidate = tuple[Verdict, Prompt]
@@ -38,9 +40,14 @@ class BaselineIndex:
         holders = list(map(self._holders.get, prompt.digests))
         candidates = {holder[0]: holder[1] for holder in holders if holder}
         resembling = set()
+        anchor = None
         for index, holder in enumerate(holders):
             if holder is None and (kin := self._note_new_block(prompt.blocks[index])):
                 resembling.add(index)
+                # A small likeness cannot make up for lacking a far larger block that another request has.
+                anchor = anchor or max(compress(prompt.blocks, holders), key=_TOKENS, default=prompt.blocks[index])
+                if anchor.tokens > _FAR_LARGER * prompt.blocks[index].tokens and anchor.digest in self._holders:
+                    kin = [item for item in kin if anchor.digest in item[1].digests]
                 candidates.update(kin)
         if not candidates:
             return None
@@ -108,16 +115,18 @@ def _may_share(blocks: list[Block], others: Sequence[Block], tokens: int) -> boo
     left = sum([block.tokens for block in blocks])
     if tokens <= 0 or left < tokens:
         return tokens <= 0
-    features = set(chain.from_iterable(map(_features, others)))
+    features = {feature for block in others for piece in _pieces(block) for feature in piece.features}
     for block in blocks:
-        if features.isdisjoint(_features(block)) and (left := left - block.tokens) < tokens:
+        pieces = _pieces(block)
+        unlike = sum([piece.size for piece in pieces if features.isdisjoint(piece.features)])
+        left -= block.tokens * unlike // max(sum([piece.size for piece in pieces]), 1)
+        if left < tokens:
             return False
     return True
 
 
-@lru_cache(maxsize=4096)
-def _features(block: Block) -> list[int]:
-    return [feature for field in block.fields for piece in field.passage.leaves() for feature in piece.features]
+def _pieces(block: Block) -> list[Passage]:
+    return [piece for field in block.fields for piece in field.passage.leaves()]
 
 
 def _instructions(prompt: Prompt) -> int:
