@@ -126,12 +126,13 @@ def test_as_really_saved(name):
         (LINES[0][:900] + b"\n", "cut short"),
         (b'{"request": {"model": "x",\n', "cut short"),
         (b'{"a": nope}\n', "not valid JSON at column 7"),
-        (b'{"a":' * 5000 + b"\n", "nested deeper"),
+        (b'{"a":' * 2000 + b"1" + b"}" * 2000 + b"\n", "nested deeper"),
         (b'{"a": "caf\xe9 au lait"}\n', "not UTF-8"),
         (b"{'model': 'x'}\n", "Python dict"),
         (b'{"model": "x", "messages": [7]}\n', "does not have the shape"),
         (b'{"model": "x", "messages": [{"content": [{"input": ' + b"[" * 400 + b"]" * 400 + b"}]}]}\n", "250 levels"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_bad_line_is_listed_and_the_rest_loads(bad, reason):
     log = b"".join([LINES[0], bad, *LINES[1:]])

@@ -20,7 +20,12 @@ def value_at(text: str, start: int) -> tuple[Any, int]:
 
 def well_formed(value: Any) -> Any:
     """The value with nothing left in it that orjson would refuse to write."""
-    return orjson.loads(_HALF_A_PAIR.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    try:
+        return orjson.loads(_HALF_A_PAIR.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+    except orjson.JSONDecodeError as error:
+        if "depth" in error.msg:  # newer Pythons parse deeper than orjson does
+            raise RecursionError from error
+        raise
 
 
 def unwrap(value: Any) -> Any:

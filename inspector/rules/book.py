@@ -15,7 +15,7 @@ Row = dict[str, Any]
 
 TABLE = Path(__file__).with_name("table.toml")
 UNKNOWN_PROVIDER = "unknown"
-_ROW_KEYS: Row = {"models": list, "providers": list, "family": bool, "source": str, "checked": str}
+_ROW_KEYS: Row = {"models": list, "providers": list, "family": bool, "source": str}
 _NUMBER = (int, float)
 _SPECIAL_FIELDS: Row = {"scheme": str, "ttls": list, "price": dict, "read_rate": _NUMBER, "storage_price": _NUMBER}
 _FIELD_TYPES = _SPECIAL_FIELDS | {
@@ -72,8 +72,7 @@ class RuleBook:
         if "price" in fields:
             fields["price"] = Price(**fields["price"])
         known = any(not row.get("family") for row in rows)
-        sources = tuple(dict.fromkeys(row["source"] for row in rows if "source" in row))
-        return Rules(model=name, logged_model=model, provider=provider, known=known, sources=sources, **fields)
+        return Rules(model=name, logged_model=model, provider=provider, known=known, **fields)
 
     def _matching(self, name: str, provider: str) -> list[Row]:
         undated = re.sub(r"-\d{4}-\d\d-\d\d$", "", name)

@@ -39,7 +39,6 @@ class Rules:
     logged_model: str
     provider: str
     known: bool
-    sources: tuple[str, ...]
     label: str
     scheme: Scheme
     minimum: int
