@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 GATE_FAILED = 1
 UNUSABLE_INPUT = 2
+# Spelled out so that --help imports neither the readers nor the replay.
 CAUSES = "cold changed setting_changed no_breakpoint too_short lookback expired raced rerouted unexplained"
 INPUT_FORMATS = (
     "native claude-trace claude-tap har otlp litellm bedrock helicone openhands claude-code-bodies "

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 
 from inspector import cli
 from inspector.caches.entries import Cause
-from inspector.logs.formats.registry import FORMAT_NAMES
+from inspector.logs.formats.registry import ANTHROPIC_DEBUG, JSON_FORMATS, MITMPROXY
 from inspector.reports.markdown import markdown_report
 from samples import generate
 from tests import captures
@@ -151,7 +151,8 @@ def test_a_report_loads_neither_the_screen_nor_the_recorder():
 
 
 def test_the_lists_in_the_help_are_complete():
-    assert (cli.CAUSES.split(), tuple(cli.INPUT_FORMATS.split())) == (list(Cause), FORMAT_NAMES)
+    assert cli.CAUSES.split() == list(Cause)
+    assert cli.INPUT_FORMATS.split() == [*JSON_FORMATS, MITMPROXY, ANTHROPIC_DEBUG]
 
 
 def test_each_layer_imports_only_from_those_above_it():
