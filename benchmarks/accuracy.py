@@ -52,7 +52,7 @@ def main() -> None:
     options = parser.parse_args()
     groups = defaultdict(list)
     for billed, blind in zip(*(replay(options.folder, options.tokenizer, hide) for hide in (False, True)), strict=True):
-        if billed.reading.measured:
+        if billed.reading.measured and billed.request.prompt:
             groups[group_of(billed)].append((billed, blind))
     print("| Cache | Requests | Followers | Read predicted, earlier usage known | Read predicted, no usage ", end="")
     print("| Unexplained | Count error, median project | Count error, worst project |\n|---" + "|--:" * 7 + "|")
@@ -60,7 +60,7 @@ def main() -> None:
         followers = [pair for pair in pairs if pair[0].baseline]
         errors = defaultdict(list)
         for billed, blind in pairs:
-            if billed.reading.tokens.input >= LEAST_TO_SCORE_COUNTS and billed.reading.complete:
+            if billed.reading.tokens.input >= LEAST_TO_SCORE_COUNTS and billed.reading.call.complete:
                 error = abs(blind.reading.predicted.input / billed.reading.tokens.input - 1)
                 errors[Path(billed.request.account).parts[0]].append(error)
         by_project = [median(project) for project in errors.values()] or [float("nan")]

@@ -6,47 +6,57 @@ from functools import cached_property
 
 from inspector.diagnosis.assumptions import assumptions
 from inspector.diagnosis.conversations import Idle, conversation_labels, idle_before
+from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import Divergence, divergence
-from inspector.diagnosis.findings import Finding, find
 from inspector.diagnosis.totals import Totals, add_up
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import Voice
 from inspector.display import counted
+from inspector.fixes.findings import Finding, narrowed
+from inspector.fixes.planner import Plan, make_plan
+from inspector.fixes.repeats import Repeats, find_repeats
+from inspector.fixes.wording import Adviser
 from inspector.logs.exchange import Unreadable
-from inspector.plan.planner import Plan, make_plan
-from inspector.plan.repeats import Repeats, find_repeats
 from inspector.tokens.passages import PassageStore
 from inspector.tokens.vocabulary import ROUGH
 
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    store: PassageStore
+    diagnosis: Diagnosis  # always of the whole log
     names: tuple[str, ...]  # the logs as the user named them
-    timeline: Sequence[Verdict]  # in order of start
+    timeline: Sequence[Verdict]  # those that are shown, in order of start
     unreadable: Sequence[Unreadable] = ()
     duplicates: int = 0
     rules_date: str = ""
     used_ctok: bool = False
     selection: str = ""  # describes the filter, if this is only a part of the log
+    whole: "Analysis | None" = None
+
+    @property
+    def store(self) -> PassageStore:
+        return self.diagnosis.store
 
     @cached_property
-    def verdicts(self) -> list[Verdict]:
+    def verdicts(self) -> Sequence[Verdict]:
         """In log order."""
-        return sorted(self.timeline, key=lambda verdict: verdict.request.number)
+        return sorted(self.timeline, key=lambda verdict: verdict.number) if self.whole else self.diagnosis.verdicts
 
     @cached_property
     def totals(self) -> Totals:
         return add_up(self.timeline)
 
     @cached_property
-    def findings(self) -> list[Finding]:
-        return find(self.verdicts)
-
-    @cached_property
     def plan(self) -> Plan:
-        """Empty for a part of a log, since the requests left out shaped the cache too."""
-        return make_plan(self.store, () if self.selection else self.timeline, self.totals)
+        """A part of a log has no steps, since the requests left out shaped the cache too."""
+        if self.whole is None:
+            return make_plan(self.diagnosis, self.totals)
+        findings = narrowed(self.diagnosis, self.whole.findings, {verdict.number for verdict in self.timeline})
+        return Plan(findings, (), (), self.totals)
+
+    @property
+    def findings(self) -> Sequence[Finding]:
+        return self.plan.findings
 
     @cached_property
     def repeats(self) -> Repeats:
@@ -54,31 +64,32 @@ class Analysis:
 
     @cached_property
     def conversations(self) -> dict[int, str]:
-        return conversation_labels(self.timeline)
+        return self.whole.conversations if self.whole else conversation_labels(self.timeline)
 
     @cached_property
     def idles(self) -> list[Idle]:
-        return [idle for verdict in self.timeline if (idle := idle_before(verdict))]
+        return [idle for verdict in self.timeline if (idle := idle_before(self.diagnosis, verdict))]
 
     def prepare(self) -> None:
         """Works out now what would otherwise be worked out on first use."""
-        _ = self.verdicts, self.totals, self.findings, self.conversations, self.idles
+        _ = self.totals, self.conversations, self.idles
 
     def prepare_plan(self) -> None:
         _ = self.plan, self.repeats
 
+    def adviser(self, voice: Voice) -> Adviser:
+        return Adviser(self.diagnosis, {finding.key: finding for finding in self.findings}, voice)
+
     def divergence(self, verdict: Verdict, other: Verdict | None = None) -> Divergence | None:
         """From its baseline, or from `other`."""
-        other = other or verdict.baseline
+        other = other or self.diagnosis.baseline(verdict)
         if other is None or other.reading.prompt is None:
             return None
-        known = verdict.difference if other is verdict.baseline else None
-        return divergence(self.store, verdict.reading, other.reading.prompt, known)
+        return divergence(self.store, verdict.reading, other.reading.prompt)
 
     def only(self, verdicts: Sequence[Verdict], selection: str) -> "Analysis":
-        part = replace(self, timeline=sorted(verdicts, key=lambda verdict: verdict.rank), selection=selection)
-        part.__dict__["conversations"] = self.conversations  # the letters stay those of the whole log
-        return part
+        timeline = sorted(verdicts, key=lambda verdict: verdict.rank)
+        return replace(self, timeline=timeline, selection=selection, whole=self.whole or self)
 
     def assumptions(self, voice: Voice) -> list[str]:
         found = list(assumptions(self.timeline, voice))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from inspector.display import visible
+from inspector.display import counted, visible
 from inspector.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 GATE_FAILED = 1
 UNUSABLE_INPUT = 2
 # Spelled out so that --help imports neither the readers nor the replay.
-CAUSES = "cold changed setting_changed no_breakpoint too_short lookback expired raced rerouted unexplained"
+CAUSES = (
+    "cold changed compacted setting_changed no_breakpoint too_short lookback expired raced rerouted never_read "
+    "unexplained"
+)
 INPUT_FORMATS = (
     "native claude-trace claude-tap har otlp litellm bedrock helicone openhands claude-code-bodies "
     "claude-code-transcript home-made mitmproxy anthropic-debug"
@@ -113,7 +116,8 @@ def inspect(logs: tuple[str, ...], follow: bool, **reading: Any) -> None:
     multiple=True,
     callback=_causes,
     metavar="CAUSES",
-    help=f"Exit 1 if a request has one of these causes, separated by commas: {', '.join(CAUSES.split())}.",
+    help=f"Exit 1 for one of these causes, separated by commas: {', '.join(CAUSES.split())}. "
+    "Of changed, setting_changed and no_breakpoint only faults count.",
 )
 def report(
     logs: tuple[str, ...],
@@ -154,6 +158,8 @@ def report(
     failures = gate_failures(analysis, min_hit_rate, fail_on or (), redact)
     for failure in failures:
         click.echo(f"prompt-diff: gate failed: {failure}", err=True)
+    if fail_on and not failures and (unjudged := analysis.totals.unjudged):
+        click.echo(f"prompt-diff: the gate could not judge {counted(unjudged, 'request')}", err=True)
     os._exit(GATE_FAILED if failures else 0)  # all is flushed, and freeing a large analysis takes a while
 
 

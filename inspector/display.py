@@ -1,5 +1,6 @@
 """Numbers and log text as people read them."""
 
+import json
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -30,6 +31,14 @@ def _symbol(match: re.Match[str]) -> str:
 
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def compact_json(value: object) -> str:
+    return visible(json.dumps(value, ensure_ascii=False, separators=(",", ":")))
+
+
+def family_name(number: int) -> str:
+    return f"F{number}"
 
 
 def dollars(amount: float | None) -> str:

@@ -25,6 +25,10 @@ class Snapshot:
     loading: bool = False  # its verdicts are provisional
     planned: bool = True  # its plan is ready, so asking for it does not block
 
+    @property
+    def settled(self) -> bool:
+        return self.planned and not self.loading
+
 
 class Feed:
     """The threads are daemons, so that quitting never waits for a pipe."""
@@ -102,7 +106,7 @@ class Feed:
 
     def _publish(self, idle: bool, changed: bool) -> None:
         ended = not self._readers
-        analysis = self.loader.analyse(final=ended) if changed or self.latest is None else self.latest.analysis
+        analysis = self.loader.analyse() if changed or self.latest is None else self.latest.analysis
         analysis.prepare()
         snapshot = Snapshot(analysis, loading=not ended, planned=False)
         if idle and len(analysis.timeline) > _PLANNED_AT_ONCE:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from inspector.analysis import Analysis
 from inspector.costs.prices import PriceList
-from inspector.diagnosis.diagnoser import Diagnoser, GrowingDiagnosis
+from inspector.diagnosis.diagnose import diagnose
 from inspector.errors import InputError
 from inspector.logs.exchange import Logged, Unreadable
 from inspector.logs.reader import read
@@ -40,16 +40,12 @@ class Loader:
         self._ledger = Ledger(self._book, self._store)
         self._prices = PriceList()
         self._counter = ClaudeCounter(self._store)
-        self._diagnosis: tuple[tuple[int, bool], GrowingDiagnosis] | None = None
+        self.replayed = 0
         self.add = self._ledger.add
 
     @property
     def requests(self) -> int:
         return len(self._ledger.requests)
-
-    @property
-    def replayed(self) -> int:
-        return self._diagnosis[1].settled if self._diagnosis else 0
 
     @property
     def fraction_read(self) -> float | None:
@@ -70,18 +66,22 @@ class Loader:
                 if on_item:
                     on_item()
         self.require_calls()
-        return self.analyse(final=True, on_step=on_item)
+        return self.analyse(on_item)
 
-    def analyse(self, final: bool, on_step: Callable[[], None] | None = None) -> Analysis:
-        ledger = self._ledger
-        version = (ledger.revision, ledger.has_usage)
-        if self._diagnosis is None or self._diagnosis[0] != version:
-            counter = self._counter if self._counter.installed and not ledger.has_usage else None
-            self._diagnosis = (version, GrowingDiagnosis(lambda: Diagnoser(self._store, self._prices, counter)))
-        timeline = self._diagnosis[1].update(ledger.requests, final, on_step)
+    def analyse(self, on_step: Callable[[], None] | None = None) -> Analysis:
+        """Of all that has been read so far."""
+        ledger, self.replayed = self._ledger, 0
+
+        def count_step() -> None:
+            self.replayed += 1
+            if on_step:
+                on_step()
+
+        counter = self._counter if self._counter.installed and not ledger.has_usage else None
+        diagnosis = diagnose(self._store, tuple(ledger.requests), self._prices, counter, on_step and count_step)
         used_ctok = self._counter.used and not ledger.has_usage
-        unreadable = tuple(ledger.unreadable)
-        return Analysis(self._store, self.names, timeline, unreadable, ledger.duplicates, self._book.dated, used_ctok)
+        unreadable, dated = tuple(ledger.unreadable), self._book.dated
+        return Analysis(diagnosis, self.names, diagnosis.timeline, unreadable, ledger.duplicates, dated, used_ctok)
 
     def require_calls(self) -> None:
         """Refuses a named log that holds no model call. Files that were only found in a folder may hold none."""

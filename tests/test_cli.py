@@ -21,7 +21,7 @@ from tests.making import COMMAND, SAMPLES, analyse, call, calls, chat, jsonl, re
 
 ROOT = SAMPLES.parent
 BROKEN = SAMPLES / "agent-broken.jsonl"
-LAYERS = ["rules", "logs", "tokens", "prompts", "caches", "costs", "diagnosis", "plan", "analysis", "loading", "feed"]
+LAYERS = ["rules", "logs", "tokens", "prompts", "caches", "costs", "diagnosis", "fixes", "analysis", "loading", "feed"]
 LAYERS += ["progress", "reports", "tui", "recorder", "cli"]
 
 
@@ -30,7 +30,7 @@ def markdown(log, redact=False):
 
 
 def test_the_report_on_the_sample_reads_as_expected():
-    assert markdown(BROKEN) == Path(__file__).with_name("agent-broken.md").read_text(encoding="utf-8")
+    assert markdown(BROKEN) == (ROOT / "tests/reports/agent-broken.md").read_text(encoding="utf-8")
 
 
 def test_the_samples_are_what_the_script_makes():
@@ -40,7 +40,7 @@ def test_the_samples_are_what_the_script_makes():
 def test_without_a_terminal_a_pipe_gives_the_report():
     done = run(stdin=BROKEN.read_bytes())
     assert (done.returncode, done.stderr) == (0, b"")
-    assert b"Biggest loss: a timestamp in `system[1]`" in done.stdout
+    assert b"Biggest fault: `Working memory, saved" in done.stdout
 
 
 def test_several_logs_form_one_timeline(tmp_path):

@@ -17,7 +17,7 @@ from inspector.tui.diff.prompts import PromptDiff
 from inspector.tui.pair import Pair
 from samples.generate import MARKER
 from tests import captures
-from tests.making import HOUR, SONNET, analyse, call, claude_bill, jsonl, last, loader, report, text, tools, words
+from tests.making import HOUR, SONNET, analyse, call, claude_bill, last, report, text, tools, words
 
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
 JSON = st.recursive(
@@ -58,7 +58,9 @@ def everything(analysis):
     assert "".join(markdown_report(analysis)).startswith("# Prompt cache report")
     for verdict in analysis.verdicts:
         if verdict.reading.prompt:
-            rows = PromptDiff(Pair(analysis, verdict, verdict.baseline, "baseline"), verdict.reading.prompt).rows()
+            rows = PromptDiff(
+                Pair(analysis, verdict, analysis.diagnosis.baseline(verdict), "baseline"), verdict.reading.prompt
+            ).rows()
             while rows:
                 row = rows.pop()
                 rows += row.unfold() if row.unfold else []
@@ -95,18 +97,6 @@ def test_the_order_of_lines_does_not_matter(log, rng):
 def test_a_prediction_never_uses_the_requests_own_bill(log, bill):
     log[0]["response"] = claude_bill(0, 2000)
     assert last(log)["predicted"] == last([*log[:-1], log[-1] | {"response": bill}])["predicted"]
-
-
-@given(logs(), st.randoms())
-def test_a_log_that_arrives_line_by_line_ends_with_the_same_verdicts(tmp_path_factory, monkeypatch, log, rng):
-    monkeypatch.setattr("inspector.diagnosis.diagnoser._UNSETTLED", 2)
-    path = tmp_path_factory.mktemp("log") / "calls.jsonl"
-    path.write_bytes(jsonl(rng.sample(log, len(log))))
-    growing = loader(path)
-    for item in growing.items(growing.sources[0]):
-        growing.add(item)
-        latest = growing.analyse(final=False)
-    assert json.loads("".join(json_report(latest)))["requests"] == report(path)["requests"]
 
 
 @given(st.lists(st.lists(st.sampled_from([*TEXTS, "é☕", "\n", ", "]), max_size=6).map("".join), max_size=5))

@@ -1,1 +1,1 @@
-"""A model of each caching scheme, and the replay that drives them."""
+"""A model of each caching scheme behind one interface, and the one replay that drives them."""

@@ -1,11 +1,13 @@
-"""What one request did to the cache."""
+"""What one call did to the cache."""
 
-from dataclasses import dataclass
+from bisect import bisect_right
 from typing import NamedTuple
 
-from inspector.caches.entries import Entry, Found
+from inspector.caches import margins
+from inspector.caches.entries import Entry, Found, Mark
+from inspector.caches.scheme import Call, Kept, Use
 from inspector.logs.exchange import Doubt, Tokens
-from inspector.prompts.model import Mark, Prompt, Request
+from inspector.prompts.model import Prompt, Request
 
 
 class Breakpoint(NamedTuple):
@@ -16,55 +18,73 @@ class Breakpoint(NamedTuple):
     denied: bool  # the rules say written, but the bill shows no such write
 
 
-@dataclass(slots=True, eq=False)
-class Reading:
-    request: Request
-    prompt: Prompt | None  # as the model saw it
-    predicted: Tokens
+class Reading(NamedTuple):
+    call: Call
+    use: Use
     tokens: Tokens  # billed if the log has usage, else predicted
-    scale: float = 1.0  # provider tokens for each estimated token
-    reach: float = 0  # estimated tokens read
-    source: Entry | None = None  # what was read, if the log holds its writer
-    unread: Found | None = None  # readable by the rules, yet billed as not read
+    predicted: Tokens
+    hit: Found | None = None  # what the rules say that it could read
     blocked: Found | None = None  # a longer entry that the rules kept it from
-    kept: tuple[tuple[int, Entry], ...] = ()  # by position, the entries at its breakpoints once it had run
-    cacheable_from: int = 0  # breakpoints in front of this position are too short
-    stored_to: int = 0  # entries stand up to this position
+    kept: Kept = ()
     measured: bool = False  # `tokens` were billed for this prompt alone
     doubt: Doubt | None = None
-    complete: bool = True  # the log holds all that the model saw
-    inferred_marks: bool = False
-    first_sighting: bool = False  # of a common prefix, which DeepSeek stores only now
+    strict: bool = False  # its bill shows that a best-effort entry had its shortest life
+
+    @property
+    def request(self) -> Request:
+        return self.call.request
+
+    @property
+    def prompt(self) -> Prompt | None:
+        """As the model saw it. None if the log holds usage alone."""
+        return self.call.prompt if self.call.request.prompt else None
+
+    @property
+    def source(self) -> Entry | None:
+        """What was read, if the log holds its writer."""
+        return self.hit.entry if self.hit and self.tokens.read and self.hit.reach == self.use.reach else None
+
+    @property
+    def unread(self) -> Found | None:
+        """An entry that the rules would have read, and the bill denies."""
+        hit, use = self.hit, self.use
+        return hit if hit and use.billed_sizes is not None and use.reach < hit.reach >= use.least else None
 
     @property
     def seems_cut(self) -> bool:
         """Billed for far more than the log shows, with no image or stored content to account for it."""
-        if not self.measured or self.prompt is None or not self.complete or self.request.uses_server_tools:
+        prompt = self.prompt
+        if not self.measured or prompt is None or not self.call.complete or self.request.uses_server_tools:
             return False
-        if self.tokens.input < 2 * self.prompt.tokens + 1000:
+        if self.tokens.input < margins.most_billed(prompt.tokens) + self.request.rules.minimum:
             return False
-        return all(field.form != "summary" for block in self.prompt.blocks for field in block.fields)
+        return all(field.form != "summary" for block in prompt.blocks for field in block.fields)
 
     def breakpoints(self) -> list[Breakpoint]:
         if self.prompt is None or self.request.failed:
             return []
-        found = []
-        for mark in self.prompt.marks:
+        found, use, entries = [], self.use, dict(self.kept)
+        for mark in self.call.marks:
             end = self.prompt.ends[mark.position]
-            slack = self.request.rules.step / self.scale
-            if self.tokens.read and end <= self.reach + slack:
+            if self.tokens.read and end <= use.reach + self.request.rules.step / use.scale:
                 state = "read"
             else:
-                state = "too_short" if mark.position < self.cacheable_from else "written"
-            denied = state == "written" and mark.position > self.stored_to
-            found.append(Breakpoint(mark, state, self.tokens_at(end), dict(self.kept).get(mark.position), denied))
+                state = "too_short" if end < use.least else "written"
+            denied = state == "written" and end > use.stored
+            found.append(Breakpoint(mark, state, round(self.tokens_at(end)), entries.get(mark.position), denied))
         return found
 
-    def tokens_at(self, estimate: float) -> int:
-        """An estimated place in the prompt, in the provider's tokens. Exact at the end of what was read."""
-        total, read = self.tokens.input, self.tokens.read
-        if self.prompt is None or not total or (self.doubt and not self.measured) or not self.complete:
-            return round(estimate * self.scale)
-        if estimate <= self.reach:
-            return round(read * estimate / max(self.reach, 1))
-        return round(read + (total - read) * (estimate - self.reach) / max(self.prompt.tokens - self.reach, 1))
+    def tokens_at(self, place: float) -> float:
+        """An estimated place in the provider's tokens. Exact where the read, the write and the prompt end."""
+        call, use, (total, read, write, _) = self.call, self.use, self.tokens
+        if not total or (self.doubt and not self.measured) or not call.complete:
+            return place * use.scale
+        if place >= call.prompt.tokens:
+            return total + (place - call.prompt.tokens) * use.scale
+        places, sizes = [0, use.reach, call.prompt.tokens], [0, read, total]
+        if write and use.reach < use.stored:
+            places.insert(2, use.stored)
+            sizes.insert(2, read + write)
+        at = bisect_right(places, place)
+        share = (place - places[at - 1]) / (places[at] - places[at - 1])
+        return sizes[at - 1] + (sizes[at] - sizes[at - 1]) * share

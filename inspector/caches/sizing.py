@@ -1,11 +1,12 @@
 """Scales the stand-in's token counts to the provider's."""
 
+from inspector.caches import margins
+from inspector.caches.scheme import Call
 from inspector.prompts.model import Block, Prompt, Request
 from inspector.rules.model import Rules
 from inspector.tokens.claude_counter import ClaudeCounter
 
 _SAMPLE_BYTES = 8000
-_NEAR_MINIMUM = 0.25
 _LEAST_TO_LEARN_FROM = 200
 
 
@@ -16,26 +17,21 @@ class Sizer:
         self._counter = counter
         self._scales: dict[tuple[str, Rules], float] = {}
 
-    def copy(self) -> "Sizer":
-        twin = Sizer(self._counter)
-        twin._scales = self._scales.copy()
-        return twin
-
     def learn(self, request: Request, prompt: Prompt, billed_input: int) -> None:
         if prompt.tokens >= _LEAST_TO_LEARN_FROM:
             self._scales[request.account, request.rules] = billed_input / prompt.tokens
 
-    def scale(self, request: Request, prompt: Prompt) -> float:
+    def scale(self, call: Call) -> float:
         """Provider tokens for each estimated token, without looking at this request's own usage."""
-        rules = request.rules
+        request, prompt, rules = call.request, call.prompt, call.request.rules
         scale = self._scales.get((request.account, rules))
         if self._counter is None or not rules.ctok:
             return scale or 1.0
         if scale is None:
             scale = _counted_scale(self._counter, prompt.blocks, rules, _SAMPLE_BYTES) or 1.0
             self.learn(request, prompt, round(prompt.tokens * scale))
-        for mark in prompt.marks:
-            if abs(prompt.ends[mark.position] * scale - rules.minimum) < _NEAR_MINIMUM * rules.minimum:
+        for mark in call.marks:
+            if margins.is_near(prompt.ends[mark.position] * scale, rules.minimum):
                 return _counted_scale(self._counter, prompt.blocks[: mark.position], rules, None) or scale
         return scale
 

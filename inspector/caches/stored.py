@@ -4,6 +4,7 @@ from itertools import chain
 
 from xxhash import xxh3_64_intdigest
 
+from inspector.caches.schemes.explicit import LINK_FIELD, short_name
 from inspector.prompts.builder import assemble
 from inspector.prompts.model import Block, Field, Link, Part, Prompt, Request
 from inspector.tokens.passages import PassageStore
@@ -14,22 +15,13 @@ class StoredContent:
         self._store = store
         self._by_id: dict[tuple[str, str], tuple[Request, Prompt, bool]] = {}
 
-    def copy(self) -> "StoredContent":
-        twin = StoredContent(self._store)
-        twin._by_id = self._by_id.copy()
-        return twin
-
     def keep(self, request: Request, prompt: Prompt, complete: bool) -> None:
         if request.reply.id:
-            self._by_id[request.account, _short(request.reply.id)] = (request, prompt, complete)
-
-    def parent(self, request: Request, link: Link) -> Request | None:
-        found = self._by_id.get((request.account, _short(link.id)))
-        return found[0] if found else None
+            self._by_id[request.account, short_name(request.reply.id)] = (request, prompt, complete)
 
     def rebuild(self, request: Request, own: Prompt, link: Link) -> tuple[Prompt, bool]:
         """The prompt as the model saw it, and whether the log holds all of it."""
-        found = self._by_id.get((request.account, _short(link.id)))
+        found = self._by_id.get((request.account, short_name(link.id)))
         head = tuple(part for part in own.parts if part.root and part.blocks and part.blocks[0].role != "user")
         rest = own.parts[len(head) :]
         if found is None:
@@ -40,17 +32,18 @@ class StoredContent:
             resent = bool(head) or link.path == "previous_response_id"
             skipped = [part for part in earlier.parts if resent and part.root in ("tools", "system", "instructions")]
             inherited = earlier.blocks[sum(len(part.blocks) for part in skipped) :]
-            if link.path != "cachedContent":
+            if link.path != LINK_FIELD:
                 output = parent.reply.usage.output if parent.reply.usage else 0
                 inherited += (self._stand_in("assistant", f"the reply to #{parent.number}", link, output),)
         parts = (*head, *_split_by_section(link.path, inherited), *rest)
         start = sum(len(part.blocks) for part in head)
-        marks = tuple(
-            mark._replace(position=mark.position + len(inherited)) if mark.position > start else mark
-            for mark in own.marks
+        markers = tuple(
+            marker._replace(position=marker.position + len(inherited)) if marker.position > start else marker
+            for marker in own.asked.markers
         )
+        asked = own.asked._replace(markers=markers)
         blocks = tuple(chain.from_iterable(part.blocks for part in parts))
-        return assemble(parts, blocks, marks, own.settings, request.rules, own.messages_key), bool(found and found[2])
+        return assemble(parts, blocks, asked, own.settings, request.rules, own.messages_key), bool(found and found[2])
 
     def _stand_in(self, role: str, label: str, link: Link, tokens: int) -> Block:
         field = Field("text", "", self._store.add(f"[{label}]".encode()), tokens, "summary")
@@ -65,8 +58,3 @@ def _split_by_section(root: str, blocks: tuple[Block, ...]) -> list[Part]:
             parts.append(Part(root, blocks[:count], ()))
             blocks = blocks[count:]
     return [*parts, Part(root, blocks, ())]
-
-
-def _short(name: str) -> str:
-    """Vertex spells one cache with either the project's name or its number."""
-    return name.rpartition("/")[2]

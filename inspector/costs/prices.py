@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
+from inspector.caches.registry import scheme_of
 from inspector.costs.schedules import Schedule, TieredPrice, prices_at, schedule_for
 from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Request
@@ -104,7 +105,7 @@ def usual_rates(rules: Rules) -> Rates:
 def _rates(rules: Rules, base: Any, read: float | None, write: float | None, long_write: float | None) -> Rates:
     if read is None:
         read = base * (1 if rules.read_rate is None else rules.read_rate)
-    if write is None or rules.scheme == "prefix":  # a listed fee there is for an explicit cache's storage
+    if write is None or not scheme_of(rules).bills_writes:  # a listed fee there is for an explicit cache's storage
         write = base * rules.ttls[0].write_rate
     if long_write is None:
         long_write = base * rules.ttls[-1].write_rate

@@ -1,1 +1,1 @@
-"""Baselines, differences, causes and findings."""
+"""Why each request read what it read, and what the requests of one kind have in common."""

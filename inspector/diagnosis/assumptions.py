@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from inspector.diagnosis.evidence import CAPTURE_ADVICE, hangs_on_an_estimate
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import Voice
-from inspector.diagnosis.wording import CAPTURE_ADVICE, hangs_on_an_estimate
 from inspector.display import counted
 from inspector.logs.exchange import Gap
 
 _MOST_MODELS_NAMED = 6
+_A_DAY = 86400
 
 
 def assumptions(verdicts: Sequence[Verdict], voice: Voice) -> Iterator[str]:
@@ -33,14 +34,14 @@ def _about_the_log(served: list[Verdict]) -> Iterator[str]:
             [request.start is not None and request.first_byte is None for request in requests]
         ),
         "billed cache use but no marker in the log, so the markers were inferred": sum(
-            [verdict.reading.inferred_marks and Gap.MARKERS not in verdict.request.gaps for verdict in served]
+            [v.reading.call.inferred_marks and v.request.gaps.isdisjoint((Gap.MARKERS, Gap.PROMPT)) for v in served]
         ),
     }
     for what, count in counts.items():
         if count:
             yield f"{counted(count, 'request')} {'has' if count == 1 else 'have'} {what}."
     gaps = Counter([gap for request in requests for gap in request.gaps])
-    gaps[Gap.HISTORY] = sum([not verdict.reading.complete for verdict in served])
+    gaps[Gap.HISTORY] = sum([not verdict.reading.call.complete for verdict in served])
     doubts = Counter([verdict.reading.doubt for verdict in served if verdict.reading.doubt])
     for flaw, count in [*sorted(gaps.items()), *doubts.items()]:
         if count:
@@ -58,6 +59,8 @@ def _about_the_models(served: list[Verdict], voice: Voice) -> Iterator[str]:
         yield f"Not in the rules table: {names(unknown)}. The rules for {voice.name(label)} were assumed."
     if best_effort := {rules.model for rules in used if rules.best_effort}:
         yield f"Caching is best effort for {names(best_effort)}: a miss there may be nobody's fault."
+    if unpublished := {rules.model for rules in used if rules.best_effort and rules.ttl().seconds >= _A_DAY}:
+        yield f"No lifetime is published for {names(unpublished)}; hits and savings assume a day or more."
     if unpriced := {verdict.request.rules.model for verdict in served if verdict.rates is None}:
         yield f"Left out of the dollar totals for lack of a price: {names(unpriced)}. A --rules file can give one."
     stored = {verdict.request.rules for verdict in served if verdict.request.stores_for}

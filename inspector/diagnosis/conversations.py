@@ -5,28 +5,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.caches.entries import Cause
-from inspector.diagnosis.losses import seconds_held
+from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.verdict import Verdict
 
 
 def conversation_labels(timeline: Sequence[Verdict]) -> dict[int, str]:
-    """By request number. Single calls that share their instructions count as one conversation."""
-    sizes = Counter(verdict.conversation for verdict in timeline)
-    lanes: dict[int, int] = {}
-    letters: dict[int, str] = {}
+    """By request number. The single calls of a family count as one conversation."""
+    sizes = Counter([verdict.conversation for verdict in timeline])
+    letters: dict[tuple[int | None, int], str] = {}
     labels = {}
     for verdict in timeline:
-        if verdict.request.failed:
-            labels[verdict.number] = ""
-            continue
-        baseline = verdict.baseline
-        lane = verdict.conversation
-        if baseline and sizes[lane] == sizes[baseline.conversation] == 1 and not verdict.loss.another_agent:
-            lane = lanes[baseline.number]
-        lanes[verdict.number] = lane
-        if lane not in letters:
+        lane = (verdict.family, 0) if sizes[verdict.conversation] == 1 else (0, verdict.conversation)
+        if lane not in letters and not verdict.request.failed:
             letters[lane] = _letters(len(letters))
-        labels[verdict.number] = letters[lane]
+        labels[verdict.number] = letters.get(lane, "")
     return labels
 
 
@@ -37,23 +29,26 @@ def _letters(index: int) -> str:
 class Idle(NamedTuple):
     """How long the entry that a request needed had gone unused."""
 
-    verdict: Verdict
+    number: int
     previous: int  # the request that last used it
     seconds: float
     ttl_seconds: float
-
-    @property
-    def expired(self) -> bool:
-        return Cause.EXPIRED in self.verdict.causes
+    expired: bool
 
 
-def idle_before(verdict: Verdict) -> Idle | None:
-    start, baseline, found = verdict.request.start, verdict.baseline, verdict.loss.entry
-    if start is None or baseline is None or verdict.loss.another_agent:
+def idle_before(diagnosis: Diagnosis, verdict: Verdict) -> Idle | None:
+    start, baseline = verdict.request.start, verdict.baseline
+    if start is None or baseline is None:
         return None
-    if found and found.entry.user.start is not None and start > found.entry.expires:
-        last_use = found.entry.user.start
-        return Idle(verdict, found.entry.user.number, start - last_use, found.entry.expires - last_use)
-    if baseline.request.start is None:
+    hurdle = verdict.hurdle(Cause.EXPIRED) if verdict.hurdles else None
+    if hurdle and hurdle.entry and (entry := hurdle.entry.entry).used_at is not None:
+        return Idle(verdict.number, entry.user, start - entry.used_at, entry.expires - entry.used_at, True)
+    if verdict.gap is None:
         return None
-    return Idle(verdict, baseline.number, start - baseline.request.start, seconds_held(baseline))
+    return Idle(verdict.number, baseline, verdict.gap, seconds_held(diagnosis[baseline]), hurdle is not None)
+
+
+def seconds_held(verdict: Verdict) -> float:
+    """The TTL of the longest entry that a request left."""
+    marks = verdict.reading.call.marks
+    return (marks[-1].ttl if marks else verdict.request.rules.ttl()).seconds

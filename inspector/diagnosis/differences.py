@@ -5,15 +5,17 @@ from typing import NamedTuple
 import orjson
 
 from inspector.caches.reading import Reading
-from inspector.diagnosis.edits import Edit, edits
+from inspector.diagnosis.edits import Edit, edits, slides_the_window
 from inspector.diagnosis.text_changes import differing_texts, name_text_change
-from inspector.diagnosis.verdict import Change, Difference, Naming
-from inspector.prompts.compare import are_comparable, common_blocks, shared_opening
+from inspector.diagnosis.verdict import Change, Naming
+from inspector.prompts.compare import are_comparable, block_label, common_blocks, shared_opening
 from inspector.prompts.model import Block, Field, Prompt, Section
 from inspector.prompts.settings import IMAGES, SettingChange, changed_settings
+from inspector.tokens.media import HIDDEN_QUERY
 from inspector.tokens.passages import PassageStore
 
 DROPPED_THINKING = "thinking blocks"
+SIGNED_URL = "a URL's query string"
 _LONGEST_TOKEN_BYTES = 40
 
 
@@ -25,41 +27,52 @@ class Divergence(NamedTuple):
     setting: SettingChange | None = None
 
 
-def first_difference(store: PassageStore, prompt: Prompt, baseline: Prompt) -> Difference | None:
+class Located(NamedTuple):
+    block: int
+    field: int | None  # None when the blocks are of different kinds, or one is missing
+    byte: int | None  # None in binary content
+    path: str
+
+
+def first_difference(store: PassageStore, prompt: Prompt, baseline: Prompt) -> Located | None:
     """None when one prompt is the start of the other."""
     index = common_blocks(prompt, baseline)
     if index in (len(prompt.blocks), len(baseline.blocks)):
         return None
-    edit = next(edits(prompt, baseline))
-    naming = name_edit(store, prompt, baseline, edit)
-    block, other = prompt.blocks[index], baseline.blocks[index]
+    return locate(store, prompt, baseline, next(edits(prompt, baseline)))
+
+
+def locate(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit) -> Located:
+    """The first byte of an edit that differs."""
+    index = min(edit.new.start, len(prompt.blocks) - 1)
+    block, other = prompt.blocks[index], baseline.blocks[min(edit.old.start, len(baseline.blocks) - 1)]
     if not are_comparable(block, other):
         ran_out = prompt.section_of(index) > edit.section and index > prompt.section_start(edit.section)
         path = prompt.path(index - 1).rpartition("[")[0] if ran_out else ""
-        return Difference(index, None, 0, path or prompt.path(index), naming)
-    field, byte, *_ = shared_opening(store, block, other)
+        return Located(index, None, 0, path or prompt.path(index))
+    field, byte, _ = shared_opening(store, block, other)
     if field == len(block.fields) or (field < len(other.fields) and _was_dropped(other.fields[field], block)):
-        return Difference(index, None, 0, prompt.path(index), naming)
+        return Located(index, None, 0, prompt.path(index))
     is_binary = block.fields[field].form == "summary"
-    return Difference(index, field, None if is_binary else byte, prompt.path(index) + block.fields[field].path, naming)
+    return Located(index, field, None if is_binary else byte, prompt.path(index) + block.fields[field].path)
 
 
-def divergence(store: PassageStore, reading: Reading, baseline: Prompt, known: Difference | None) -> Divergence | None:
+def divergence(store: PassageStore, reading: Reading, baseline: Prompt) -> Divergence | None:
     """The first difference in the provider's order, be it in a setting or in content."""
     prompt = reading.prompt
     if prompt is None:
         return None
-    difference = known or first_difference(store, prompt, baseline)
+    difference = first_difference(store, prompt, baseline)
     settings = [] if prompt.settings is baseline.settings else changed_settings(baseline.settings, prompt.settings)
     if settings and settings[0].certain:
         start = prompt.section_start(settings[0].section)
         if difference is None or start <= difference.block:
             path = _image_path(prompt) if settings[0].name == IMAGES else settings[0].path
-            return Divergence(path, 0, reading.tokens_at(prompt.ends[start]), start, settings[0])
+            return Divergence(path, 0, round(reading.tokens_at(prompt.ends[start])), start, settings[0])
     if difference is None:
         return None
     reach = prompt.ends[difference.block] + _tokens_before(store, prompt.blocks[difference.block], difference)
-    return Divergence(difference.path, difference.byte, reading.tokens_at(reach), difference.block)
+    return Divergence(difference.path, difference.byte, round(reading.tokens_at(reach)), difference.block)
 
 
 def name_edit(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit) -> Naming:
@@ -68,32 +81,19 @@ def name_edit(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit)
     has_turns = any(block.role == "assistant" for block in old)
     if edit.moved or (not has_turns and _are_crossed(prompt, baseline, edit)):
         first, was_first = prompt.blocks[edit.new.start], baseline.blocks[edit.old.start]
-        return Naming(Change.REORDERED, plural, label(store, was_first), label(store, first))
-    if old and old[0].kind == "thinking" and not new and _dropped_by_provider(prompt):
-        return Naming(Change.REMOVED, DROPPED_THINKING)
-    if (
-        has_turns
-        and len(old) > max(len(new), 1)
-        and edit.old.stop < len(baseline.blocks)
-        and _is_oldest(baseline, edit)
-    ):
-        return Naming(Change.WINDOW_SLID, "messages", label(store, old[0]))
+        return Naming(Change.REORDERED, plural, block_label(store, was_first), block_label(store, first))
+    if edit.section == Section.MESSAGES and slides_the_window(baseline, edit):
+        return Naming(Change.WINDOW_SLID, "messages", block_label(store, old[0]))
     single = "a tool" if edit.section == Section.TOOLS else "a block"
     if not old:
-        return Naming(Change.INSERTED, single, "", label(store, new[0]))
+        return Naming(Change.INSERTED, single, "", block_label(store, new[0]))
     if not new:
-        return Naming(Change.REMOVED, single, label(store, old[0]))
+        return Naming(Change.REMOVED, single, block_label(store, old[0]))
     if are_comparable(new[0], old[0]) and (
-        edit.section != Section.TOOLS or label(store, new[0]) == label(store, old[0])
+        edit.section != Section.TOOLS or block_label(store, new[0]) == block_label(store, old[0])
     ):
         return _name_field_change(store, new[0], old[0])
-    return Naming(Change.EDITED, single, label(store, old[0]), label(store, new[0]))
-
-
-def label(store: PassageStore, block: Block) -> str:
-    """A tool's name, or how a block begins. It is log text."""
-    named = [field for field in block.fields if field.name.endswith(".name")] or block.fields[-1:]
-    return store.read(named[0].passage.leaves()[0])[:200].decode(errors="ignore") if named else block.kind
+    return Naming(Change.EDITED, single, block_label(store, old[0]), block_label(store, new[0]))
 
 
 def _name_field_change(store: PassageStore, new: Block, old: Block) -> Naming:
@@ -103,14 +103,19 @@ def _name_field_change(store: PassageStore, new: Block, old: Block) -> Naming:
         if field.passage is was.passage:
             continue
         if "summary" in (field.form, was.form):
-            return Naming(
-                Change.EDITED, "binary content", store.text(was.passage)[:200], store.text(field.passage)[:200]
-            )
+            return _name_attachment_change(store.text(was.passage)[:200], store.text(field.passage)[:200])
         same_size_json = field.form == was.form == "json" and field.passage.size == was.passage.size
         if same_size_json and orjson.loads(store.read(field.passage)) == orjson.loads(store.read(was.passage)):
             return Naming(Change.REORDERED, "JSON keys")
         return name_text_change(*differing_texts(store, was.passage, field.passage))
     return _name_missing_field(new, old)
+
+
+def _name_attachment_change(old: str, new: str) -> Naming:
+    address, has_query, _ = new.partition(HIDDEN_QUERY)
+    if has_query and old.startswith(address + HIDDEN_QUERY):
+        return Naming(Change.VOLATILE_VALUE, SIGNED_URL, old, new)
+    return Naming(Change.EDITED, "binary content" if " kB, #" in new else "an attachment", old, new)
 
 
 def _name_missing_field(new: Block, old: Block) -> Naming:
@@ -142,15 +147,6 @@ def _are_crossed(prompt: Prompt, baseline: Prompt, edit: Edit) -> bool:
     return later_in_turn(prompt, i, baseline.digests[j]) and later_in_turn(baseline, j, prompt.digests[i])
 
 
-def _is_oldest(baseline: Prompt, edit: Edit) -> bool:
-    """Whether the edit starts at the oldest turn, or right after an opening that is kept."""
-    return all(block.role != "assistant" for block in baseline.blocks[baseline.system_end : edit.old.start])
-
-
-def _dropped_by_provider(prompt: Prompt) -> bool:
-    return any(part.lost_thinking for part in prompt.parts)
-
-
 def _image_path(prompt: Prompt) -> str:
     for index, block in enumerate(prompt.blocks):
         if any(field.form == "summary" for field in block.fields) and block.kind != "thinking":
@@ -158,7 +154,7 @@ def _image_path(prompt: Prompt) -> str:
     return prompt.messages_key
 
 
-def _tokens_before(store: PassageStore, block: Block, difference: Difference) -> float:
+def _tokens_before(store: PassageStore, block: Block, difference: Located) -> float:
     if difference.field is None:
         return 0
     field, byte, counted = block.fields[difference.field], difference.byte or 0, 0

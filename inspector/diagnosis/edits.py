@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from inspector.prompts.model import Prompt, Section
 
-_LEAST_ANCHOR_TOKENS = 20  # a shorter block, such as "ok", may recur by chance
+LEAST_ANCHOR_TOKENS = 20  # a shorter block, such as "ok", may recur by chance
 
 
 class Edit(NamedTuple):
@@ -20,22 +20,35 @@ class Edit(NamedTuple):
 def edits(prompt: Prompt, baseline: Prompt) -> Iterator[Edit]:
     """In prefix order. The blocks between two edits are the same on both sides."""
     for section in Section:
-        i, new_end = prompt.section_start(section), prompt.section_start(section + 1)
-        j, old_end = baseline.section_start(section), baseline.section_start(section + 1)
-        new, old = prompt.digests, baseline.digests
-        if new[i:new_end] == old[j:old_end]:
+        new_end, old_end = prompt.section_start(section + 1), baseline.section_start(section + 1)
+        yield from section_edits(prompt, baseline, section, new_end, old_end)
+
+
+def section_edits(prompt: Prompt, baseline: Prompt, section: Section, new_end: int, old_end: int) -> Iterator[Edit]:
+    """From the start of a section up to a block on each side."""
+    i, j, new, old = prompt.section_start(section), baseline.section_start(section), prompt.digests, baseline.digests
+    if new[i:new_end] == old[j:old_end]:
+        return
+    new_digests, old_digests = set(new[i:new_end]), set(old[j:old_end])
+    while i < new_end or j < old_end:
+        both = i < new_end and j < old_end
+        if both and new[i] == old[j]:
+            i, j = i + 1, j + 1
             continue
-        new_digests, old_digests = set(new[i:new_end]), set(old[j:old_end])
-        while i < new_end or j < old_end:
-            both = i < new_end and j < old_end
-            if both and new[i] == old[j]:
-                i, j = i + 1, j + 1
-                continue
-            crossed = both and new[i] in old_digests and old[j] in new_digests
-            length = _permutation_length(new[i:new_end], old[j:old_end]) if crossed else 0
-            next_i, next_j = (i + length, j + length) if length else _rejoin(prompt, baseline, i, j, new_end, old_end)
-            yield Edit(range(i, next_i), range(j, next_j), section, moved=bool(length))
-            i, j = next_i, next_j
+        crossed = both and new[i] in old_digests and old[j] in new_digests
+        length = _permutation_length(new[i:new_end], old[j:old_end]) if crossed else 0
+        next_i, next_j = (i + length, j + length) if length else _rejoin(prompt, baseline, i, j, new_end, old_end)
+        yield Edit(range(i, next_i), range(j, next_j), section, moved=bool(length))
+        i, j = next_i, next_j
+
+
+def slides_the_window(baseline: Prompt, edit: Edit) -> bool:
+    """Whether the edit drops the oldest turns, or those right behind an opening that is kept."""
+    if len(edit.old) <= max(len(edit.new), 1) or edit.old.stop == len(baseline.blocks):
+        return False
+    roles = [block.role for block in baseline.blocks[baseline.system_end : edit.old.stop]]
+    kept = edit.old.start - baseline.system_end
+    return kept >= 0 and "assistant" not in roles[:kept] and "assistant" in roles[kept:]
 
 
 def _permutation_length(new: Sequence[int], old: Sequence[int]) -> int:
@@ -53,7 +66,7 @@ def _rejoin(prompt: Prompt, baseline: Prompt, i: int, j: int, new_end: int, old_
 
     def holds(at_new: int, at_old: int) -> bool:
         last = at_new + 1 == new_end or at_old + 1 == old_end
-        return last or prompt.blocks[at_new].tokens >= _LEAST_ANCHOR_TOKENS or new[at_new + 1] == old[at_old + 1]
+        return last or prompt.blocks[at_new].tokens >= LEAST_ANCHOR_TOKENS or new[at_new + 1] == old[at_old + 1]
 
     seen_new: dict[int, int] = {}
     seen_old: dict[int, int] = {}

@@ -2,10 +2,11 @@
 
 from typing import NamedTuple
 
-from inspector.diagnosis.differences import label
-from inspector.diagnosis.verdict import Change, Verdict
+from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.hurdle_names import name_of
+from inspector.diagnosis.verdict import Change, Hurdle, Verdict
 from inspector.display import spelled_out, visible
-from inspector.tokens.passages import PassageStore
+from inspector.prompts.compare import block_label
 
 _BYTES_BEFORE, _BYTES_AFTER = 50, 40
 
@@ -15,18 +16,27 @@ class Excerpt(NamedTuple):
     after: str
 
 
-def excerpt(store: PassageStore, verdict: Verdict) -> Excerpt | None:
-    difference, prompt = verdict.difference, verdict.reading.prompt
-    earlier = verdict.baseline.reading.prompt if verdict.baseline else None
-    if difference is None or prompt is None or earlier is None:
+def excerpt(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Excerpt | None:
+    baseline, difference = diagnosis.baseline(verdict), hurdle.difference
+    if difference is None or baseline is None:
         return None
-    texts = []
-    for block in (earlier.blocks[difference.block], prompt.blocks[difference.block]):
-        if difference.field is None or difference.field >= len(block.fields):
-            text, byte = label(store, block).encode(), 0
+    store, named = diagnosis.store, name_of(diagnosis, verdict, hurdle)
+    place, texts = named.place, []
+    into_slot = (place.byte or 0) - (difference.text[0] if difference.text else 0)
+    for side, blocks, span in (
+        (baseline, difference.old_blocks, difference.old_text),
+        (verdict, difference.blocks, difference.text),
+    ):
+        block = side.reading.call.prompt.blocks[min(blocks.start, len(side.reading.call.prompt.blocks) - 1)]
+        if span is None and (difference.text or difference.old_text):
+            text, byte = b"", 0
+        elif span and span[1]:
+            text, byte = store.read(block.fields[0].passage), span[0] + into_slot
+        elif place.field is None or place.field >= len(block.fields):
+            text, byte = block_label(store, block).encode(), 0
         else:
-            text, byte = store.read(block.fields[difference.field].passage), difference.byte or 0
+            text, byte = store.read(block.fields[place.field].passage), place.byte or 0
         start, end = max(byte - _BYTES_BEFORE, 0), max(byte, _BYTES_BEFORE // 2) + _BYTES_AFTER
         shown = "…" * (start > 0) + text[start:end].decode(errors="ignore") + "…" * (end < len(text))
-        texts.append(spelled_out(shown) if difference.naming.change == Change.WHITESPACE else visible(shown))
+        texts.append(spelled_out(shown) if named.naming.change == Change.WHITESPACE else visible(shown))
     return Excerpt(*texts)

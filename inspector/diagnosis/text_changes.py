@@ -26,6 +26,8 @@ _VOLATILE = re.compile(
     r"|(?P<number>\d+(?:[.,]\d+)*)",
     re.ASCII,
 )
+_LONGEST_LABEL = 40
+_LABEL = re.compile(rf"[^\d:=]{{1,{_LONGEST_LABEL}}}[:=]")
 _SPACING = re.compile(r"[\s\u200b-\u200d\u2060\ufeff]+")
 _SUBJECTS = {"timestamp": "a timestamp", "date": "a date", "id": "an id", "number": "a number"}
 
@@ -65,7 +67,8 @@ def name_text_change(old: str, new: str) -> Naming:
     if old_returns and new_was_there:
         return Naming(Change.REORDERED, "lines", old_line, new_line)
     if new_was_there and removed:
-        slid = bool(added) and new_rest[-1:] != old_rest[-1:] and new_rest[:2] == _after(old_rest, new_line)[:2]
+        goes_on = len(new_rest) > 1 and new_rest[:2] == _after(old_rest, new_line)[:2]
+        slid = goes_on and new_rest[-1] not in old_rest
         return Naming(Change.WINDOW_SLID if slid else Change.REMOVED, "text", old_line)
     if old_returns and added:
         return Naming(Change.INSERTED, "text", "", new_line)
@@ -78,6 +81,23 @@ def name_text_change(old: str, new: str) -> Naming:
         return Naming(Change.REORDERED, "items", old_line, new_line)
     start = old_line.rfind(" ", 0, column) + 1
     return Naming(Change.EDITED, "text", old_line[start:], new_line[start:])
+
+
+def is_clockwork(old: str, new: str) -> bool:
+    """Whether the change is that of a date, a time or a counter."""
+    naming = name_text_change(old, new)
+    if naming.subject == _SUBJECTS["number"]:
+        return naming.before.isdigit() and naming.after.lstrip("0") == str(int(naming.before[:18]) + 1)
+    return naming.subject in (_SUBJECTS["timestamp"], _SUBJECTS["date"])
+
+
+def line_label(text: str) -> str:
+    """The words in front of a line's value, such as "Queue position:". Empty if it has none that are plain to see."""
+    line = text.strip().partition("\n")[0]
+    if found := _LABEL.match(line):
+        return found[0].strip()
+    value = _VOLATILE.search(line, 0, _LONGEST_LABEL + 40)
+    return line[: value.start()].strip() if value and value.start() <= _LONGEST_LABEL else ""
 
 
 def _line_at(text: str, at: int) -> tuple[str, int]:

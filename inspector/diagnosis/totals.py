@@ -12,6 +12,7 @@ AGREEMENT = 0.05  # of the input: how close a predicted read must be to the bill
 class Totals:
     requests: int
     failed: int
+    unjudged: int
     predicted: int  # requests without billed usage
     input_tokens: int
     read_tokens: int
@@ -43,7 +44,7 @@ def add_up(verdicts: Sequence[Verdict]) -> Totals:
     served = [verdict for verdict in verdicts if not verdict.request.failed]
     tokens = [verdict.reading.tokens for verdict in served]
     priced = [(verdict, verdict.rates) for verdict in served if verdict.rates]
-    checked = [verdict for verdict in served if verdict.reading.measured]
+    checked = [verdict for verdict in served if verdict.reading.measured and verdict.request.prompt]
     starts = [verdict.request.start for verdict in served if verdict.request.start is not None]
 
     def dollars(amounts: list[float]) -> float | None:
@@ -52,6 +53,7 @@ def add_up(verdicts: Sequence[Verdict]) -> Totals:
     return Totals(
         requests=len(served),
         failed=len(verdicts) - len(served),
+        unjudged=sum([verdict.unjudged for verdict in served]),
         predicted=sum([verdict.is_predicted for verdict in served]),
         input_tokens=sum([item.input for item in tokens]),
         read_tokens=sum([item.read for item in tokens]),

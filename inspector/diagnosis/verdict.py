@@ -1,18 +1,13 @@
-"""The diagnosis of one request."""
+"""The diagnosis of one request. It refers to other requests by their numbers."""
 
-from dataclasses import dataclass
-from enum import StrEnum
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from inspector.caches.entries import Cause, Found
 from inspector.caches.reading import Reading
 from inspector.costs.prices import Rates
-from inspector.diagnosis.overlap import Overlap
 from inspector.prompts.model import Request
 from inspector.prompts.settings import SettingChange
-
-LEAST_LOSS = 50  # tokens
-ESTIMATE_ERROR = 0.25  # of the distance from a place in a prompt to the nearer end, whose size was billed
 
 
 class Outcome(StrEnum):
@@ -39,42 +34,76 @@ class Naming(NamedTuple):
     after: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Difference:
-    """The first difference in content."""
+class Spot(StrEnum):
+    """The kinds of place in a family's requests at which something can go wrong."""
+
+    ANYWHERE = auto()
+    TOOL_ORDER = auto()
+    TOOLS = auto()
+    SLOT = auto()
+    RELEASE = auto()
+    ARRANGEMENT = auto()  # the same text in another order or spacing
+    WINDOW = auto()
+    HISTORY = auto()
+    THINKING = auto()  # which the provider drops
+    GROWING_BLOCK = auto()
+    SETTING = auto()
+
+
+class Site(NamedTuple):
+    """One place in a family's requests, wherever its index drifts."""
+
+    spot: Spot
+    name: int | str = 0  # a slot's number, or a setting's name
+
+
+ANYWHERE = Site(Spot.ANYWHERE)
+
+
+class Difference(NamedTuple):
+    """Where a prompt differs from its baseline."""
+
+    site: Site
+    start: float  # in estimated tokens
+    end: float
+    blocks: range  # empty where something was removed
+    old_blocks: range
+    text: tuple[int, int] | None = None  # the bytes of a slot within the first of those blocks
+    old_text: tuple[int, int] | None = None
+
+
+class SharedEnd(NamedTuple):
+    """Where the content ends that a request has in common with its baseline."""
 
     block: int
-    field: int | None  # None when the blocks are of different kinds, or one is missing
-    byte: int | None  # None in binary content
-    path: str
-    naming: Naming
+    inside: bool  # the rest of that block differs
 
 
-class Loss(NamedTuple):
-    """`shares` gives the tokens that each cause lost. A cause that another one hides has none."""
+class Hurdle(NamedTuple):
+    """Something that would lose tokens by itself. One that another hides has none to its name."""
 
-    shares: dict[Cause, int]
+    cause: Cause
+    site: Site = ANYWHERE
+    tokens: int = 0
+    difference: Difference | None = None
     setting: SettingChange | None = None
-    entry: Found | None = None  # the one that it should have read
-    another_agent: bool = False
+    entry: Found | None = None  # the one that should have been read
+    shared_end: SharedEnd | None = None
 
 
-NO_LOSS = Loss({})
-
-
-@dataclass(slots=True, eq=False)
-class Verdict:
+class Verdict(NamedTuple):
     request: Request
     reading: Reading
-    baseline: "Verdict | None"
-    overlap: Overlap | None
-    loss: Loss
-    outcome: Outcome
-    causes: tuple[Cause, ...]
-    lost_tokens: int
-    difference: Difference | None  # set when the cause is `changed`
-    conversation: int
     rank: int  # its place in order of start
+    outcome: Outcome
+    causes: tuple[Cause, ...] = ()
+    hurdles: tuple[Hurdle, ...] = ()
+    lost_tokens: int = 0
+    family: int | None = None
+    conversation: int = 0  # the number of its first request
+    baseline: int | None = None
+    gap: float | None = None  # seconds since its baseline started
+    unjudged: bool = False
     rates: Rates | None = None
     cost_usd: float | None = None
     lost_usd: float | None = None
@@ -90,11 +119,10 @@ class Verdict:
 
     @property
     def continues(self) -> bool:
-        """Whether it is a later turn of its baseline's conversation."""
-        return self.baseline is not None and self.baseline.conversation == self.conversation
+        """Whether it is a later turn of a conversation."""
+        return self.conversation != self.request.number
 
-    @property
-    def gap(self) -> float | None:
-        """Seconds since its baseline started."""
-        start, earlier = self.request.start, self.baseline.request.start if self.baseline else None
-        return None if start is None or earlier is None else start - earlier
+    def hurdle(self, cause: Cause, site: Site | None = None) -> Hurdle | None:
+        """The one with this cause that lost the most."""
+        matching = [item for item in self.hurdles if item.cause == cause and site in (None, item.site)]
+        return max(matching, key=lambda item: item.tokens, default=None)

@@ -42,6 +42,7 @@ class Usage:
     output: int = 0
     reports_reads: bool = True
     reports_writes: bool = True
+    leaves_out_cache: bool = False  # its API counts cached tokens apart from the input
     doubt: Doubt | None = None
     first_pass: Tokens | None = None
     tier: str = ""
@@ -57,6 +58,7 @@ class Reply:
     model: str = ""
     upstream: str = ""  # the host that a gateway chose
     miss_reason: str = ""  # the provider's own diagnosis
+    cleared_history: bool = False
     is_error: bool = False
     is_token_count: bool = False
     expires: float | None = None

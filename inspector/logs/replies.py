@@ -11,7 +11,8 @@ from inspector.logs.values import first_of, mapping, number, string, unwrap
 _EVENT_BREAK = re.compile(r"\r?\n\r?\n")
 _USAGE = re.compile(r'"usage(?:Metadata)?"\s*:\s*\{')
 _USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata")
-_KEPT = ("id", "responseId", "model", "provider", "diagnostics", "prompt_cache_diagnostics", "service_tier", "error")
+_KEPT: tuple[str, ...] = ("id", "responseId", "model", "provider", "service_tier", "error")
+_KEPT += ("diagnostics", "prompt_cache_diagnostics", "context_management")
 
 
 def read_reply(response: Any) -> Reply:
@@ -38,6 +39,7 @@ def read_reply(response: Any) -> Reply:
         model=string(response.get("model") or response.get("modelVersion")),
         upstream=string(response.get("provider")),
         miss_reason=_miss_reason(response),
+        cleared_history="context_management" in response and _cleared_history(response["context_management"]),
         is_error=bool(response.get("error")),
         is_token_count=not usage and ("input_tokens" in response or "totalTokens" in response),
     )
@@ -76,6 +78,10 @@ def _merge(events: list[Any]) -> Json:
                 if value or key not in usage:
                     usage[key] = value
     return merged | {"usage": usage}
+
+
+def _cleared_history(management: Any) -> bool:
+    return bool(mapping(management).get("applied_edits"))
 
 
 def _miss_reason(response: Json) -> str:

@@ -10,7 +10,7 @@ _LATEST = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
 
 
 def moment(value: Any) -> float | None:
-    """None when the value is missing, unreadable or ambiguous."""
+    """None when the value is missing, unreadable or ambiguous. Loggers write 0 for a time that they lack."""
     if type(value) is str:
         try:
             parsed = datetime.fromisoformat(value) if not value.isdigit() else None
@@ -18,9 +18,9 @@ def moment(value: Any) -> float | None:
             parsed = None if number(value) is not None else _spelled_freely(value)
         if parsed is not None:
             seconds = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
-            return seconds if 0 <= seconds < _LATEST else None
+            return seconds if 0 < seconds < _LATEST else None
     epoch = number(value)
-    if epoch is None or not 0 <= epoch < _LATEST * 1e9:
+    if epoch is None or not 0 < epoch < _LATEST * 1e9:
         return None
     while epoch >= _LATEST:  # milliseconds, microseconds or nanoseconds
         epoch /= 1000

@@ -39,9 +39,10 @@ def read_usage(usage: Json) -> Usage | None:
     read, write = _largest(fields, _READS), _largest(fields, _WRITES)
     cached = (read or 0) + (write or 0)
     total = _largest(usage, _TOTALS_WITH_CACHE)
+    leaves_out_cache = total is None and "input_tokens_details" not in usage and "input_token_details" not in usage
     if total is None:
         total = _largest(usage, _TOTALS_WITHOUT_CACHE)
-        if total is not None and "input_tokens_details" not in usage and "input_token_details" not in usage:
+        if total is not None and leaves_out_cache:
             total += cached
     if not total:
         return None
@@ -65,6 +66,7 @@ def read_usage(usage: Json) -> Usage | None:
         output=_largest(usage, _OUTPUTS) or 0,
         reports_reads=read is not None or write is not None or is_gemini,
         reports_writes=write is not None,
+        leaves_out_cache=leaves_out_cache,
         doubt=doubt,
         first_pass=first_pass,
         tier=string(usage.get("service_tier")),

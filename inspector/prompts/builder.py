@@ -9,10 +9,10 @@ from orjson import dumps
 from xxhash import xxh3_64_intdigest
 
 from inspector.logs.exchange import Exchange, Json
-from inspector.logs.values import mapping
+from inspector.logs.values import mapping, string
 from inspector.prompts.dialects import converse, gemini, messages, responses
 from inspector.prompts.dialects.outline import Outline, Reader
-from inspector.prompts.model import Block, Mark, Part, Prompt, Settings, running_tokens
+from inspector.prompts.model import Asked, Block, Marker, Part, Prompt, Settings, running_tokens
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.settings import SettingsReader
 from inspector.rules.model import Rules
@@ -32,45 +32,38 @@ class PromptBuilder:
         self._store = store
         self._settings = SettingsReader()
         self._parts: dict[tuple[Rules, Reader, str | None], dict[int, Part]] = {}
-        self._blocks: defaultdict[tuple[Rules, str], dict[int, Block]] = defaultdict(dict)
+        self._blocks: defaultdict[Rules, dict[int, Block]] = defaultdict(dict)
         self._without_thinking: dict[Part, Part] = {}
 
     def build(self, body: Json, outline: Outline, rules: Rules, scope: tuple[str, str, str, str]) -> Prompt:
         """`scope` is the account, the host, the gateway's upstream and the beta header."""
-        parts = [self._read(rules, outline, read, root, [value])[0] for root, value, read in outline.head]
-        parts += self._read(rules, outline, outline.read_message, None, outline.messages)
+        parts = [self._read(rules, read, root, [value])[0] for root, value, read in outline.head]
+        parts += self._read(rules, outline.read_message, None, outline.messages)
         if not rules.keeps_thinking:
             parts = self._drop_old_thinking(parts)
 
-        options = mapping(body["prompt_cache_options"]) if "prompt_cache_options" in body else {}
-        asked_ttl = options.get("ttl") or body.get("prompt_cache_retention")
         blocks: list[Block] = []
-        marks: dict[int, Mark] = {}
+        markers = []
         has_image = False
         for part in parts:
-            for offset, ttl in part.markers:
+            for offset, field, ttl in part.markers:
                 if position := len(blocks) + offset:
-                    marks[position] = _mark(position, rules.ttl(ttl or asked_ttl))
+                    markers.append((position, field, ttl))
             blocks += part.blocks
             has_image |= part.has_image
 
-        if rules.scheme == "markers":
-            top_level = body.get("cache_control") if outline.marker_key == "cache_control" else None
-            if top_level and (position := _last_markable(blocks)):
-                marks.setdefault(position, Mark(position, rules.ttl(mapping(top_level).get("ttl")), automatic=True))
-        elif rules.scheme == "message_ends":
-            ends = (position for position in range(len(blocks), 0, -1) if is_message_end(blocks, position))
-            if options.get("mode") != "explicit" and (position := next(ends, 0)):
-                marks.setdefault(position, Mark(position, rules.ttl(asked_ttl), automatic=True))
-        else:
-            automatic = Mark(len(blocks), rules.ttl(asked_ttl), automatic=True)
-            marks = {len(blocks): automatic} if blocks and rules.scheme == "prefix" else {}
-
+        options = mapping(body["prompt_cache_options"]) if "prompt_cache_options" in body else {}
+        top_level = body.get("cache_control")
+        asked = _asked(
+            tuple(markers),
+            string(mapping(top_level).get("ttl")) if top_level else None,
+            string(options.get("ttl") or body.get("prompt_cache_retention")),
+            options.get("mode") == "explicit",
+        )
         settings = self._settings.read(body, (rules, *scope, has_image))
-        ordered = tuple(sorted(marks.values()))
-        return assemble(tuple(parts), tuple(blocks), ordered, settings, rules, outline.messages_key)
+        return assemble(tuple(parts), tuple(blocks), asked, settings, rules, outline.messages_key)
 
-    def _read(self, rules: Rules, outline: Outline, read: Reader, root: str | None, values: list[Any]) -> list[Part]:
+    def _read(self, rules: Rules, read: Reader, root: str | None, values: list[Any]) -> list[Part]:
         known = self._parts.get((rules, read, root))
         if known is None:
             known = self._parts[rules, read, root] = {}
@@ -79,8 +72,7 @@ class PromptBuilder:
             digest = xxh3_64_intdigest(dumps(value))
             part = known.get(digest)
             if part is None:
-                marker_key = "prompt_cache_breakpoint" if rules.scheme == "message_ends" else outline.marker_key
-                builder = PartBuilder(self._store, rules, marker_key, self._blocks[rules, marker_key])
+                builder = PartBuilder(self._store, rules, self._blocks[rules])
                 read(builder, value)
                 part = known[digest] = builder.finish(root)
             parts.append(part)
@@ -97,18 +89,20 @@ class PromptBuilder:
         if part not in self._without_thinking:
             kept = [block.kind != "thinking" for block in part.blocks]
             blocks, paths = tuple(compress(part.blocks, kept)), tuple(compress(part.paths, kept))
-            markers = tuple((sum(kept[:offset]), ttl) for offset, ttl in part.markers)
+            markers = tuple(marker._replace(position=sum(kept[: marker.position])) for marker in part.markers)
             self._without_thinking[part] = Part(part.root, blocks, paths, markers, part.has_image, lost_thinking=True)
         return self._without_thinking[part]
 
 
-_mark = lru_cache(maxsize=4096)(Mark)
+@lru_cache(maxsize=4096)
+def _asked(markers: tuple[tuple[int, str, str], ...], top_level: str | None, ttl: str, explicit_only: bool) -> Asked:
+    return Asked(tuple(Marker(*marker) for marker in markers), top_level, ttl, explicit_only)
 
 
 def assemble(
     parts: tuple[Part, ...],
     blocks: tuple[Block, ...],
-    marks: tuple[Mark, ...],
+    asked: Asked,
     settings: Settings,
     rules: Rules,
     messages_key: str,
@@ -125,19 +119,7 @@ def assemble(
     ends = running_tokens(blocks, system_end, rules.tool_choice_tokens if tools_end else 0)
     digests = tuple([block.digest for block in blocks])
     tokens = max(ends[-1] + rules.request_tokens, 1)
-    return Prompt(blocks, digests, ends, tokens, tools_end, system_end, marks, settings, parts, messages_key)
-
-
-def is_message_end(blocks: "list[Block] | tuple[Block, ...]", position: int) -> bool:
-    """Whether GPT-5.6 may break here by itself: after a user message, or a run of tool results or system messages."""
-    block = blocks[position - 1]
-    if not block.ends_message or block.role == "assistant":
-        return False
-    return block.role == "user" or position == len(blocks) or blocks[position].role != block.role
-
-
-def _last_markable(blocks: list[Block]) -> int:
-    return next((position for position in range(len(blocks), 0, -1) if blocks[position - 1].kind != "thinking"), 0)
+    return Prompt(blocks, digests, ends, tokens, tools_end, system_end, asked, settings, parts, messages_key)
 
 
 def _is_user_input(block: Block) -> bool:

@@ -6,18 +6,18 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Prefix
 
-from inspector.prompts.model import Block, Field, Prompt
-from inspector.tokens.passages import LEAST_RUN_BYTES, PassageStore
+from inspector.prompts.model import Block, Prompt
+from inspector.tokens.lines import line_sizes
+from inspector.tokens.passages import Passage, PassageStore
 
 
 class SharedOpening(NamedTuple):
     field: int  # the first field that differs
     byte: int  # the first byte in it that differs
     tokens: float  # in front of that byte, from the start of the block
-    line_tokens: float  # the same, counting whole lines and long runs only
 
 
-NOTHING_SHARED = SharedOpening(0, 0, 0, 0)
+NOTHING_SHARED = SharedOpening(0, 0, 0)
 
 
 def common_blocks(one: Prompt, other: Prompt) -> int:
@@ -31,26 +31,49 @@ def are_comparable(one: Block, other: Block) -> bool:
     return one.role == other.role and one.kind == other.kind
 
 
+def block_label(store: PassageStore, block: Block) -> str:
+    """A tool's name, or how a block begins. It is log text."""
+    named = [field for field in block.fields if field.name.endswith(".name")] or block.fields[-1:]
+    return store.read(named[0].passage.leaves()[0])[:200].decode(errors="ignore") if named else block.kind
+
+
+def text_of(block: Block) -> Passage | None:
+    """The text of a block that is nothing but text, and so can be cut."""
+    is_text = block.kind == "text" and len(block.fields) == 1 and block.fields[0].form == "text"
+    return block.fields[0].passage if is_text else None
+
+
+def shared_tokens(store: PassageStore, block: Block, other: Block) -> float:
+    """How much of a block stands in the other too, as whole lines or as the opening of both."""
+    if not are_comparable(block, other):
+        return 0
+    theirs = {line for field in other.fields for line in line_sizes(store, field.passage)}
+    tokens = 0.0
+    for field in block.fields:
+        same = sum([size for line, size in line_sizes(store, field.passage).items() if line in theirs])
+        tokens += field.tokens * same / max(field.passage.size, 1)
+    return max(tokens, shared_opening(store, block, other).tokens)
+
+
 def shared_opening(store: PassageStore, block: Block, other: Block) -> SharedOpening:
     if not are_comparable(block, other):
         return NOTHING_SHARED
     tokens = 0
     for index, (field, counterpart) in enumerate(zip(block.fields, other.fields, strict=False)):
         if field.name != counterpart.name:
-            return SharedOpening(index, 0, tokens, tokens)
-        if field.passage is counterpart.passage:
+            return SharedOpening(index, 0, tokens)
+        if field.passage.digest == counterpart.passage.digest:
             tokens += field.tokens
             continue
         if field.form == "summary":
-            return SharedOpening(index, 0, tokens, tokens)
-        byte, whole_lines = _shared_bytes(store, field, counterpart)
-        per_byte = field.tokens / max(field.passage.size, 1)
-        return SharedOpening(index, byte, tokens + byte * per_byte, tokens + whole_lines * per_byte)
-    return SharedOpening(min(len(block.fields), len(other.fields)), 0, tokens, tokens)
+            return SharedOpening(index, 0, tokens)
+        byte = shared_bytes(store, field.passage, counterpart.passage)
+        return SharedOpening(index, byte, tokens + byte * field.tokens / max(field.passage.size, 1))
+    return SharedOpening(min(len(block.fields), len(other.fields)), 0, tokens)
 
 
-def _shared_bytes(store: PassageStore, field: Field, other: Field) -> tuple[int, int]:
-    pieces, other_pieces = field.passage.leaves(), other.passage.leaves()
+def shared_bytes(store: PassageStore, passage: Passage, other: Passage) -> int:
+    pieces, other_pieces = passage.leaves(), other.leaves()
     same = 0
     while same < min(len(pieces), len(other_pieces)) and pieces[same] is other_pieces[same]:
         same += 1
@@ -62,7 +85,5 @@ def _shared_bytes(store: PassageStore, field: Field, other: Field) -> tuple[int,
         other_text = b"".join(map(store.read, other_pieces[same : same + ahead]))
         shared = Prefix.similarity(text, other_text)
         if shared < min(len(text), len(other_text)) or same + ahead >= max(len(pieces), len(other_pieces)):
-            break
+            return start + shared
         ahead *= 4
-    line_start = text.rfind(b"\n", 0, shared) + 1
-    return start + shared, start + (shared if shared - line_start >= LEAST_RUN_BYTES else line_start)

@@ -7,6 +7,7 @@ from orjson import dumps
 
 from inspector.logs.endpoints import endpoint
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Gap, Json, Logged, Unreadable, reason_for
+from inspector.logs.values import mapping, string
 from inspector.prompts.builder import PromptBuilder, outline_of
 from inspector.prompts.model import Request
 from inspector.rules.book import RuleBook
@@ -22,11 +23,9 @@ class Ledger:
         self.requests: list[Request] = []
         self.unreadable: list[Unreadable] = []
         self.duplicates = 0
-        self.revision = 0  # rises when a request that was already listed is replaced
         self.has_usage = False
         self._book = book
         self._prompts = PromptBuilder(store)
-        self._latest_start: dict[tuple[str, str], float] = {}
         self._latest_upstream: dict[tuple[str, Rules], str] = {}
         self._seen: dict[Hashable, int] = {}
 
@@ -59,16 +58,12 @@ class Ledger:
             first, again = dataclasses.replace(again, number=first.number), first
         if first.reply.usage is None and again.reply.usage is not None:
             first = dataclasses.replace(first, reply=again.reply, end=again.end, status=again.status, failed=False)
-        if first is not self.requests[index]:
-            self.requests[index] = first
-            self.revision += 1
+        self.requests[index] = first
 
     def _compact(self, file: str, line: int, exchange: Exchange) -> Request:
         body, reply, account = exchange.body, exchange.reply, exchange.account
         host, model_in_url, _ = endpoint(exchange.url)
         rules = self._rules(body or {}, exchange, host, model_in_url)
-        if exchange.start is not None:
-            self._latest_start[file, account] = exchange.start
         request = Request(
             len(self.requests) + 1,
             file,
@@ -76,9 +71,8 @@ class Ledger:
             exchange.start,
             exchange.first_byte,
             exchange.end,
-            self._latest_start.get((file, account), 0.0),
             account,
-            exchange.session,
+            exchange.session or _session_in(body or {}),
             rules,
             None,
             reply,
@@ -97,9 +91,7 @@ class Ledger:
         request.prompt = self._prompts.build(body, outline, rules, scope)
         request.continues, request.stores_for = outline.continues, outline.stores_for
         request.uses_server_tools = "tools" in body and _uses_server_tools(body["tools"])
-        request.uses_cache_points = outline.marker_key == "cachePoint"
-        if request.uses_cache_points and not request.prompt.marks:
-            request.ignored_marker = b'"cache_control"' in dumps(body)
+        request.spelling = outline.spelling
         return request
 
     def _rules(self, body: Json, exchange: Exchange, host: str, model_in_url: str) -> Rules:
@@ -111,11 +103,16 @@ class Ledger:
             answered = self._book.rules_for(exchange.reply.model, host, exchange.provider)
             if answered.known:
                 model, rules = exchange.reply.model, answered
-        if rules.marker_model and not rules.has_breakpoints:
+        if rules.marker_model:
             text = dumps(body)
             if b'"cache_control":' in text or b'"cachePoint":' in text:
                 return self._book.rules_for(model, host, exchange.provider, marked=True)
         return rules
+
+
+def _session_in(body: Json) -> str:
+    named = mapping(body["metadata"]).get("user_id") if "metadata" in body else None
+    return string(named or body.get("prompt_cache_key"))
 
 
 def _uses_server_tools(tools: object) -> bool:

@@ -4,14 +4,13 @@ from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cache
-from itertools import accumulate
-from operator import attrgetter, mul
-from random import Random
+from itertools import accumulate, count
+from operator import attrgetter, xor
 from typing import NamedTuple
 
 from inspector.logs.exchange import Gap, Reply
-from inspector.rules.model import Rules, Ttl
+from inspector.prompts.spelling import MESSAGES, Spelling
+from inspector.rules.model import Rules
 from inspector.tokens.passages import Passage
 
 
@@ -51,18 +50,27 @@ class Part:
     root: str | None  # None for a message, whose path depends on where it stands
     blocks: tuple[Block, ...]
     paths: tuple[str, ...]  # of each block, from the root
-    markers: tuple[tuple[int, object], ...] = ()  # blocks up to the marker, and the TTL it names
+    markers: "tuple[Marker, ...]" = ()  # their positions count from the part's start
     has_image: bool = False
     has_thinking: bool = False
     lost_thinking: bool = False  # the provider drops the thinking that it was sent with
 
 
-class Mark(NamedTuple):
-    """A breakpoint. `position` counts the blocks in front of it."""
+class Marker(NamedTuple):
+    """A request for a breakpoint, as the body spells it. `position` counts the blocks in front of it."""
 
     position: int
-    ttl: Ttl
-    automatic: bool = False
+    field: str
+    ttl: str
+
+
+class Asked(NamedTuple):
+    """What a body says about caching. Its cache decides what comes of that."""
+
+    markers: tuple[Marker, ...] = ()
+    top_level: str | None = None  # the TTL that a marker on the body itself names, or "" for none
+    ttl: str = ""
+    explicit_only: bool = False
 
 
 class Setting(NamedTuple):
@@ -75,6 +83,7 @@ class Setting(NamedTuple):
 @dataclass(slots=True, eq=False)
 class Settings:
     by_name: dict[str, Setting]
+    account: str
     salts: tuple[int, int, int]  # a digest of the certain settings of each section
 
 
@@ -86,22 +95,24 @@ class Prompt:
     tokens: int
     tools_end: int
     system_end: int
-    marks: tuple[Mark, ...]
+    asked: Asked
     settings: Settings
     parts: tuple[Part, ...]
     messages_key: str
+    known_keys: "array[int] | None" = None
 
-    def keys(self) -> list[int]:
+    @property
+    def keys(self) -> "array[int]":
         """For each position, a number that only the same prefix under the same settings has."""
-        terms = list(map(mul, self.digests, _WEIGHTS))
-        if len(terms) < len(self.digests):
-            terms = list(map(mul, self.digests, _weights(len(self.digests))))
-        tools_salt, system_salt, messages_salt = self.settings.salts
-        if system_salt and self.tools_end < len(terms):
-            terms[self.tools_end] += system_salt
-        if messages_salt and self.system_end < len(terms):
-            terms[self.system_end] += messages_salt
-        return list(accumulate(terms, initial=tools_salt))
+        if self.known_keys is None:
+            terms = list(map(hash, zip(self.digests, count())))
+            tools_salt, system_salt, messages_salt = self.settings.salts
+            if system_salt and self.tools_end < len(terms):
+                terms[self.tools_end] ^= system_salt
+            if messages_salt and self.system_end < len(terms):
+                terms[self.system_end] ^= messages_salt
+            self.known_keys = array("q", list(accumulate(terms, xor, initial=tools_salt)))
+        return self.known_keys
 
     @property
     def hidden_tokens(self) -> int:
@@ -137,20 +148,6 @@ INHERITED_ROOTS = ("previous_response_id", "conversation", "thread", "cachedCont
 _TOKENS = attrgetter("tokens")
 
 
-@cache
-def _weights_for(count: int) -> list[int]:
-    source = Random(0)
-    return [source.getrandbits(60) for _ in range(count)]
-
-
-def _weights(count: int) -> list[int]:
-    """A number for each position, so that a sum of weighted digests depends on their order."""
-    return _weights_for(1 << count.bit_length())
-
-
-_WEIGHTS = _weights(500)
-
-
 def _join(root: str, part: Part, index: int) -> str:
     return root if root in INHERITED_ROOTS else root + part.paths[index]
 
@@ -178,7 +175,6 @@ class Request:
     start: float | None
     first_byte: float | None
     end: float | None
-    order: float  # its start, or the start of the request that it follows
     account: str
     session: str
     rules: Rules
@@ -191,5 +187,4 @@ class Request:
     continues: Link | None = None
     stores_for: float | None = None  # seconds, if this call creates an explicit cache
     uses_server_tools: bool = False
-    uses_cache_points: bool = False
-    ignored_marker: bool = False  # it has a marker of a kind that its API does not read
+    spelling: Spelling = MESSAGES

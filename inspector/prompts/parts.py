@@ -9,8 +9,9 @@ import orjson
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from inspector.logs.exchange import Json
+from inspector.logs.values import mapping, string
 from inspector.prompts.attachments import attachment
-from inspector.prompts.model import Block, Field, Part
+from inspector.prompts.model import Block, Field, Marker, Part
 from inspector.rules.model import Rules
 from inspector.tokens.media import measure
 from inspector.tokens.passages import PassageStore
@@ -30,6 +31,7 @@ _NOT_CONTENT = frozenset(
 )
 _OPAQUE = frozenset(("signature", "thoughtSignature", "thought_signature", "encrypted_content", "redactedContent"))
 _BLOCK_LISTS = frozenset(("content", "output", "parts", "summary"))
+_MARKER_FIELDS = frozenset(("cache_control", "prompt_cache_breakpoint", "cachePoint"))
 _LONG_LIST = 8
 _FIELD_ORDER = {"name": 0, "description": 1, "content": 3, "output": 3}
 # Encrypted reasoning is billed as the text that it stands for.
@@ -40,18 +42,16 @@ _REASONING_ENVELOPE_BYTES = 1100
 class PartBuilder:
     """Collects the blocks of one part.
 
-    `marker_key` is the dialect's name for a breakpoint on a block. `known` holds the blocks of long lists, so that
-    a list in which little has changed is not read again.
+    `known` holds the blocks of long lists, so that a list in which little has changed is not read again.
     """
 
-    def __init__(self, store: PassageStore, rules: Rules, marker_key: str, known: dict[int, Block]) -> None:
+    def __init__(self, store: PassageStore, rules: Rules, known: dict[int, Block]) -> None:
         self.rules = rules
         self._store = store
-        self._marker_key = marker_key
         self._known = known
         self._blocks: list[Block] = []
         self._paths: list[str] = []
-        self._markers: list[tuple[int, object]] = []
+        self._markers: list[Marker] = []
         self._shares_blocks = False
         self._has_image = False
         self._has_thinking = False
@@ -105,8 +105,10 @@ class PartBuilder:
 
     def marker_on(self, holder: Any) -> None:
         """Notes a breakpoint after the latest block if `holder` carries one."""
-        if type(holder) is dict and (marker := holder.get(self._marker_key)) is not None:
-            self._markers.append((len(self._blocks), marker.get("ttl") if isinstance(marker, dict) else None))
+        if type(holder) is dict and not _MARKER_FIELDS.isdisjoint(holder):
+            for field, marker in holder.items():
+                if field in _MARKER_FIELDS and marker is not None:
+                    self._markers.append(Marker(len(self._blocks), field, string(mapping(marker).get("ttl"))))
 
     def finish(self, root: str | None) -> Part:
         blocks = self._blocks
@@ -120,17 +122,14 @@ class PartBuilder:
         return Part(root, tuple(blocks), tuple(self._paths), tuple(self._markers), self._has_image, self._has_thinking)
 
     def _add(self, role: str, kind: str, path: str, fields: tuple[Field, ...]) -> None:
-        identity, tokens = f"{role} {kind}", 0
-        for field in fields:
-            identity += f" {field.name}={field.passage.digest}"
-            tokens += field.tokens
+        block = make_block(role, kind, fields)
         if kind == "tool":
-            tokens += self.rules.tool_tokens
+            block.tokens += self.rules.tool_tokens
         elif kind in ("tool_use", "tool_result"):
-            tokens += self.rules.tool_block_tokens
+            block.tokens += self.rules.tool_block_tokens
         elif kind == "thinking":
             self._has_thinking = True
-        self._blocks.append(Block(xxh3_64_intdigest(identity.encode()), role, kind, fields, tokens))
+        self._blocks.append(block)
         self._paths.append(path)
 
     def _fields(self, name: str, path: str, item: Any, keep_type: bool = False) -> Iterator[Field]:
@@ -171,6 +170,14 @@ class PartBuilder:
             return Field(name, path, passage, round(passage.tokens * self.rules.token_scale), "text")
         passage = self._store.add(orjson.dumps(value))
         return Field(name, path, passage, round(passage.tokens * self.rules.json_scale), "json")
+
+
+def make_block(role: str, kind: str, fields: tuple[Field, ...]) -> Block:
+    identity, tokens = f"{role} {kind}", 0
+    for field in fields:
+        identity += f" {field.name}={field.passage.digest}"
+        tokens += field.tokens
+    return Block(xxh3_64_intdigest(identity.encode()), role, kind, fields, tokens)
 
 
 @cache

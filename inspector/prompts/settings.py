@@ -12,6 +12,8 @@ from inspector.rules.model import Rules
 
 UPSTREAM = "provider"
 IMAGES = "images"
+MODEL = "model"
+PLATFORM = "platform"
 
 
 class Watched(NamedTuple):
@@ -127,8 +129,8 @@ def _values(body: Json, watched: tuple[Watched, ...]) -> tuple[tuple[str, str, b
 def _settings(context: Context, watched: tuple[Watched, ...], values: tuple[tuple[str, str, bytes], ...]) -> Settings:
     rules = context.rules
     by_name = {
-        "model": Setting("model", rules.model, _START, True),
-        "platform": Setting("url", rules.provider, _START, True),
+        MODEL: Setting("model", rules.model, _START, True),
+        PLATFORM: Setting("url", rules.provider, _START, True),
     }
     if context.upstream:
         by_name[UPSTREAM] = Setting(UPSTREAM, context.upstream, _START, True)
@@ -142,12 +144,15 @@ def _settings(context: Context, watched: tuple[Watched, ...], values: tuple[tupl
     rows = {item.name: item for item in watched}
     for name, path, value in values:
         by_name[name] = Setting(path, value.decode(), rows[name].section, rows[name].certain)
+    return make_settings(by_name, context.account)
 
+
+def make_settings(by_name: dict[str, Setting], account: str) -> Settings:
     def salt(section: Section) -> int:
         certain = [(name, item.value) for name, item in by_name.items() if item.certain and item.section == section]
-        return xxh3_64_intdigest(orjson.dumps([context.account, certain])) if certain else 0
+        return xxh3_64_intdigest(orjson.dumps([account, sorted(certain)])) >> 1 if certain else 0
 
-    return Settings(by_name, (salt(_START), salt(_SYSTEM), salt(_MESSAGES)))
+    return Settings(by_name, account, (salt(_START), salt(_SYSTEM), salt(_MESSAGES)))
 
 
 class SettingChange(NamedTuple):

@@ -1,19 +1,25 @@
 """Checks that make a CI job fail."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from inspector.analysis import Analysis
-from inspector.diagnosis import wording
-from inspector.diagnosis.verdict import Outcome
+from inspector.caches.entries import Cause
+from inspector.diagnosis import evidence
+from inspector.diagnosis.patterns import example_of
+from inspector.diagnosis.verdict import Hurdle, Outcome
 from inspector.diagnosis.voice import Voice
 from inspector.display import counted, request_list, visible
+from inspector.fixes.findings import Kind
 from inspector.reports.sentences import nothing_to_judge
+
+# Healthy traffic has these too, so they fail a gate only as faults.
+_ONLY_AS_FAULTS = (Cause.CHANGED, Cause.SETTING_CHANGED, Cause.NO_BREAKPOINT, Cause.NEVER_READ)
 
 
 def gate_failures(analysis: Analysis, min_hit_rate: float | None, fail_on: Collection[str], redact: bool) -> list[str]:
     """One message for each check that fails, naming the requests."""
-    voice, totals, failures = Voice(redact=redact), analysis.totals, []
-    if not totals.requests and (min_hit_rate is not None or fail_on):
+    totals, failures = analysis.totals, []
+    if (fail_on and totals.unjudged == totals.requests) or (min_hit_rate is not None and not totals.requests):
         return [nothing_to_judge(totals)]
     if min_hit_rate is not None and totals.hit_rate < min_hit_rate:
         lost = [verdict.number for verdict in analysis.verdicts if verdict.lost_tokens]
@@ -24,11 +30,23 @@ def gate_failures(analysis: Analysis, min_hit_rate: float | None, fail_on: Colle
         kind = "predicted hit rate" if totals.predicted else "hit rate"
         failures.append(f"{kind} {totals.hit_rate:.1%} is under {min_hit_rate:.1%}; {which}")
     for cause in sorted(fail_on):
-        if verdicts := [verdict for verdict in analysis.verdicts if cause in verdict.causes]:
-            first = verdicts[0]
-            evidence = next(item.evidence for item in wording.reasons(first, voice) if item.cause == cause)
-            failures.append(
-                f"{cause} in {counted(len(verdicts), 'request')}: {request_list([item.number for item in verdicts])}. "
-                f"The first, at {visible(first.request.file)}:{first.request.line}: {evidence}"
-            )
+        failures += _with_cause(analysis, Cause(cause), Voice(redact=redact))
     return failures
+
+
+def _with_cause(analysis: Analysis, cause: Cause, voice: Voice) -> Iterator[str]:
+    diagnosis = analysis.diagnosis
+    if cause in _ONLY_AS_FAULTS:
+        faults = [finding for finding in analysis.findings if finding.cause == cause and finding.kind == Kind.FAULT]
+        groups = [
+            (finding.requests, *example_of(diagnosis, finding.key, finding.example), finding.path) for finding in faults
+        ]
+    else:
+        numbers = tuple(verdict.number for verdict in analysis.verdicts if cause in verdict.causes)
+        groups = [(numbers, diagnosis[n], diagnosis[n].hurdle(cause) or Hurdle(cause), None) for n in numbers[:1]]
+    for numbers, verdict, hurdle, path in groups:
+        yield (
+            f"{cause} in {counted(len(numbers), 'request')}: {request_list(numbers)}. For example at "
+            f"{visible(verdict.request.file)}:{verdict.request.line}: "
+            + evidence.evidence(diagnosis, verdict, hurdle, voice, path)
+        )

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 import orjson
 
 from inspector.analysis import Analysis
-from inspector.diagnosis import wording
-from inspector.diagnosis.findings import Finding
+from inspector.caches.entries import Cause
+from inspector.diagnosis import evidence
+from inspector.diagnosis.hurdle_names import name_of
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import Voice
-from inspector.display import visible
+from inspector.display import compact_json, family_name, visible
+from inspector.fixes.findings import Finding
+from inspector.fixes.planner import Step
+from inspector.fixes.wording import Adviser, finding_advice, finding_evidence
 from inspector.logs.exchange import Json, Tokens
-from inspector.plan.planner import Step
-from inspector.plan.wording import advice
 
 VERSION = 1
 
@@ -30,7 +32,7 @@ def json_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
     head = {
         "version": VERSION,
         "summary": _summary(analysis),
-        "findings": [_finding(finding, voice) for finding in analysis.findings],
+        "findings": [_finding(analysis, finding, voice) for finding in analysis.findings],
         "plan": [_step(step, voice) for step in plan.steps],
         "ttl_choices": [choice._asdict() for choice in plan.ttl_choices],
         "projection_30_days": None if monthly_cost is None else projection,
@@ -39,8 +41,9 @@ def json_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
         "unreadable": [item._replace(file=visible(item.file))._asdict() for item in analysis.unreadable],
     }
     yield orjson.dumps(head, option=orjson.OPT_INDENT_2).decode().removesuffix("\n}") + ',\n  "requests": ['
+    adviser = analysis.adviser(voice)
     for index, verdict in enumerate(analysis.verdicts):
-        yield f"{',' * bool(index)}\n    {orjson.dumps(_request(analysis, verdict, voice)).decode()}"
+        yield f"{',' * bool(index)}\n    {orjson.dumps(_request(analysis, verdict, adviser, voice)).decode()}"
     yield "\n  ]\n}\n"
 
 
@@ -49,6 +52,7 @@ def _summary(analysis: Analysis) -> Json:
     return {
         "requests": totals.requests,
         "failed": totals.failed,
+        "unjudged": totals.unjudged,
         "unreadable": len(analysis.unreadable),
         "duplicates": analysis.duplicates,
         "predicted_requests": totals.predicted,
@@ -65,49 +69,67 @@ def _summary(analysis: Analysis) -> Json:
     }
 
 
-def _finding(finding: Finding, voice: Voice) -> Json:
-    reason = wording.reason(finding.example, finding.cause, voice)
+def _finding(analysis: Analysis, finding: Finding, voice: Voice) -> Json:
     return {
+        "id": finding.id,
+        "kind": finding.kind,
+        "family": family_name(finding.key.family),
         "cause": finding.cause,
         "change": finding.change,
         "path": finding.path and visible(finding.path),
-        "requests": [verdict.number for verdict in finding.verdicts],
+        "requests": finding.requests,
+        "first_seen": finding.first_seen,
+        "last_seen": finding.last_seen,
         "lost_tokens": finding.lost_tokens,
         "lost_usd": _rounded(finding.lost_usd),
-        "example": finding.example.number,
-        "evidence": reason.evidence,
-        "advice": reason.advice,
+        "varies": [
+            {
+                "path": visible(path),
+                "label": visible(voice.sample(label)),
+                "examples": [] if voice.redact else [visible(voice.sample(example)) for example in examples],
+                "per": per.name.lower(),
+            }
+            for path, label, examples, per in finding.varies
+        ],
+        "example": finding.example,
+        "evidence": finding_evidence(analysis.diagnosis, finding, voice),
+        "advice": finding_advice(analysis.diagnosis, finding, voice),
     }
 
 
 def _step(step: Step, voice: Voice) -> Json:
-    told = advice(step, voice)
+    told = step.fix.advice(voice)
     return {
-        "fix": step.action.fix,
-        "path": told.place and visible(told.place),
+        "fix": step.fix.name,
+        "findings": step.findings,
+        "path": told.path and visible(told.path),
         "change": told.change,
-        "before": visible(told.before) or None,
-        "after": visible(told.after) or None,
+        "before": told.before and compact_json(told.before),
+        "after": told.after and compact_json(told.after),
         "saves_usd": _rounded(step.saves_usd),
         "hit_rate_after": step.hit_rate_after,
         "joint_with_next": step.joint,
     }
 
 
-def _request(analysis: Analysis, verdict: Verdict, voice: Voice) -> Json:
+def _request(analysis: Analysis, verdict: Verdict, adviser: Adviser, voice: Voice) -> Json:
     request, prompt, found = verdict.request, verdict.reading.prompt, analysis.divergence(verdict)
+    diagnosis, hurdles = analysis.diagnosis, evidence.reasons(verdict)
+    changed = next((hurdle for hurdle in hurdles if hurdle.cause == Cause.CHANGED), None)
     return {
         "number": request.number,
         "file": visible(request.file),
         "line": request.line,
         "start": request.start,
         "model": visible(request.rules.model),
+        "family": verdict.family and family_name(verdict.family),
         "conversation": analysis.conversations[request.number] or None,
         "outcome": verdict.outcome,
         "is_predicted": verdict.is_predicted,
+        "unjudged": verdict.unjudged,
         "causes": verdict.causes,
-        "change": verdict.difference and verdict.difference.naming.change,
-        "baseline": verdict.baseline and verdict.baseline.number,
+        "change": changed and name_of(diagnosis, verdict, changed).naming.change,
+        "baseline": verdict.baseline,
         "divergence": found and {"path": visible(found.path), "byte": found.byte, "token": found.token},
         "breakpoints": [
             {
@@ -125,8 +147,15 @@ def _request(analysis: Analysis, verdict: Verdict, voice: Voice) -> Json:
         "lost_tokens": verdict.lost_tokens,
         "lost_usd": _rounded(verdict.lost_usd),
         "cost_usd": _rounded(verdict.cost_usd),
-        "reasons": [reason._asdict() for reason in wording.reasons(verdict, voice)],
-        "caveats": wording.caveats(verdict, voice),
+        "reasons": [
+            {
+                "cause": hurdle.cause,
+                "evidence": evidence.evidence(diagnosis, verdict, hurdle, voice),
+                "advice": adviser.advice(verdict, hurdle),
+            }
+            for hurdle in hurdles
+        ],
+        "caveats": evidence.caveats(verdict, voice),
         "provider_diagnosis": visible(request.reply.miss_reason) or None,
     }
 

@@ -1,17 +1,18 @@
 """The miss report. Its length follows the findings, not the number of requests."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import median
 
 from inspector.analysis import Analysis
-from inspector.caches.entries import Cause
-from inspector.diagnosis import wording
+from inspector.diagnosis import evidence
 from inspector.diagnosis.excerpts import excerpt
-from inspector.diagnosis.findings import Finding
+from inspector.diagnosis.patterns import example_of
+from inspector.diagnosis.slots import Variable, opening_words
 from inspector.diagnosis.voice import Voice
-from inspector.display import clock, counted, dollars, duration, request_list
-from inspector.plan.wording import advice
+from inspector.display import clock, compact_json, counted, dollars, duration, family_name, request_list
+from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.wording import finding_advice, finding_evidence, finding_headline
 from inspector.reports import sentences
 from inspector.reports.markup import bullets, code, code_block, table
 
@@ -21,7 +22,7 @@ _MOST_ROWS = 8
 
 def markdown_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
     voice = Voice(code, code, redact)
-    sections = (_totals, _findings, _plan, _gaps, _repeats, _provider_diagnoses, _unreadable, _assumptions)
+    sections = (_totals, _findings, _plan, _expected, _gaps, _repeats, _provider_diagnoses, _unreadable, _assumptions)
     yield "\n\n".join(block for section in sections for block in section(analysis, voice)) + "\n"
 
 
@@ -35,7 +36,7 @@ def _totals(analysis: Analysis, voice: Voice) -> Iterator[str]:
         scope += f": {duration(totals.span)} from {clock(totals.first_start, '%Y-%m-%d %H:%M')} UTC"
     if analysis.selection:
         scope += f", only {voice.quote(analysis.selection)}"
-    yield f"{scope}. {sentences.biggest_loss(analysis, voice)}"
+    yield f"{scope}. {sentences.headline(analysis, voice)}"
     cells = {
         "Requests": f"{totals.requests:,}" + (f" (+{totals.failed:,} failed)" if totals.failed else ""),
         "Hit rate" + " (predicted)" * bool(totals.predicted): f"{about}{totals.hit_rate:.1%}",
@@ -51,37 +52,66 @@ def _totals(analysis: Analysis, voice: Voice) -> Iterator[str]:
 
 
 def _findings(analysis: Analysis, voice: Voice) -> Iterator[str]:
-    if analysis.findings:
+    findings = [finding for finding in analysis.findings if finding.kind != Kind.EXPECTED]
+    if findings:
         yield "## Findings"
-    for rank, finding in enumerate(analysis.findings[:_MOST_FINDINGS], 1):
+    for rank, finding in enumerate(findings[:_MOST_FINDINGS], 1):
         yield from _finding(analysis, rank, finding, voice)
-    if rest := analysis.findings[_MOST_FINDINGS:]:
-        lost = sentences.loss(sum(item.lost_usd or 0 for item in rest), sum(item.lost_tokens for item in rest))
-        yield f"{counted(len(rest), 'smaller finding')}, {lost} in all, can be read in the JSON report."
+    yield from _the_rest(findings[_MOST_FINDINGS:])
 
 
 def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice) -> Iterator[str]:
-    example = finding.example
-    title = wording.finding_headline(finding, voice)
-    yield f"### {rank}. {title[0].upper()}{title[1:]}: {sentences.finding_loss(finding)}"
-    reason = wording.reason(example, finding.cause, voice)
-    place = voice.name(finding.path) if finding.path else "none"
-    found = analysis.divergence(example) if finding.cause == Cause.CHANGED else None
-    if found and not found.setting:
-        place += f", token ~{found.token:,} in request {example.number}"
-    numbers = [verdict.number for verdict in finding.verdicts]
-    predicted = ", predicted" * example.is_predicted
-    lines = [
-        f"**Cause:** {finding.cause}" + f" ({finding.change})" * bool(finding.change) + predicted,
-        f"**Place:** {place}",
-        f"**Requests ({len(numbers):,}):** {request_list(numbers)}"
-        + f"; ~{finding.lost_tokens:,} tokens lost" * bool(finding.lost_tokens),
-        f"**In request {example.number}:** {' '.join([reason.evidence, *wording.caveats(example, voice)])}",
-        f"**Advice:** {reason.advice}",
-    ]
-    yield bullets(line for line in lines if line != "**Place:** none")
-    if finding.cause == Cause.CHANGED and not voice.redact and (texts := excerpt(analysis.store, example)):
+    diagnosis = analysis.diagnosis
+    example, hurdle = example_of(diagnosis, finding.key, finding.example)
+    title = finding_headline(diagnosis, finding, voice)
+    yield f"### {rank}. {title[0].upper()}{title[1:]}: {sentences.stake(finding)}"
+    lost = f"; ~{finding.lost_tokens:,} tokens lost" + f" ({dollars(finding.lost_usd)})" * bool(finding.lost_usd)
+    lines = {
+        "Cause": finding.cause + f" ({finding.change})" * bool(finding.change) + ", predicted" * example.is_predicted,
+        "Place": (f"{voice.name(finding.path)} in " if finding.path else "") + _family(analysis, finding, voice),
+        f"Requests ({len(finding.requests):,})": request_list(finding.requests) + lost * bool(finding.lost_tokens),
+        "Varies": "; ".join(_variable(variable, voice) for variable in finding.varies[:_MOST_ROWS]),
+        "Evidence": " ".join([finding_evidence(diagnosis, finding, voice), *evidence.caveats(example, voice)]),
+        "Advice": finding_advice(diagnosis, finding, voice),
+    }
+    yield bullets(f"**{name}:** {text}" for name, text in lines.items() if text)
+    if not voice.redact and (texts := excerpt(diagnosis, example, hurdle)):
         yield code_block([f"- {texts.before}", f"+ {texts.after}"], "diff")
+
+
+def _family(analysis: Analysis, finding: Finding, voice: Voice) -> str:
+    family = analysis.diagnosis.families[finding.key.family - 1]
+    opening = "" if voice.redact else opening_words(family)
+    return f"family {family_name(family.number)}" + f" ({voice.quote(opening)})" * bool(opening)
+
+
+def _variable(variable: Variable, voice: Voice) -> str:
+    per = f"per {variable.per.name.lower()}"
+    if voice.redact:
+        return f"a value in {voice.name(variable.path)}, {per}"
+    examples = ", ".join(voice.quote(example.partition("\n")[0]) for example in variable.examples)
+    return f"{voice.quote(variable.label) if variable.label else 'text'} {per}, such as {examples}"
+
+
+def _expected(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    findings = [finding for finding in analysis.findings if finding.kind == Kind.EXPECTED]
+    if not findings:
+        return
+    yield "## Expected"
+    yield "These were meant, or no fix for them pays."
+    yield bullets(
+        f"{finding_headline(analysis.diagnosis, finding, voice)} ({family_name(finding.key.family)}; "
+        f"{counted(len(finding.requests), 'request')}, {sentences.stake(finding)}). "
+        + finding_evidence(analysis.diagnosis, finding, voice, counted_too=False)
+        for finding in findings[:_MOST_ROWS]
+    )
+    yield from _the_rest(findings[_MOST_ROWS:])
+
+
+def _the_rest(findings: Sequence[Finding]) -> Iterator[str]:
+    if findings:
+        lost = sentences.loss(sum(item.lost_usd or 0 for item in findings), sum(item.lost_tokens for item in findings))
+        yield f"{counted(len(findings), 'smaller finding')}, {lost} in all, can be read in the JSON report."
 
 
 def _plan(analysis: Analysis, voice: Voice) -> Iterator[str]:
@@ -89,29 +119,29 @@ def _plan(analysis: Analysis, voice: Voice) -> Iterator[str]:
         return
     plan = analysis.plan
     yield "## Fix plan"
-    told = [advice(step, voice) for step in plan.steps]
+    told = [step.fix.advice(voice) for step in plan.steps]
     if plan.steps:
         yield "Each step was replayed over this log. Its saving is net of its own cost, given the steps before it."
         rows = [
-            (f"{rank}. {item.title}", code(step.action.fix), sentences.saving(step), f"~{step.hit_rate_after:.0%}")
+            (f"{rank}. {item.title}", code(step.fix.name), sentences.saving(step), f"~{step.hit_rate_after:.0%}")
             for rank, (step, item) in enumerate(zip(plan.steps, told, strict=True), 1)
         ]
         yield table(("Step", "Fix", "Saves", "Hit rate after"), rows, left=2)
     else:
         yield sentences.EMPTY_PLAN
     for rank, item in enumerate(told, 1):
-        yield f"**Step {rank}.** {item.change}"
+        yield f"**Step {rank}.** {item.change}{sentences.reach(plan.steps[rank - 1])}"
         if item.before:
-            yield code_block([f"- {item.before}", f"+ {item.after}"], "diff")
+            yield code_block([f"- {compact_json(item.before)}", f"+ {compact_json(item.after)}"], "diff")
     yield sentences.projection(plan)
 
 
 def _gaps(analysis: Analysis, voice: Voice) -> Iterator[str]:
-    idles = analysis.idles
+    idles, diagnosis = analysis.idles, analysis.diagnosis
     if not idles:
         return
     yield "## TTL gaps"
-    expired = sorted((idle for idle in idles if idle.expired), key=lambda idle: -idle.verdict.lost_tokens)
+    expired = sorted((idle for idle in idles if idle.expired), key=lambda idle: -diagnosis[idle.number].lost_tokens)
     seconds = [idle.seconds for idle in idles]
     yield (
         f"{len(expired):,} of {counted(len(idles), 'gap')} between related requests let the cache expire. "
@@ -120,10 +150,10 @@ def _gaps(analysis: Analysis, voice: Voice) -> Iterator[str]:
     if expired:
         rows = [
             (
-                f"{idle.previous} → {idle.verdict.number}",
+                f"{idle.previous} → {idle.number}",
                 duration(idle.seconds),
                 duration(idle.ttl_seconds),
-                sentences.loss(idle.verdict.lost_usd, idle.verdict.lost_tokens),
+                sentences.loss(diagnosis[idle.number].lost_usd, diagnosis[idle.number].lost_tokens),
             )
             for idle in expired[:_MOST_ROWS]
         ]

@@ -1,34 +1,51 @@
 """Sentences about the whole log, for both the markdown and the screen."""
 
 from inspector.analysis import Analysis
-from inspector.diagnosis.findings import Finding
 from inspector.diagnosis.totals import AGREEMENT, Totals
 from inspector.diagnosis.voice import Voice
-from inspector.diagnosis.wording import finding_headline
-from inspector.display import counted, dollars, duration
-from inspector.plan.planner import LEAST_REQUESTS_TO_PROJECT, LEAST_SAVING, LEAST_SPAN_TO_PROJECT, Plan, Step
-from inspector.plan.repeats import NEARLY_IDENTICAL, Repeats
+from inspector.display import counted, dollars, duration, family_name
+from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.planner import LEAST_REQUESTS_TO_PROJECT, LEAST_SPAN_TO_PROJECT, Plan, Step
+from inspector.fixes.repeats import NEARLY_IDENTICAL, Repeats
+from inspector.fixes.search import LEAST_SAVING
+from inspector.fixes.wording import finding_headline
 
-EMPTY_PLAN = "No fix would save 1% of the cost or more."
+_MOST_NAMED = 8
+EMPTY_PLAN = f"No fix would save {LEAST_SAVING:.0%} of what its requests cost."
 
 
 def loss(lost_usd: float | None, lost_tokens: int) -> str:
     return dollars(lost_usd) if lost_usd else f"~{lost_tokens:,} tokens"
 
 
-def biggest_loss(analysis: Analysis, voice: Voice) -> str:
-    if not analysis.totals.requests:
-        return nothing_to_judge(analysis.totals)
-    top = analysis.findings[0] if analysis.findings else None
+def headline(analysis: Analysis, voice: Voice) -> str:
+    """The fault whose fix saves most, or else what can be said for the log."""
+    totals, top = analysis.totals, next(iter(analysis.findings), None)
+    if totals.unjudged == totals.requests:
+        return nothing_to_judge(totals)
+    unjudged = f" {totals.unjudged:,} of {counted(totals.requests, 'request')} could not be judged." * bool(
+        totals.unjudged
+    )
     if top is None:
-        return "No losses: every request read what the cache could hold for it."
-    what = f"{finding_headline(top, voice)}, {counted(len(top.verdicts), 'request')}"
-    if not top.lost_tokens:
-        return f"No losses. Not cached: {what}."
-    return f"Biggest loss: {what}, {loss(top.lost_usd, top.lost_tokens)}."
+        return (
+            f"No fault found.{unjudged}"
+            if unjudged
+            else "No losses: every request read what the cache could hold for it."
+        )
+    what = f"{finding_headline(analysis.diagnosis, top, voice)}, {counted(len(top.requests), 'request')}"
+    if top.kind == Kind.FAULT:
+        return f"Biggest fault: {what}; {stake(top)}.{unjudged}"
+    if top.kind == Kind.UNEXPLAINED:
+        requests = counted(len(top.requests), "request")
+        return f"No fault found, but the misses of {requests} are unexplained: {stake(top)}.{unjudged}"
+    if not totals.lost_tokens:
+        return f"No fault found. Noted: {what}.{unjudged}"
+    return f"No fault found; expected losses come to {loss(totals.lost_usd, totals.lost_tokens)}.{unjudged}"
 
 
 def nothing_to_judge(totals: Totals) -> str:
+    if totals.requests:
+        return f"Nothing could be judged: the log shows too little of its {counted(totals.requests, 'request')}."
     return f"Nothing to judge: {'every call failed' if totals.failed else 'there is no request'}."
 
 
@@ -40,10 +57,12 @@ def unadvised_choice(plan: Plan) -> list[str]:
     return []
 
 
-def finding_loss(finding: Finding) -> str:
-    if finding.lost_tokens:
-        return loss(finding.lost_usd, finding.lost_tokens)
-    return "hidden behind another cause" if finding.example.lost_tokens else "not counted as a loss"
+def stake(finding: Finding) -> str:
+    """What its fix saves, or else what it lost."""
+    if finding.saves_usd is not None:
+        together = " and the next" * finding.remedies[0].joint
+        return f"its fix{together} {'save' if together else 'saves'} {dollars(finding.saves_usd)}"
+    return f"{loss(finding.lost_usd, finding.lost_tokens)} lost" if finding.lost_tokens else "no tokens lost"
 
 
 def trust(totals: Totals) -> str:
@@ -59,12 +78,29 @@ def saving(step: Step) -> str:
     return "pays with the next step" if step.joint else dollars(step.saves_usd)
 
 
+def reach(step: Step) -> str:
+    """For a step that serves more than one family."""
+    names = ", ".join(map(family_name, step.families[:_MOST_NAMED]))
+    return f" This goes for {len(step.families):,} families: {names}{'…' * (len(step.families) > _MOST_NAMED)}." * (
+        len(step.families) > 1
+    )
+
+
 def projection(plan: Plan) -> str:
     totals = plan.totals
     cost = plan.over_thirty_days(totals.cost_usd)
     if cost is None:
-        needs = f"prices, {duration(LEAST_SPAN_TO_PROJECT)} of traffic and {LEAST_REQUESTS_TO_PROJECT} requests"
-        return f"No 30-day projection: that takes {needs}."
+        lacking = {
+            "no model in it has a price": totals.cost_usd is None,
+            "it has no times": totals.first_start is None,
+            f"it spans {duration(totals.span)} of the {duration(LEAST_SPAN_TO_PROJECT)} needed": (
+                totals.first_start is not None and totals.span < LEAST_SPAN_TO_PROJECT
+            ),
+            f"it has {totals.requests} of the {LEAST_REQUESTS_TO_PROJECT} requests needed": (
+                totals.requests < LEAST_REQUESTS_TO_PROJECT
+            ),
+        }
+        return f"No 30-day projection for this log: {', and '.join(why for why, holds in lacking.items() if holds)}."
     saved = f", of which the plan saves {dollars(plan.over_thirty_days(plan.saves_usd))}" if plan.steps else ""
     return f"If the traffic of this log's {duration(totals.span)} went on for 30 days: {dollars(cost)}{saved}."
 

@@ -21,9 +21,7 @@ _SPECIAL_FIELDS: Row = {"scheme": str, "ttls": list, "price": dict, "read_rate":
 _FIELD_TYPES = _SPECIAL_FIELDS | {
     field.name: _NUMBER if field.type is float else field.type
     for field in dataclasses.fields(Rules)
-    if field.init
-    and field.type in (int, float, bool, str)
-    and field.name not in ("model", "logged_model", "provider", "known")
+    if field.type in (int, float, bool, str) and field.name not in ("model", "logged_model", "provider", "known")
 }
 _VENDOR_PREFIX = re.compile(r"^(?:[a-z-]+\.)?(?:anthropic|openai|amazon|google|deepseek|qwen|mistral|meta)\.")
 _VERSION_SUFFIX = re.compile(r"(?:\[1m\]|-v\d+(?::\w+)*|:[a-z]+)$")
@@ -63,10 +61,13 @@ class RuleBook:
         name = plain_name(model)
         provider = self._provider(model, name, host, provider_hint)
         rows = self._matching(name, provider)
+        # A row that names a scheme overrules what earlier rows said about markers.
+        deciding = next(row for row in reversed(rows) if "marker_model" in row or "scheme" in row)
+        marker_model = deciding.get("marker_model", "")
         if marked:
-            marker_model = next((row["marker_model"] for row in reversed(rows) if "marker_model" in row), "")
             rows += [row for row in self._rows if marker_model in row.get("models", ())]
         fields = {key: value for row in rows for key, value in row.items() if key not in _ROW_KEYS}
+        fields["marker_model"] = marker_model
         if "ttls" in fields:
             fields["ttls"] = _ttls(fields["ttls"])
         if "price" in fields:

@@ -1,7 +1,7 @@
 """What is known about one model's cache on one provider."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 Scheme = Literal["markers", "message_ends", "prefix", "none"]
@@ -71,7 +71,6 @@ class Rules:
     images: str = "tiles"
     page_tokens: int = 1000
     ctok: str = ""
-    has_breakpoints: bool = field(init=False)
 
     def ttl(self, name: object = None) -> Ttl:
         """The lifetime that a request gets when it asks for `name`."""
@@ -82,6 +81,3 @@ class Rules:
             if ttl.name == wanted:
                 return ttl
         return self.ttl() if name else self.ttls[0]
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "has_breakpoints", self.scheme in ("markers", "message_ends"))

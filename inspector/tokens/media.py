@@ -12,6 +12,7 @@ from xxhash import xxh3_64_hexdigest
 from inspector.display import counted, shorten
 from inspector.rules.model import Rules
 
+HIDDEN_QUERY = "?…"
 _ASSUMED_PIXELS = (1024, 768)  # for an image that the request only refers to
 _RECORDING_BYTES_PER_TOKEN = 250
 
@@ -30,6 +31,7 @@ def measure(kind: str, encoded: str, reference: str, rules: Rules, low_detail: b
         content = base64.b64decode(encoded, altchars=b"-_" if "-" in encoded or "_" in encoded else None)
     # A signed URL holds a key, so a reference shows without its query.
     origin = f"{len(content) / 1000:,.0f} kB" if encoded else shorten(reference.partition("?")[0].split("@")[-1], 60)
+    origin += HIDDEN_QUERY * ("?" in reference)
     label = f"{origin}, #{xxh3_64_hexdigest((encoded or reference).encode())[:10]}"
     if kind == "image":
         pixels = _pixels(content)

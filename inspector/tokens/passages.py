@@ -3,26 +3,28 @@
 import tempfile
 import threading
 import weakref
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate, compress, pairwise, repeat
 from operator import and_, attrgetter, lt
-from typing import IO
+from typing import IO, NamedTuple
 
 from xxhash import xxh3_64_intdigest as digest_of
 
 from inspector.errors import InputError
 from inspector.tokens.vocabulary import Vocabulary
 
-LEAST_RUN_BYTES = 200  # inside a line, shorter matches do not count as shared text
 _IN_MEMORY_BYTES = 32 << 20
 _PIECE_BYTES = 2048  # the average; a power of two
-_LEAST_PIECE_BYTES = 256
 _EDGE_BYTES = 96
 _SEPARATORS = (b"\n", b". ", "。".encode(), b",", b" ")
-_LONGEST_USUAL_LINE = 600
-_LINE_BITS = [1 << bit for bit in range(1, 257)]
-LONG_LINE_BIT = 1
+LONGEST_USUAL_LINE = 600
 _TOKENS, _NEWLINES = attrgetter("tokens"), attrgetter("newlines")
+
+
+class Lines(NamedTuple):
+    digests: tuple[int, ...]
+    sizes: tuple[int, ...]  # in bytes, with the line feed
 
 
 @dataclass(slots=True, eq=False)
@@ -35,10 +37,7 @@ class Passage:
     newlines: int
     offset: int
     pieces: "tuple[Passage, ...]"
-    # Digests of its opening, its longest line and its closing, by which similar text is found.
-    features: tuple[int, ...]
-    # A bit for each of its lines, and one for any long line. Two pieces with no bit in common share no text.
-    line_bits: int
+    lines: Lines | None = None  # of a piece, once they have been asked for
 
     def leaves(self) -> "tuple[Passage, ...]":
         return self.pieces or (self,)
@@ -66,7 +65,7 @@ class PassageStore:
         if len(pieces) < 2:
             return pieces[0] if pieces else self._add_leaf(digest, data)
         tokens, newlines = sum(map(_TOKENS, pieces)), sum(map(_NEWLINES, pieces))
-        passage = self._known[digest] = Passage(digest, len(data), tokens, newlines, -1, pieces, (), -1)
+        passage = self._known[digest] = Passage(digest, len(data), tokens, newlines, -1, pieces)
         return passage
 
     def _pieces(self, data: bytes) -> tuple[Passage, ...]:
@@ -83,8 +82,8 @@ class PassageStore:
                 break
             back.append(piece)
             end -= piece.size
-        cuts = _cut(data[start:end]) if start < end else []
-        middle = [self._known.get(digest := digest_of(cut)) or self._add_leaf(digest, cut) for cut in cuts]
+        cuts = cut(data[start:end], _PIECE_BYTES) if start < end else []
+        middle = [self._known.get(digest := digest_of(text)) or self._add_leaf(digest, text) for text in cuts]
         pieces = (*front, *[leaf for piece in middle for leaf in piece.leaves()], *reversed(back))
         self._by_opening[opening] = self._by_closing[closing] = pieces
         return pieces
@@ -93,27 +92,43 @@ class PassageStore:
         if passage.pieces:
             return b"".join(map(self.read, passage.pieces))
         offset = passage.offset
-        if offset < _IN_MEMORY_BYTES or self._file is None:
+        if offset < len(self._memory) or self._file is None:
             return bytes(self._memory[offset : offset + passage.size])
         with self._lock:
             self._file.seek(offset - len(self._memory))
             return self._file.read(passage.size)
 
+    def read_range(self, passage: Passage, start: int, end: int) -> bytes:
+        found = []
+        for piece in passage.leaves():
+            if start < piece.size and end > 0:
+                found.append(self.read(piece)[max(start, 0) : end])
+            start, end = start - piece.size, end - piece.size
+        return b"".join(found)
+
     def text(self, passage: Passage) -> str:
         return self.read(passage).decode()
 
+    def excerpt(self, ranges: Iterable[tuple[Passage, int, int]]) -> Passage:
+        """The text made of these byte ranges. Nothing is stored or counted again."""
+        pieces = []
+        for passage, start, end in ranges:
+            for piece in passage.leaves():
+                low, high = max(start, 0), min(end, piece.size)
+                if high - low == piece.size:
+                    pieces.append(piece)
+                elif low < high:
+                    text, tokens = self.read(piece)[low:high], round(piece.tokens * (high - low) / piece.size)
+                    pieces.append(
+                        Passage(digest_of(text), len(text), tokens, text.count(b"\n"), piece.offset + low, ())
+                    )
+                start, end = start - piece.size, end - piece.size
+        data = b"".join(map(self.read, pieces))
+        digest, tokens, newlines = digest_of(data), sum(map(_TOKENS, pieces)), sum(map(_NEWLINES, pieces))
+        return self._known.get(digest) or Passage(digest, len(data), tokens, newlines, -1, tuple(pieces))
+
     def _add_leaf(self, digest: int, data: bytes) -> Passage:
-        lines = data.split(b"\n")
-        longest_line = max(lines, key=len).strip()
-        line_bits = LONG_LINE_BIT if len(longest_line) >= LEAST_RUN_BYTES else 0
-        for line in lines:
-            if line := line.strip():
-                line_bits |= _LINE_BITS[digest_of(line) & 255]
-        features: tuple[int, ...] = ()
-        if len(data) > _EDGE_BYTES:
-            features = (digest_of(data[:_EDGE_BYTES]), digest_of(longest_line), digest_of(data[-_EDGE_BYTES:]))
-        tokens = self.vocabulary.count(data.decode())
-        passage = Passage(digest, len(data), tokens, len(lines) - 1, self._size, (), features, line_bits)
+        passage = Passage(digest, len(data), self.vocabulary.count(data.decode()), data.count(b"\n"), self._size, ())
         if self._size < _IN_MEMORY_BYTES:
             self._memory += data
         else:
@@ -137,17 +152,17 @@ class PassageStore:
                 ) from error
 
 
-def _cut(data: bytes) -> list[bytes]:
-    """Cuts after lines that a hash picks, or after phrases where the text has few lines."""
+def cut(data: bytes, average: int) -> list[bytes]:
+    """Cuts after lines that a hash picks, or after phrases where there are few lines. `average` is a power of two."""
     for separator in (*_SEPARATORS, b"\n"):
         lines = data.split(separator)
-        if len(lines) * _LONGEST_USUAL_LINE >= len(data):
+        if len(lines) * LONGEST_USUAL_LINE >= len(data):
             break
     sizes = list(map(len, lines))
-    picked = map(lt, map(and_, map(digest_of, lines), repeat(_PIECE_BYTES - 1)), sizes)
+    picked = map(lt, map(and_, map(digest_of, lines), repeat(average - 1)), sizes)
     ends = [0]
     for count, size in compress(enumerate(accumulate(sizes), 1), picked):
         end = size + count * len(separator)
-        if ends[-1] + _LEAST_PIECE_BYTES <= end < len(data):
+        if ends[-1] + average // 8 <= end < len(data):
             ends.append(end)
     return [data[start:end] for start, end in pairwise([*ends, len(data)])]

@@ -46,14 +46,14 @@ def _entry(verdict: Verdict, point: Breakpoint) -> tuple[str, str]:
         return "–", "–"
     source, start = verdict.reading.source, verdict.request.start
     was_read = point.state == "read"
-    entry = point.entry or (source if was_read and source and source.ttl.name == "explicit" else None)
+    entry = point.entry
     expires = entry.expires if entry else math.inf if start is None else start + point.mark.ttl.seconds
     origin = entry or source
-    writer = (origin.writer if origin else verdict.request) if was_read else verdict.request
-    outside = was_read and writer is verdict.request
+    writer = origin.writer if origin and was_read else verdict.number
+    outside = was_read and writer == verdict.number
     when = (
         "unknown"
         if expires == math.inf
         else clock(expires) + " or later" * (point.mark.ttl.at_most > point.mark.ttl.seconds)
     )
-    return "outside" if outside else f"#{writer.number}", when
+    return "outside" if outside else f"#{writer}", when

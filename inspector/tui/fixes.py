@@ -5,9 +5,8 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from inspector.diagnosis.voice import PLAIN
-from inspector.display import dollars, visible
+from inspector.display import compact_json, dollars, visible
 from inspector.feed import Snapshot
-from inspector.plan.wording import advice
 from inspector.reports import sentences
 from inspector.tui.palette import BOLD, bar, palette_of
 
@@ -24,16 +23,16 @@ class Fixes(VerticalScroll):
         analysis, palette = snapshot.analysis, palette_of(self)
         plan, lines = analysis.plan, []
         for rank, step in enumerate(plan.steps, 1):
-            told = advice(step, PLAIN)
+            told = step.fix.advice(PLAIN)
             saving = (
                 sentences.saving(step) if step.joint or step.saves_usd is None else f"saves {dollars(step.saves_usd)}"
             )
             result = (f"  {saving}, hit rate ~{step.hit_rate_after:.0%}", palette.good)
-            lines += [Text.assemble((f"{rank}. {told.title}", BOLD), result), Text(told.change)]
+            lines += [Text.assemble((f"{rank}. {told.title}", BOLD), result), Text(told.change + sentences.reach(step))]
             if told.before:
                 lines += [
-                    Text(f"- {visible(told.before)}", palette.bad),
-                    Text(f"+ {visible(told.after)}", palette.good),
+                    Text(f"- {compact_json(told.before)}", palette.bad),
+                    Text(f"+ {compact_json(told.after)}", palette.good),
                 ]
             lines.append(Text())
         lines += [Text(sentences.EMPTY_PLAN, palette.good)] * (not plan.steps) + [Text(sentences.projection(plan))]

@@ -9,10 +9,10 @@ from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import PLAIN
 from inspector.display import counted, dollars, shorten, visible
 from inspector.feed import Snapshot
-from inspector.plan.wording import advice
+from inspector.fixes.findings import Kind
 from inspector.reports import sentences
 from inspector.tokens.vocabulary import ROUGH
-from inspector.tui.palette import BOLD, palette_of
+from inspector.tui.palette import BOLD, Palette, palette_of
 from inspector.tui.rows import NARROW_UNDER
 
 _LEAST_NAME_WIDTH = 8
@@ -43,15 +43,11 @@ class Header(Static):
         name = visible(", ".join(name.rstrip("/").rpartition("/")[2] for name in analysis.names))
         if (room := width - figures.cell_len - len(trust) - 6) >= _LEAST_NAME_WIDTH:
             figures = Text.assemble((shorten(name, room), BOLD), "  ", figures)
-        biggest = Text(
-            sentences.biggest_loss(analysis, PLAIN),
-            palette.warning if totals.lost_tokens or not totals.requests else palette.good,
-        )
         notes = [status, f"{len(analysis.unreadable):,} unreadable (u)" * bool(analysis.unreadable)]
         notes += ["rough token counts" * (analysis.store.vocabulary.name == ROUGH)]
         lines = [
             self._spread(figures, trust),
-            self._spread(biggest, ""),
+            self._spread(_headline(snapshot, palette), ""),
             self._spread(_first_fix(snapshot), " · ".join(filter(None, notes))),
         ]
         self.update(Text("\n", no_wrap=True, overflow="crop").join(lines), layout=False)
@@ -72,6 +68,15 @@ def hit_rates(timeline: Sequence[Verdict], points: int) -> list[tuple[Verdict, f
     return rates
 
 
+def _headline(snapshot: Snapshot, palette: Palette) -> Text:
+    if not snapshot.planned:
+        return Text("Whether a loss is a fault is decided once the log has loaded.", palette.muted)
+    analysis = snapshot.analysis
+    is_healthy = analysis.totals.requests and not analysis.totals.unjudged
+    is_healthy = is_healthy and all(finding.kind == Kind.EXPECTED for finding in analysis.findings)
+    return Text(sentences.headline(analysis, PLAIN), palette.good if is_healthy else palette.warning)
+
+
 def _first_fix(snapshot: Snapshot) -> Text:
     if not snapshot.planned:
         return Text("Fixes are replayed once the log has loaded.")
@@ -82,5 +87,5 @@ def _first_fix(snapshot: Snapshot) -> Text:
     saves = "" if paid.saves_usd is None else f"saves {dollars(paid.saves_usd)}, "
     joint = " (with the next step)" * steps[0].joint
     return Text.assemble(
-        "First fix: ", (advice(steps[0], PLAIN).title, BOLD), f"{joint}; {saves}hit rate ~{paid.hit_rate_after:.0%}."
+        "First fix: ", (steps[0].fix.advice(PLAIN).title, BOLD), f"{joint}; {saves}hit rate ~{paid.hit_rate_after:.0%}."
     )

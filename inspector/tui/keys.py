@@ -23,7 +23,7 @@ GLOBAL_KEYS = [
     _key("slash", "search", "Search in prompt text", "search"),
     _key("n", "match(1)", "Next match"),
     _key("N", "match(-1)", "Previous match"),
-    _key("f", "filter", "Filter by outcome, cause, model or conversation", "filter"),
+    _key("f", "filter", "Filter by outcome, cause, family, model or conversation", "filter"),
     _key("escape", "clear", "Clear the filter and the search"),
     _key("s", "sort", "Sort by time or by loss"),
     _key("b", "baseline", "Compare with the baseline or the previous request", "baseline"),

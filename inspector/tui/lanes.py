@@ -9,7 +9,7 @@ from rich.style import Style
 from rich.text import Text
 
 from inspector.caches.entries import Cause
-from inspector.diagnosis.losses import seconds_held
+from inspector.diagnosis.conversations import seconds_held
 from inspector.diagnosis.verdict import Outcome, Verdict
 from inspector.display import dollars, duration
 from inspector.tui.palette import BOLD, Palette
@@ -38,7 +38,7 @@ class Lane:
     verdicts: list[Verdict]
 
     def index_at(self, moment: float) -> int:
-        return bisect_left(self.verdicts, moment, key=lambda verdict: verdict.request.order)
+        return bisect_left(self.verdicts, moment, key=lambda verdict: verdict.request.start or 0)
 
     def columns(self, window: Window) -> list[Sequence[Verdict]]:
         """The requests in each column, or the first few of them."""
@@ -58,7 +58,7 @@ class Lane:
                 gap_from = column + 1
             else:
                 cells.append(self._between(window.moment(column), palette))
-        if selected and 0 <= (column := window.column(selected.request.order)) < len(cells):
+        if selected and 0 <= (column := window.column(selected.request.start or 0)) < len(cells):
             cells[column] = (_glyph(selected), cells[column][1] + BOLD + Style(reverse=True))
         return Text.assemble(*cells)
 
@@ -66,7 +66,11 @@ class Lane:
         index = self.index_at(moment)
         before = self.verdicts[index - 1] if index else None
         after = self.verdicts[index] if index < len(self.verdicts) else None
-        if before and before.causes != (Cause.TOO_SHORT,) and moment <= before.request.order + seconds_held(before):
+        if (
+            before
+            and before.causes != (Cause.TOO_SHORT,)
+            and moment <= (before.request.start or 0) + seconds_held(before)
+        ):
             return "─", palette.good
         return ("·", palette.bad) if before and after and Cause.EXPIRED in after.causes else (" ", palette.muted)
 

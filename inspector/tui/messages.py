@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from textual.message import Message
 
-from inspector.diagnosis.findings import Finding
 from inspector.diagnosis.verdict import Verdict
+from inspector.fixes.findings import Finding
 
 
 @dataclass

@@ -7,9 +7,10 @@ from rich.text import Text
 from textual import events
 from textual.geometry import Size
 
+from inspector.analysis import Analysis
+from inspector.diagnosis.evidence import request_headline
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import PLAIN
-from inspector.diagnosis.wording import headline
 from inspector.display import clock, dollars, duration
 from inspector.tui.palette import FULL, READ, WRITTEN, palette_of
 from inspector.tui.rows import NARROW_UNDER, Rows
@@ -24,17 +25,17 @@ class RequestList(Rows):
         self.verdicts: Sequence[Verdict] = ()
         self.cursor = 0
         self._on_move = on_move
-        self._labels: dict[int, str] = {}
+        self._analysis: Analysis | None = None
         self._flags: dict[int, str] = {}
 
     @property
     def selected(self) -> Verdict | None:
         return self.verdicts[self.cursor] if self.verdicts else None
 
-    def show(self, verdicts: Sequence[Verdict], labels: dict[int, str]) -> None:
+    def show(self, verdicts: Sequence[Verdict], analysis: Analysis) -> None:
         """The selected request stays selected, and on the same line of the screen."""
         selected, line = self.selected, self.cursor - self.scroll_offset.y
-        self.verdicts, self._labels = verdicts, labels
+        self.verdicts, self._analysis = verdicts, analysis
         self.virtual_size = Size(0, len(verdicts) + 1)
         self.cursor = (selected and self.index_of(selected.number)) or 0
         self.reveal(self.cursor, above=line)
@@ -79,7 +80,7 @@ class RequestList(Rows):
         return line
 
     def draw(self, index: int) -> Text:
-        if index >= len(self.verdicts):
+        if index >= len(self.verdicts) or self._analysis is None:
             return Text()
         verdict, palette = self.verdicts[index], palette_of(self)
         lost = dollars(verdict.lost_usd) if verdict.lost_usd else f"~{verdict.lost_tokens:,}t"
@@ -88,10 +89,10 @@ class RequestList(Rows):
             str(verdict.number),
             clock(verdict.request.start),
             "" if verdict.gap is None else duration(verdict.gap),
-            self._labels[verdict.number],
+            self._analysis.conversations[verdict.number],
             palette.usage_bar(verdict.reading.tokens, self._bar_width),
             Text("~" * verdict.is_predicted + verdict.outcome, palette.outcome(verdict)),
-            headline(verdict, PLAIN),
+            request_headline(self._analysis.diagnosis, verdict, PLAIN),
             lost if verdict.lost_tokens else "",
         )
         if index == self.cursor:
@@ -105,7 +106,7 @@ class RequestList(Rows):
     def _columns(
         self, flags: str, number: str, time: str, gap: str, chat: str, usage: Text, outcome: Text, why: str, lost: str
     ) -> Text:
-        digits = max(len(str(len(self._labels))), 2)
+        digits = max(len(str(len(self._analysis.timeline) if self._analysis else 0)), 2)
         outcome.pad_right(9 - len(outcome))
         line = Text.assemble(f"{flags:<2}{number:>{digits}} {time:<8} {gap:>7} {chat:<4} ", usage, " ", outcome)
         room = max(self.text_width - line.cell_len - _LOST_WIDTH, 1)

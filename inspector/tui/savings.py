@@ -1,6 +1,7 @@
 """What caching saved and what was lost."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from rich.cells import set_cell_size
 from rich.style import Style
@@ -10,11 +11,11 @@ from textual.containers import ScrollableContainer, VerticalScroll
 from textual.widgets import OptionList, Static
 
 from inspector.analysis import Analysis
-from inspector.diagnosis.findings import Finding
 from inspector.diagnosis.voice import PLAIN
-from inspector.diagnosis.wording import finding_headline
 from inspector.display import clock, dollars, shorten, visible
 from inspector.feed import Snapshot
+from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.wording import finding_headline
 from inspector.reports import sentences
 from inspector.tui.header import hit_rates
 from inspector.tui.messages import FindingChosen
@@ -29,7 +30,7 @@ _BAR_WIDTH = 16
 class Savings(ScrollableContainer):
     def __init__(self) -> None:
         super().__init__(id="savings")
-        self._findings: list[Finding] = []
+        self._findings: Sequence[Finding] = ()
 
     def compose(self) -> ComposeResult:
         from textual_plotext import PlotextPlot
@@ -49,28 +50,30 @@ class Savings(ScrollableContainer):
             costs.append(("with the plan applied", totals.cost_usd - (analysis.plan.saves_usd or 0), palette.good))
         dearest = max(cost or 0 for _, cost, _ in costs)
         lines = [_bar(name, cost or 0, dearest, dollars(cost), style) for name, cost, style in costs]
-        title = "Lost by finding (enter filters the list)" if analysis.findings else "Nothing was lost."
+        findings = analysis.findings if snapshot.planned else ()
+        title = "Lost by finding (enter filters the list)" if findings else "Nothing was lost."
+        title = title if snapshot.planned else "Findings are listed once the log has loaded."
         self.query_one("#costs", Static).update(Text("\n").join([Text("Input cost", BOLD), *lines, Text(title, BOLD)]))
-        self._show_findings(analysis)
+        self._show_findings(analysis, findings)
         self._show_models(analysis)
         self._show_chart(analysis)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.post_message(FindingChosen(self._findings[event.option_index]))
 
-    def _show_findings(self, analysis: Analysis) -> None:
-        self._findings = analysis.findings[:_MOST_BARS]
+    def _show_findings(self, analysis: Analysis, findings: Sequence[Finding]) -> None:
+        self._findings = findings[:_MOST_BARS]
         priced = bool(analysis.totals.lost_usd)
         sizes = [(finding.lost_usd or 0) if priced else finding.lost_tokens for finding in self._findings]
         options = self.query_one(OptionList)
         highlighted = options.highlighted or 0
         options.set_options(
             _bar(
-                finding_headline(found, PLAIN),
+                "expected: " * (found.kind == Kind.EXPECTED) + finding_headline(analysis.diagnosis, found, PLAIN),
                 size,
                 max(sizes),
                 _loss(found.lost_usd, found.lost_tokens),
-                palette_of(self).bad,
+                palette_of(self).muted if found.kind == Kind.EXPECTED else palette_of(self).bad,
             )
             for found, size in zip(self._findings, sizes, strict=True)
         )
@@ -104,7 +107,7 @@ class Savings(ScrollableContainer):
         chart = self.query_one(PlotextPlot)
         points = hit_rates(analysis.timeline, _CHART_POINTS)
         timed = bool(analysis.totals.span) and all(verdict.request.start is not None for verdict, _ in points)
-        places = [verdict.request.order if timed else verdict.rank + 1 for verdict, _ in points]
+        places = [verdict.request.start or 0 if timed else verdict.rank + 1 for verdict, _ in points]
         chart.plt.clear_data()
         if points:
             chart.plt.plot(places, [100 * rate for _, rate in points], marker="hd", color="green")

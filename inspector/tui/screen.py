@@ -29,7 +29,7 @@ from inspector.tui.pair import Pair
 from inspector.tui.request_list import RequestList
 from inspector.tui.rows import NARROW_UNDER, Rows
 from inspector.tui.savings import Savings
-from inspector.tui.selection import Selection, choices, costliness
+from inspector.tui.selection import Selection, choices, chosen_from, costliness
 from inspector.tui.timeline import Lanes, Timeline
 from inspector.tui.why import Why
 
@@ -85,10 +85,11 @@ class MainScreen(Screen[None]):
             return
         latest, status = self.feed.latest, self.feed.status
         if latest is not self.snapshot and latest is not None:
-            was_loading = self.snapshot is None or self.snapshot.loading
+            was_settled = self.snapshot is not None and self.snapshot.settled
             self.snapshot, self._status = latest, status
+            self._follow_finding(latest)
             self._show_list()
-            self._open_on_costliest(again=was_loading and not latest.loading)
+            self._open_on_costliest(again=latest.settled and not was_settled)
             self._show_all()
         elif status != self._status:
             self._status = status
@@ -101,7 +102,8 @@ class MainScreen(Screen[None]):
         self.requests.select(index)
 
     def on_finding_chosen(self, event: FindingChosen) -> None:
-        self._select(replace(self.selection, facets=(), finding=event.finding))
+        if self.snapshot:
+            self._select(replace(self.selection, facets=(), finding=chosen_from(self.snapshot.analysis, event.finding)))
 
     async def action_pane(self, name: str) -> None:
         # A pane is built when it is first asked for, to keep start-up short.
@@ -245,11 +247,21 @@ class MainScreen(Screen[None]):
         self._show_list()
         self._show_pair()
 
+    def _follow_finding(self, snapshot: Snapshot) -> None:
+        """A growing log has new findings in each snapshot."""
+        if (chosen := self.selection.finding) and snapshot.planned:
+            for finding in snapshot.analysis.findings:
+                if finding.id == chosen.id:
+                    self.selection = replace(self.selection, finding=chosen_from(snapshot.analysis, finding))
+
     def _open_on_costliest(self, again: bool) -> None:
         """Once at the start, and once more when the log is whole, unless the user has moved."""
         selected, verdicts = self.requests.selected, self.requests.verdicts
         if selected and (self._opened_on is None or (again and selected.number == self._opened_on)):
-            index = max(range(len(verdicts)), key=lambda index: costliness(verdicts[index]))
+            findings = self.snapshot.analysis.findings if self.snapshot and self.snapshot.planned else ()
+            index = self.requests.index_of(findings[0].example) if findings else None
+            if index is None:
+                index = max(range(len(verdicts)), key=lambda index: costliness(verdicts[index]))
             self.requests.select(index, centre=True)
             self._opened_on = verdicts[index].number
 
@@ -261,7 +273,7 @@ class MainScreen(Screen[None]):
         if self.snapshot is None:
             return
         analysis, selection = self.snapshot.analysis, self.selection
-        self.requests.show(selection.apply(analysis), analysis.conversations)
+        self.requests.show(selection.apply(analysis), analysis)
         self.requests.flag(dict.fromkeys(self._matches, "/") | ({self._pinned: "⚑"} if self._pinned else {}))
         notes = ["Requests", "by loss" * selection.by_loss]
         if selection.description:
@@ -276,12 +288,12 @@ class MainScreen(Screen[None]):
         if self.snapshot and right:
             verdicts = self.snapshot.analysis.verdicts
             previous = verdicts[right.number - 2] if right.number > 1 else None
-            left = right.baseline if self._relation == "baseline" else previous
+            left = self.snapshot.analysis.diagnosis.baseline(right) if self._relation == "baseline" else previous
             relation = "pinned" if self._pinned else self._relation
             self.pair = Pair(
                 self.snapshot.analysis, right, verdicts[self._pinned - 1] if self._pinned else left, relation
             )
-        self.why.show(self.pair)
+        self.why.show(self.pair, self.snapshot)
         self._show_pane(with_totals)
 
     def _show_pane(self, with_totals: bool) -> None:

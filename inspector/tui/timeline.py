@@ -97,7 +97,7 @@ class Lanes(Rows):
     def move(self, steps: int) -> None:
         if self._lanes:
             lane = self._lanes[min(max((self._selected_lane or 0) + steps, 0), len(self._lanes) - 1)]
-            index = lane.index_at(self._selected.request.order if self._selected else 0)
+            index = lane.index_at((self._selected and self._selected.request.start) or 0)
             self.post_message(RequestChosen(lane.verdicts[min(index, len(lane.verdicts) - 1)]))
 
     def action_along(self, step: int) -> None:
@@ -144,7 +144,9 @@ class Timeline(Horizontal):
 def _expiries(analysis: Analysis, palette: Palette) -> Text:
     expired = [idle for idle in analysis.idles if idle.expired]
     lines = [Text(f"{counted(len(expired), 'gap')} past the TTL" + "; the costliest:" * bool(expired), BOLD)]
-    for verdict, previous, seconds, ttl in nlargest(_MOST_EXPIRIES, expired, key=lambda idle: costliness(idle.verdict)):
+    costliest = nlargest(_MOST_EXPIRIES, expired, key=lambda idle: costliness(analysis.diagnosis[idle.number]))
+    for number, previous, seconds, ttl, _ in costliest:
+        verdict = analysis.diagnosis[number]
         gap = f"#{previous} → #{verdict.number}".ljust(16) + f"{duration(seconds):>8} idle, TTL {duration(ttl)}, lost "
         lines.append(Text.assemble(gap, (sentences.loss(verdict.lost_usd, verdict.lost_tokens), palette.bad)))
     return Text("\n").join(lines)

@@ -32,7 +32,7 @@ def test_the_divergence_is_a_utf8_offset():
     assert result["divergence"]["path"] == "system[0].text"
     assert result["divergence"]["byte"] == len("Café ☕ at 10:1".encode())
     assert 4 <= result["divergence"]["token"] <= 14
-    assert "`10:13:45` to `10:14:02`" in result["reasons"][0]["evidence"]
+    assert "`Café ☕ at 10:13:45` became `Café ☕ at 10:14:02`" in result["reasons"][0]["evidence"]
 
 
 @pytest.mark.parametrize(
@@ -66,7 +66,7 @@ def test_line_ends_that_change_throughout_are_found_without_any_shared_block():
 def test_a_long_single_line_changed_at_both_ends():
     line = HANDBOOK.replace("\n", " ").replace(". ", " ").replace(",", "")
     result = last(calls(*(ask([text(f"Run {n} {line} end {n}", MARKER)], text(f"{n}?")) for n in (1, 2)), every=9))
-    assert result["causes"] == ["changed"]
+    assert result["causes"] == ["changed", "no_breakpoint"]
     assert result["lost_tokens"] == pytest.approx(result["predicted"]["input"], rel=0.02)
 
 
@@ -184,7 +184,8 @@ def test_a_fan_out_races():
 def test_every_cause_that_would_lose_by_itself_is_listed_and_the_loss_counts_once():
     result = report(calls(chat(1, "At 10:00\n"), chat(2, "At 10:09\n"), every=540))
     assert result["requests"][1]["causes"] == ["changed", "expired"]
-    assert [finding["lost_tokens"] for finding in result["findings"]] == [result["summary"]["lost_tokens"], 0]
+    losses = {finding["cause"]: finding["lost_tokens"] for finding in result["findings"]}
+    assert losses == {"expired": result["summary"]["lost_tokens"], "changed": 0}
 
 
 def test_a_billed_miss_against_the_rules_is_unexplained():
@@ -232,7 +233,7 @@ def test_one_fault_in_many_requests_is_one_finding():
 def test_a_missing_breakpoint_does_not_hide_expiry():
     result = last(calls(chat(1, marker=None), chat(2, marker=None), every=9000))
     assert result["causes"] == ["no_breakpoint", "expired"]
-    assert "would only add a write fee" in result["reasons"][0]["advice"]
+    assert "Nothing to change" in result["reasons"][0]["advice"]
 
 
 def test_a_fixed_instruction_behind_a_varying_document_is_a_loss():

@@ -115,11 +115,12 @@ def test_keep_alive_calls_count_in_cost_but_not_in_hit_rate():
     assert step["saves_usd"] == pytest.approx(result["summary"]["cost_usd"] - steady["cost_usd"] - two_calls, rel=0.01)
 
 
-def test_drop_breakpoints_only_when_the_log_shows_that_nothing_is_read():
+def test_drop_breakpoints_once_three_requests_show_that_nothing_is_read():
     assert_forecast(
         calls(*questions(), every=90_000), calls(*questions(marker=None), every=90_000), ["drop_breakpoints"]
     )
-    assert fixes(calls(*(ask([text(words(200, n), MARKER)], text("Why?")) for n in range(5)))) == []
+    own_prompts = [ask([text(words(200, n), MARKER)], text("Why?")) for n in range(3)]
+    assert [fixes(calls(*own_prompts[:count])) for count in (2, 3)] == [[], ["drop_breakpoints"]]
 
 
 def test_faults_that_hide_each_other_are_joint_steps():
@@ -170,10 +171,18 @@ def test_a_varying_tool_list_is_forecast_as_one_list_of_all_tools():
     assert_forecast(calls(*broken), calls(*(chat(n + 1, tools=every) for n in range(9))), ["stable_order"])
 
 
-def test_staying_on_a_dearer_model_pays_its_price():
-    models = [SONNET] * 7 + ["claude-haiku-4-5"]
-    assert fixes(calls(*(chat(n, model=model) for n, model in enumerate(models, 1)))) == ["pin_setting"]
-    assert fixes(calls(*(chat(n, model=SONNET if n < 3 else "claude-haiku-4-5") for n in range(1, 15)))) == []
+def test_a_conversation_that_switches_back_and_forth_is_pinned_at_the_dearer_price():
+    def switching(other, at):
+        return calls(*(chat(n, model=other if n in at else SONNET) for n in range(1, 15)))
+
+    assert_forecast(switching("claude-sonnet-4-5", (4, 9)), switching(SONNET, ()), ["pin_setting"])
+    assert fixes(switching("claude-haiku-4-5", range(2, 14))) == []
+
+
+def test_a_conversation_that_moves_to_another_model_for_good_gets_no_step():
+    result = report(calls(*(chat(n, model=SONNET if n < 7 else "claude-sonnet-4-5") for n in range(1, 9))))
+    assert [(item["kind"], item["path"]) for item in result["findings"]] == [("expected", "model")]
+    assert result["plan"] == []
 
 
 def test_a_longer_ttl_for_the_system_prompt_alone():
@@ -195,6 +204,6 @@ def test_a_single_edit_of_the_prompt_gets_no_step():
     assert fixes(calls(*(chat(n, "Be brief.\n" if n < 3 else "Be kind.\n") for n in range(1, 6)))) == []
 
 
-def test_a_forecast_does_not_count_on_an_unpublished_lifetime():
-    bodies = [openai_chat(n, f"Step {n}\n", model="gemini-2.5-flash") for n in range(1, 6)]
-    assert [fixes(calls(*bodies, every=every, url="")) for every in (9, 9000)] == [["move_volatile"], []]
+def test_a_forecast_that_counts_on_an_unpublished_lifetime_says_so():
+    result = report(calls(*(openai_chat(n, f"Step {n}\n", model="gemini-2.5-flash") for n in range(1, 6)), url=""))
+    assert any("No lifetime is published for gemini-2.5-flash" in note for note in result["assumptions"])

@@ -100,7 +100,13 @@ def test_it_opens_on_the_costliest_miss_at_the_divergence(drive, size):
     async def _(screen):
         assert screen.selected == 14
         assert sum("▶" in line for line in screen.lines) == (1 if size == WIDE else 2)
-        for wanted in ("hit rate 7%", "a timestamp in system[1]", "09:35:32Z", "◆ 2 written, diverged ~", "at byte 39"):
+        for wanted in (
+            "hit rate 7%",
+            "Biggest fault: “Working memory",
+            "09:35:32Z",
+            "◆ 2 written, diverged ~",
+            "at byte 39",
+        ):
             assert wanted in screen.text
 
 

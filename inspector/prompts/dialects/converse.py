@@ -6,6 +6,7 @@ from inspector.logs.exchange import Json
 from inspector.logs.values import mapping
 from inspector.prompts.dialects.outline import Head, Outline, read_tools, role_of
 from inspector.prompts.parts import PartBuilder
+from inspector.prompts.spelling import CONVERSE
 
 
 def recognises(body: Json) -> bool:
@@ -20,7 +21,7 @@ def outline(body: Json) -> Outline:
         head.append(("toolConfig.tools", tools, read_tools))
     if system := body.get("system"):
         head.append(("system", system, _read_system))
-    return Outline(head, "messages", body["messages"], _read_message, marker_key="cachePoint")
+    return Outline(head, "messages", body["messages"], _read_message, CONVERSE)
 
 
 def _read_system(part: PartBuilder, system: Any) -> None:

@@ -8,6 +8,7 @@ from inspector.logs.values import first_of, number, string
 from inspector.prompts.dialects.outline import Head, Outline, role_of
 from inspector.prompts.model import Link
 from inspector.prompts.parts import PartBuilder
+from inspector.prompts.spelling import GEMINI
 
 _DEFAULT_LIFETIME_SECONDS = 3600
 
@@ -23,7 +24,7 @@ def outline(body: Json, creates_a_cache: bool, start: float | None) -> Outline:
     if not isinstance(contents, list):
         head.append(("contents", contents, _read_content))
         contents = []
-    found = Outline(head, "contents", contents, _read_content)
+    found = Outline(head, "contents", contents, _read_content, GEMINI)
     if stored := first_of(body, ("cachedContent", "cached_content")):
         found.continues = Link("cachedContent", string(stored))
     if creates_a_cache or "ttl" in body or "expireTime" in body:

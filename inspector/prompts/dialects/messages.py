@@ -7,6 +7,7 @@ from inspector.logs.values import mapping, string
 from inspector.prompts.dialects.outline import Head, Outline, read_tools, role_of
 from inspector.prompts.model import Link
 from inspector.prompts.parts import PartBuilder
+from inspector.prompts.spelling import MESSAGES
 
 BILLING_HEADER = "x-anthropic-billing-header:"
 
@@ -16,7 +17,7 @@ def outline(body: Json) -> Outline:
     for key, read in (("tools", read_tools), ("functions", read_tools), ("system", _read_system)):
         if value := body.get(key):
             head.append((key, value, read))
-    found = Outline(head, "messages", body["messages"], _read_message)
+    found = Outline(head, "messages", body["messages"], _read_message, MESSAGES)
     if "thread" in body and (previous := mapping(body["thread"]).get("previous_message_id")):
         found.continues = Link("thread", string(previous))
     return found

@@ -6,6 +6,7 @@ from typing import Any
 
 from inspector.prompts.model import Link
 from inspector.prompts.parts import PartBuilder
+from inspector.prompts.spelling import Spelling
 
 Reader = Callable[[PartBuilder, Any], None]
 Head = tuple[str, Any, Reader]  # its path, its value and how to read it
@@ -17,7 +18,7 @@ class Outline:
     messages_key: str
     messages: list[Any]
     read_message: Reader
-    marker_key: str = "cache_control"
+    spelling: Spelling
     continues: Link | None = None
     stores_for: float | None = None
 

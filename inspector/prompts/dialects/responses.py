@@ -7,6 +7,7 @@ from inspector.logs.values import mapping, string
 from inspector.prompts.dialects.outline import Head, Outline, read_tools, role_of
 from inspector.prompts.model import Link
 from inspector.prompts.parts import PartBuilder
+from inspector.prompts.spelling import RESPONSES
 
 _BOOKKEEPING = ("id", "status")  # the model never sees them
 
@@ -21,7 +22,7 @@ def outline(body: Json) -> Outline:
     if isinstance(items, str):
         head.append(("input", items, _read_text_input))
         items = []
-    found = Outline(head, "input", items, _read_item)
+    found = Outline(head, "input", items, _read_item, RESPONSES)
     if previous := body.get("previous_response_id"):
         found.continues = Link("previous_response_id", string(previous))
     elif conversation := body.get("conversation"):

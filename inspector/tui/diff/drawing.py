@@ -174,9 +174,9 @@ def heading(left: str, right: str, painter: Painter) -> Text:
 def _billing(reading: Reading | None, reach: float | None) -> str:
     if reading is None or reading.prompt is None or reach is None:
         return " "
-    if reach < reading.reach:
+    if reach < reading.use.reach:
         return READ
-    return WRITTEN if reading.tokens.write and reach < reading.prompt.ends[reading.stored_to] else FULL
+    return WRITTEN if reading.tokens.write and reach < reading.use.stored else FULL
 
 
 def _wrap(text: str, room: int) -> list[int]:

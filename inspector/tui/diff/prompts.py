@@ -7,11 +7,10 @@ from itertools import pairwise, zip_longest
 from rapidfuzz.distance import Prefix
 
 from inspector.caches.reading import Breakpoint
-from inspector.diagnosis.differences import label
 from inspector.diagnosis.edits import Edit, edits
 from inspector.diagnosis.verdict import Verdict
 from inspector.display import shorten
-from inspector.prompts.compare import are_comparable
+from inspector.prompts.compare import are_comparable, block_label
 from inspector.prompts.model import Prompt
 from inspector.prompts.settings import changed_settings
 from inspector.tui.diff.model import Cell, Kind, Row
@@ -156,7 +155,7 @@ class PromptDiff:
         def cell(side: _Side, index: int | None, note: str) -> Cell | None:
             if index is None:
                 return None
-            name = shorten(label(self._store, side.prompt.blocks[index]).partition("\n")[0], 24)
+            name = shorten(block_label(self._store, side.prompt.blocks[index]).partition("\n")[0], 24)
             return side.heading(index, f"{name}  {note}")
 
         return Row(
@@ -174,6 +173,6 @@ class PromptDiff:
 
     def _fate(self, point: Breakpoint) -> str:
         entry = point.entry or self._pair.right.reading.source
-        known = entry and point.state == "read" and entry.writer is not self._pair.right.request
-        writer = f"written by #{entry.writer.number}" if entry and known else ""
+        known = entry and point.state == "read" and entry.writer != self._pair.right.number
+        writer = f"written by #{entry.writer}" if entry and known else ""
         return ", ".join(filter(None, [state_of(point), writer, self._pair.distance(point)]))

@@ -116,7 +116,7 @@ class TextDiff:
         label: str = "",
     ) -> Row:
         start = right or 0
-        billed = self._reading.tokens_at(start + tokens) - self._reading.tokens_at(start)
+        billed = round(self._reading.tokens_at(start + tokens) - self._reading.tokens_at(start))
         text = f"⋯ {label}~{max(billed, 1):,} tokens, {what}"
         cells = [None if reach is None else Cell(text, reach) for reach in (left, right)]
         return Row(Kind.FOLD, cells[0], cells[1], unfold, Hidden(tokens, what))

@@ -1,0 +1,32 @@
+"""How far a token estimate can be off. Nothing else in the product holds an allowance for that."""
+
+LEAST_LOSS = 50  # tokens; less is within the error of any estimate
+SAME_BILL = 8  # tokens by which two bills for one prefix can differ
+FULL_HIT = 0.98  # of an earlier prompt's billed size: a read this long left none of that prompt out
+DOUBTFUL_MINIMUM = 2  # a model has been seen to need twice its documented minimum
+
+_NEAR_MINIMUM = 0.15
+_INNER_ERROR = 0.3
+_TOOL_PREAMBLE = 350  # tokens that a provider adds for tools, in a place that varies by model
+
+
+def margin(place: float, total: float, has_tools: bool) -> float:
+    """For a place in a prompt whose total was billed. The estimate is pinned at both ends, and worst in the middle."""
+    return _INNER_ERROR * max(min(place, total - place), 0) + (_TOOL_PREAMBLE if has_tools else SAME_BILL)
+
+
+def most_billed(estimate: float) -> float:
+    """The largest bill that a short stretch of this estimated size could come to."""
+    return 2 * estimate + _TOOL_PREAMBLE
+
+
+def may_reach(estimate: float, minimum: float) -> bool:
+    return estimate >= minimum * (1 - _NEAR_MINIMUM)
+
+
+def surely_reaches(estimate: float, minimum: float) -> bool:
+    return estimate >= minimum * (1 + _NEAR_MINIMUM)
+
+
+def is_near(estimate: float, minimum: float) -> bool:
+    return may_reach(estimate, minimum) and not surely_reaches(estimate, minimum)

@@ -1,0 +1,23 @@
+"""Which scheme serves a request."""
+
+from inspector.caches.scheme import Scheme
+from inspector.caches.schemes.explicit import LINK_FIELD, ExplicitCache
+from inspector.caches.schemes.markers import MarkerCache
+from inspector.caches.schemes.message_ends import MessageEndCache
+from inspector.caches.schemes.prefix import PrefixCache
+from inspector.caches.schemes.whole_units import WholeUnitCache
+from inspector.prompts.model import Request
+from inspector.rules.model import Rules
+
+_SCHEMES = {"markers": MarkerCache, "message_ends": MessageEndCache, "prefix": PrefixCache, "none": Scheme}
+
+
+def scheme_of(rules: Rules) -> type[Scheme]:
+    scheme = _SCHEMES[rules.scheme]
+    return WholeUnitCache if scheme is PrefixCache and rules.whole_units else scheme
+
+
+def scheme_for(request: Request) -> type[Scheme]:
+    if request.stores_for or (request.continues and request.continues.path == LINK_FIELD):
+        return ExplicitCache
+    return scheme_of(request.rules)

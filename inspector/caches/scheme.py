@@ -1,0 +1,127 @@
+"""The one interface to a cache, and the values that pass through it.
+
+A scheme's class answers what holds for any such cache. An instance holds the entries of one replay.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import ClassVar, NamedTuple
+
+from inspector.caches.entries import NOTHING_FOUND, Entry, Found, Lookup, Mark
+from inspector.logs.exchange import Json, Tokens
+from inspector.prompts.model import Prompt, Request
+from inspector.rules.model import Rules, Ttl
+from inspector.tokens.passages import PassageStore
+
+Marks = tuple[Mark, ...]
+Kept = tuple[tuple[int, Entry], ...]  # by position, the entries at a call's breakpoints once it has run
+
+
+class Call(NamedTuple):
+    """A request as it reaches the cache, as it was sent or with a fix applied."""
+
+    request: Request
+    prompt: Prompt
+    marks: Marks
+    scheme: "type[Scheme]"
+    ready: float  # when what it writes can be read
+    complete: bool = True  # the log holds all that the model saw
+    inferred_marks: bool = False
+
+    def with_marks(self, marks: Marks) -> "Call":
+        return Call(self.request, self.prompt, marks, self.scheme, self.ready, self.complete, self.inferred_marks)
+
+    def with_prompt(self, prompt: Prompt, marks: Marks) -> "Call":
+        return Call(self.request, prompt, marks, self.scheme, self.ready, self.complete, self.inferred_marks)
+
+
+class Use(NamedTuple):
+    """What a call did with the cache. Places are in estimated tokens."""
+
+    reach: float  # where its read ended
+    stored: float  # where what it left in the cache ends
+    least: float  # the model's minimum
+    scale: float  # provider tokens for each estimated token
+    billed_sizes: Mapping[float, float] | None = None  # by place, the entry sizes that its bill gave
+
+
+class Scheme:
+    """As it stands, a model with no cache."""
+
+    most_breakpoints: ClassVar[int] = 0  # that a request can place
+    bills_writes: ClassVar[bool] = False
+    can_lose: ClassVar[bool] = False  # whether the order of a prompt bears on what is read
+
+    def __init__(self, store: PassageStore) -> None:
+        self._store = store
+
+    @classmethod
+    def breakpoints(cls, request: Request, prompt: Prompt) -> Marks:
+        return ()
+
+    @classmethod
+    def with_unlogged_marks(cls, call: Call) -> Call:
+        """For a call whose markers the log leaves out, or a gateway added."""
+        return call
+
+    @classmethod
+    def fitted(cls, prompt: Prompt, marks: Marks) -> Marks:
+        """The breakpoints that a request can have, once a fix has changed its blocks or asked for these."""
+        return marks
+
+    @classmethod
+    def readable_end(cls, call: Call, least: float, shared: float) -> float:
+        """How much a later request can read of this call's prompt, if the two are the same up to `shared`."""
+        return 0
+
+    @classmethod
+    def marker(cls, request: Request, ttl: Ttl | None = None) -> Json:
+        """What a block carries to be a breakpoint."""
+        return {}
+
+    @classmethod
+    def asking_for(cls, request: Request, ttl: Ttl) -> Json:
+        """What the body itself carries to get a TTL. Empty where each marker names its own."""
+        return {}
+
+    @classmethod
+    def only_explicit(cls) -> Json:
+        """What the body carries so that it gets no breakpoint that it did not ask for."""
+        return {}
+
+    @classmethod
+    def ping(cls) -> Json:
+        """What the body carries to refresh its entries without an answer. Empty if there is no such call."""
+        return {}
+
+    @classmethod
+    def distance(cls, call: Call, entry_position: int, mark_position: int) -> int:
+        """How many of the provider's lookback positions lie between an entry and a breakpoint."""
+        return mark_position - entry_position
+
+    def look_up(self, call: Call, strict: bool) -> Lookup:
+        return NOTHING_FOUND
+
+    def expect(self, call: Call, hit: Found | None, least: float, scale: float) -> Use:
+        """By the rules alone."""
+        return Use(hit.reach if hit else 0, 0, least, scale)
+
+    def predict(self, call: Call, hit: Found | None, use: Use) -> Tokens:
+        return Tokens(max(round(call.prompt.tokens * use.scale), 1))
+
+    def observe(self, call: Call, hit: Found | None, billed: Tokens) -> Use:
+        """Places a bill in the prompt."""
+        scale = billed.input / call.prompt.tokens
+        return Use(billed.read / scale, 0, math.inf, scale)
+
+    def held_to(self, call: Call, reach: float) -> float:
+        """The longest read that this call can make of a prefix that is known to be cached."""
+        return reach
+
+    def rounded(self, read: float, rules: Rules) -> int:
+        """A read as the provider bills it."""
+        return round(read)
+
+    def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+        """Refreshes what the call read and stores what it wrote."""
+        return ()

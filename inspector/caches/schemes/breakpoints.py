@@ -1,0 +1,188 @@
+"""What the caches share that write entries only at breakpoints."""
+
+from bisect import bisect_right
+from typing import ClassVar
+
+from inspector.caches import margins
+from inspector.caches.entries import Cause, Entry, Found, Lookup, Mark, expiry
+from inspector.caches.scheme import Call, Kept, Marks, Scheme, Use
+from inspector.logs.exchange import Tokens
+from inspector.prompts.model import Prompt, Request
+from inspector.tokens.passages import PassageStore
+
+
+class BreakpointCache(Scheme):
+    most_breakpoints: ClassVar[int] = 4
+    bills_writes: ClassVar[bool] = True
+    can_lose: ClassVar[bool] = True
+
+    def __init__(self, store: PassageStore) -> None:
+        super().__init__(store)
+        self._entries: dict[int, Entry] = {}
+
+    @classmethod
+    def out_of_reach(cls, call: Call, position: int) -> tuple[Cause, ...]:
+        """Why the call's breakpoints do not find an entry at this position, if they do not."""
+        raise NotImplementedError
+
+    @classmethod
+    def with_unlogged_marks(cls, call: Call) -> Call:
+        """Most clients mark the system prompt and the newest block."""
+        prompt, rules, usage = call.prompt, call.request.rules, call.request.reply.usage
+        ttl = rules.ttls[-1] if usage and usage.tokens.long_write else rules.ttl()
+        positions = sorted({prompt.system_end, len(prompt.blocks)} - {0})
+        return call._replace(marks=tuple(Mark(at, ttl, automatic=True) for at in positions), inferred_marks=True)
+
+    @classmethod
+    def fitted(cls, prompt: Prompt, marks: Marks) -> Marks:
+        """Past the limit, those go that stand closest behind another, since they protect the least."""
+        kept = list(marks)
+        while len(kept) > cls.most_breakpoints:
+            ends = [0, *(prompt.ends[mark.position] for mark in kept)]
+            del kept[min(range(len(kept) - 1), key=lambda index: ends[index + 1] - ends[index])]
+        return tuple(kept)
+
+    @classmethod
+    def readable_end(cls, call: Call, least: float, shared: float) -> float:
+        ends = call.prompt.ends
+        for mark in reversed(call.marks):
+            if least <= ends[mark.position] <= shared + 0.5:
+                return ends[mark.position]
+        return 0
+
+    def look_up(self, call: Call, strict: bool) -> Lookup:
+        prompt, now, find = call.prompt, call.request.start, self._entries.get
+        keys, blocked = prompt.keys, None
+        for position in range(len(keys) - 1, 0, -1):
+            entry = find(keys[position])
+            if entry is None:
+                continue
+            obstacles = entry.obstacles(now, strict)
+            if obstacles and blocked:
+                continue
+            found = Found(position, prompt.ends[position], entry, self.out_of_reach(call, position) + obstacles)
+            if not found.obstacles:
+                return Lookup(found, blocked)
+            blocked = blocked or found
+        return Lookup(None, blocked)
+
+    def expect(self, call: Call, hit: Found | None, least: float, scale: float) -> Use:
+        reach = hit.reach if hit else 0
+        last = call.prompt.ends[call.marks[-1].position] if call.marks else 0
+        return Use(reach, max(last if last >= least else 0, reach), least, scale)
+
+    def predict(self, call: Call, hit: Found | None, use: Use) -> Tokens:
+        reach, scale = use.reach, use.scale
+        read = hit.entry.size if hit and hit.entry.exact else reach * scale
+        written, long_written = (round(max(end - reach, 0) * scale) for end in fee_ends(call, use))
+        total = round(read + (call.prompt.tokens - reach) * scale)
+        return Tokens(max(total, round(read) + written, 1), round(read), written, long_written)
+
+    def observe(self, call: Call, hit: Found | None, billed: Tokens) -> Use:
+        prompt, request = call.prompt, call.request
+        scale = billed.input / prompt.tokens
+        reach, least = self._end_of_read(call, hit, billed), request.rules.minimum / scale
+        sizes: dict[float, float] = {reach: billed.read}
+        marks = [mark for mark in call.marks if prompt.ends[mark.position] > reach]
+        if not _reports_writes(request):
+            stored = self.expect(call, None, least := min(least, reach or least), scale).stored
+            return Use(reach, max(stored, reach), least, scale, sizes)
+        if not billed.write or not marks:
+            unproven = least * margins.DOUBTFUL_MINIMUM if marks else least
+            return Use(reach, reach, min(least, reach) if reach else unproven, scale, sizes)
+
+        plain = billed.input - billed.read - billed.write
+        # Far more was billed at full price than follows the last breakpoint: the write stopped earlier.
+        while len(marks) > 1 and plain > margins.most_billed((prompt.tokens - prompt.ends[marks[-1].position]) * scale):
+            marks.pop()
+        ends = [prompt.ends[mark.position] for mark in marks]
+        if billed.long_write:
+            long_ends = [end for end, mark in zip(ends, marks, strict=True) if mark.ttl.long]
+            sizes |= dict.fromkeys(long_ends[-1:], billed.read + billed.long_write)
+        sizes[ends[-1]] = billed.read + billed.write
+        first = next(end for end in ends if end in sizes or margins.may_reach(end, least))
+        return Use(reach, ends[-1], min(least, reach or first), scale, sizes)
+
+    def held_to(self, call: Call, reach: float) -> float:
+        return min(reach, call.prompt.ends[call.marks[-1].position]) if call.marks else 0
+
+    def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+        request, keys, ends, entries = call.request, call.prompt.keys, call.prompt.ends, self._entries
+        number, start = request.number, request.start
+        sizes, kept = use.billed_sizes or {}, []
+        position = bisect_right(ends, use.reach) - 1
+        if position and ends[position] == use.reach and (source := entries.get(keys[position])):
+            entries[keys[position]] = _refreshed(source, request, sizes.get(use.reach))
+        for at, ttl, _ in call.marks:
+            end, key = ends[at], keys[at]
+            if not use.least <= end <= use.stored:
+                continue
+            entry, was_read = entries.get(key), end <= use.reach
+            obstacles = entry.obstacles(start, strict=False) if entry else ()
+            if entry is None or not was_read or (at != position and obstacles == (Cause.EXPIRED,)):
+                ready = 0 if was_read else call.ready
+                if entry and obstacles == (Cause.RACED,):
+                    ready = min(ready, entry.ready)
+                size = sizes.get(end) or end * use.scale
+                entry = entries[key] = Entry(
+                    size, end in sizes, number, number, start, ttl, expiry(start, ttl.seconds), ready
+                )
+            elif at != position:
+                entry = entries[key] = _refreshed(entry, request, None)
+            kept.append((at, entry))
+        return tuple(kept)
+
+    def _end_of_read(self, call: Call, hit: Found | None, billed: Tokens) -> float:
+        prompt, read = call.prompt, billed.read
+        if not read:
+            return 0
+        if hit and hit.entry.exact and abs(hit.entry.size - read) <= margins.SAME_BILL:
+            return hit.reach
+        keys, scale = prompt.keys, billed.input / prompt.tokens
+        unsized = {mark.position for mark in call.marks}
+        for position in range(len(keys) - 1, 0, -1):
+            if (entry := self._entries.get(keys[position])) is None:
+                continue
+            if not entry.exact:
+                unsized.add(position)
+            elif abs(entry.size - read) <= margins.SAME_BILL:
+                return prompt.ends[position]
+            else:
+                unsized.discard(position)
+        by_distance = sorted(unsized, key=lambda position: abs(prompt.ends[position] * scale - read))
+        # An estimate alone does not overrule the entry that the rules expect.
+        for position in [hit.position] * (hit.position in unsized) + by_distance[:1] if hit else by_distance[:1]:
+            guess = prompt.ends[position] * scale
+            if abs(guess - read) <= margins.margin((guess + read) / 2, billed.input, bool(prompt.tools_end)):
+                return prompt.ends[position]
+        if hit is None or not hit.entry.exact:
+            return read / scale
+        size = hit.entry.size
+        if read <= size or billed.input <= size:
+            return hit.reach * min(read / size, 1)
+        return hit.reach + (prompt.tokens - hit.reach) * (read - size) / (billed.input - size)
+
+
+def fee_ends(call: Call, use: Use) -> tuple[float, float]:
+    """Where the tokens that pay a write fee end, and those that pay the longer TTL's."""
+    written = long_written = 0.0
+    for position, ttl, _ in call.marks:
+        if ttl.write_rate > 1 and use.least <= (end := call.prompt.ends[position]) <= use.stored:
+            written = end
+            if ttl.long:
+                long_written = end
+    return written, long_written
+
+
+def _reports_writes(request: Request) -> bool:
+    usage = request.reply.usage
+    return usage is not None and usage.reports_writes and request.rules.ttl().write_rate > 1
+
+
+def _refreshed(entry: Entry, request: Request, billed_size: float | None) -> Entry:
+    extension = request.rules.read_extends_by if entry.ttl.long else 0
+    expires = expiry(request.start, extension or entry.ttl.seconds)
+    if extension and entry.used_at is not None:
+        expires = max(expires, entry.expires)
+    size, exact = (entry.size, entry.exact) if billed_size is None else (billed_size, True)
+    return Entry(size, exact, entry.writer, request.number, request.start, entry.ttl, expires, 0)

@@ -1,0 +1,57 @@
+"""Claude's cache, and those like it: an entry at each marker, found by looking back some blocks from a later one."""
+
+from functools import lru_cache
+
+from inspector.caches.entries import Cause, Mark
+from inspector.caches.scheme import Call, Marks
+from inspector.caches.schemes.breakpoints import BreakpointCache
+from inspector.logs.exchange import Json
+from inspector.prompts.model import Asked, Prompt, Request
+from inspector.rules.model import Rules, Ttl
+
+_RUNS = ("tool_use", "tool_result")
+
+
+class MarkerCache(BreakpointCache):
+    @classmethod
+    def breakpoints(cls, request: Request, prompt: Prompt) -> Marks:
+        asked, rules, spelling = prompt.asked, request.rules, request.spelling
+        marks = _marks(asked, rules, spelling.marker_field)
+        if asked.top_level is None or spelling.marker_stands_alone:
+            return marks
+        blocks = prompt.blocks
+        last = next((at for at in range(len(blocks), 0, -1) if blocks[at - 1].kind != "thinking"), 0)
+        if last <= (marks[-1].position if marks else 0):
+            return marks
+        return (*marks, Mark(last, rules.ttl(asked.top_level), automatic=True))
+
+    @classmethod
+    def marker(cls, request: Request, ttl: Ttl | None = None) -> Json:
+        spelling = request.spelling
+        return {spelling.marker_field: {"type": spelling.marker_type} | ({"ttl": ttl.name} if ttl else {})}
+
+    @classmethod
+    def ping(cls) -> Json:
+        return {"max_tokens": 0}
+
+    @classmethod
+    def distance(cls, call: Call, entry_position: int, mark_position: int) -> int:
+        blocks, between = call.prompt.blocks, range(entry_position, mark_position)
+        if not call.request.rules.merges_tool_runs:
+            return len(between)
+        return sum([not (blocks[at].kind in _RUNS and blocks[at - 1].kind == blocks[at].kind) for at in between])
+
+    @classmethod
+    def out_of_reach(cls, call: Call, position: int) -> tuple[Cause, ...]:
+        lookback = call.request.rules.lookback
+        for mark in call.marks:
+            if mark.position >= position:
+                near = mark.position - position < lookback or cls.distance(call, position, mark.position) < lookback
+                return () if near or mark.position == position else (Cause.LOOKBACK,)
+        return (Cause.NO_BREAKPOINT,)
+
+
+@lru_cache(maxsize=4096)
+def _marks(asked: Asked, rules: Rules, field: str) -> Marks:
+    named = {marker.position: marker.ttl or asked.ttl for marker in asked.markers if marker.field == field}
+    return tuple(Mark(position, rules.ttl(ttl)) for position, ttl in named.items())

@@ -1,0 +1,75 @@
+"""The cache of GPT-5.6 and later: an entry at each explicit breakpoint, and one at the latest end of a message."""
+
+from collections.abc import Sequence
+
+from inspector.caches.entries import Cause, Mark
+from inspector.caches.scheme import Call, Marks
+from inspector.caches.schemes.breakpoints import BreakpointCache
+from inspector.logs.exchange import Json
+from inspector.prompts.model import Block, Prompt, Request
+from inspector.rules.model import Ttl
+
+_FIELD = "prompt_cache_breakpoint"
+_OPTIONS = "prompt_cache_options"
+
+
+class MessageEndCache(BreakpointCache):
+    @classmethod
+    def breakpoints(cls, request: Request, prompt: Prompt) -> Marks:
+        asked, rules = prompt.asked, request.rules
+        marks = {at: Mark(at, rules.ttl(ttl or asked.ttl)) for at, field, ttl in asked.markers if field == _FIELD}
+        if not asked.explicit_only and (last := _last_message_end(prompt.blocks)):
+            marks[last] = Mark(last, marks[last].ttl if last in marks else rules.ttl(asked.ttl), automatic=True)
+        return tuple(marks[at] for at in sorted(marks))
+
+    @classmethod
+    def fitted(cls, prompt: Prompt, marks: Marks) -> Marks:
+        """The provider's own breakpoint follows the end of the prompt, so the place that it left has to be marked."""
+        automatic, last = next((mark for mark in marks if mark.automatic), None), _last_message_end(prompt.blocks)
+        if automatic and last and automatic.position != last:
+            placed = {mark.position: Mark(mark.position, mark.ttl) for mark in marks}
+            placed[last] = automatic._replace(position=last)
+            marks = tuple(placed[at] for at in sorted(placed))
+        return super().fitted(prompt, marks)
+
+    @classmethod
+    def marker(cls, request: Request, ttl: Ttl | None = None) -> Json:
+        return {_FIELD: {"mode": "explicit"}}
+
+    @classmethod
+    def asking_for(cls, request: Request, ttl: Ttl) -> Json:
+        return {_OPTIONS: {"ttl": ttl.name}}
+
+    @classmethod
+    def only_explicit(cls) -> Json:
+        return {_OPTIONS: {"mode": "explicit"}}
+
+    @classmethod
+    def ping(cls) -> Json:
+        return {_OPTIONS: {"prewarm": True}}
+
+    @classmethod
+    def distance(cls, call: Call, entry_position: int, mark_position: int) -> int:
+        return sum(_is_message_end(call.prompt.blocks, at + 1) for at in range(entry_position, mark_position))
+
+    @classmethod
+    def out_of_reach(cls, call: Call, position: int) -> tuple[Cause, ...]:
+        if any(mark.position == position for mark in call.marks):
+            return ()
+        automatic = next((mark for mark in call.marks if mark.automatic and mark.position > position), None)
+        if automatic is None or not _is_message_end(call.prompt.blocks, position):
+            return (Cause.NO_BREAKPOINT,)
+        near = cls.distance(call, position, automatic.position) <= call.request.rules.lookback
+        return () if near or position == call.prompt.system_end else (Cause.LOOKBACK,)
+
+
+def _is_message_end(blocks: Sequence[Block], position: int) -> bool:
+    """After a user message, or after a run of tool results or system messages."""
+    block = blocks[position - 1]
+    if not block.ends_message or block.role == "assistant":
+        return False
+    return block.role == "user" or position == len(blocks) or blocks[position].role != block.role
+
+
+def _last_message_end(blocks: Sequence[Block]) -> int:
+    return next((position for position in range(len(blocks), 0, -1) if _is_message_end(blocks, position)), 0)

@@ -1,0 +1,186 @@
+"""A cache that reuses any stored prefix, down to the token: OpenAI before GPT-5.6, Gemini, vLLM."""
+
+from collections.abc import Iterator
+from itertools import islice, repeat
+from typing import ClassVar
+
+from inspector.caches import margins
+from inspector.caches.entries import Cause, Entry, Found, Lookup, Mark, expiry
+from inspector.caches.scheme import Call, Kept, Marks, Scheme, Use
+from inspector.caches.schemes.forks import Fork
+from inspector.logs.exchange import Json, Tokens
+from inspector.prompts.compare import shared_opening
+from inspector.prompts.model import Prompt, Request
+from inspector.rules.model import Rules, Ttl
+from inspector.tokens.passages import PassageStore
+
+_MOST_TRIED = 64  # in each direction from a block's place among its siblings
+
+
+class PrefixCache(Scheme):
+    """An entry's `size` is provider tokens for each estimated token, since it can be read to any length."""
+
+    can_lose: ClassVar[bool] = True
+
+    def __init__(self, store: PassageStore) -> None:
+        super().__init__(store)
+        self._nodes: dict[int, tuple[Entry, Prompt]] = {}  # by prefix, with the latest prompt that had it
+        self._forks: dict[int, Fork] = {}
+        self._read_into: dict[int, float] = {}  # by prefix, tokens of its last block that were read, not written
+
+    @classmethod
+    def breakpoints(cls, request: Request, prompt: Prompt) -> Marks:
+        return (Mark(len(prompt.blocks), request.rules.ttl(prompt.asked.ttl), automatic=True),) if prompt.blocks else ()
+
+    @classmethod
+    def fitted(cls, prompt: Prompt, marks: Marks) -> Marks:
+        return tuple(Mark(len(prompt.blocks), mark.ttl, automatic=True) for mark in marks[-1:])
+
+    @classmethod
+    def readable_end(cls, call: Call, least: float, shared: float) -> float:
+        return shared
+
+    @classmethod
+    def asking_for(cls, request: Request, ttl: Ttl) -> Json:
+        return {"prompt_cache_retention": ttl.name}
+
+    def look_up(self, call: Call, strict: bool) -> Lookup:
+        prompt, now = call.prompt, call.request.start
+        keys, hit, blocked = prompt.keys, None, None
+        for position in range(len(keys) - 1, -1, -1):
+            node = self._nodes.get(keys[position])
+            if node is None:
+                continue
+            obstacles = node[0].obstacles(now, strict)
+            if obstacles and blocked:
+                continue
+            whole = Found(position, prompt.ends[position], node[0], obstacles)
+            for found in sorted([whole, *self._inside_next_block(call, position, strict)], key=_longest_first):
+                if found.obstacles:
+                    blocked = blocked or found
+                elif hit is None:
+                    hit = found
+                    break
+            if hit:
+                break
+        if hit and call.request.rules.caches_output:
+            hit = self._through_reply(prompt, hit)
+        return Lookup(hit, blocked)
+
+    def expect(self, call: Call, hit: Found | None, least: float, scale: float) -> Use:
+        reach = hit.reach if hit and self._read(call, hit, scale) else 0
+        return Use(reach, call.prompt.ends[-1], least, scale)
+
+    def predict(self, call: Call, hit: Found | None, use: Use) -> Tokens:
+        return Tokens(max(round(call.prompt.tokens * use.scale), 1), self._read(call, hit, use.scale) if hit else 0)
+
+    def observe(self, call: Call, hit: Found | None, billed: Tokens) -> Use:
+        prompt, rules = call.prompt, call.request.rules
+        scale = billed.input / prompt.tokens
+        reach, least = billed.read / scale, rules.minimum / scale
+        if hit and billed.read:
+            size = self._size(call, hit, scale)
+            # Only a whole earlier prompt has a billed size.
+            was_billed = hit.entry.exact and self._ends_a_prompt(prompt, hit)
+            error = 0 if was_billed else margins.margin(size, billed.input, bool(prompt.tools_end))
+            if -error - max(rules.slack, rules.step) <= billed.read - size <= error + rules.step:
+                reach = hit.reach
+            elif billed.read < size:
+                reach = hit.reach * billed.read / size
+        elif hit and not margins.surely_reaches(hit.reach, least):
+            least = max(least, hit.reach + 1)
+        return Use(reach, prompt.ends[-1], min(least, reach or least), scale, {})
+
+    def rounded(self, read: float, rules: Rules) -> int:
+        return int(read + 0.01) // rules.step * rules.step if read + 0.01 >= rules.minimum else 0
+
+    def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+        if not call.marks:
+            return ()
+        prompt, number, start, ttl = call.prompt, call.request.number, call.request.start, call.marks[-1].ttl
+        keys, (hit, blocked), exact = prompt.keys, lookup, use.billed_sizes is not None
+        self._note_fork(prompt)
+
+        def stamp(positions: int, writer: int, ready: float) -> None:
+            entry = Entry(use.scale, exact, writer, number, start, ttl, expiry(start, ttl.seconds), ready)
+            self._nodes.update(zip(keys[:positions], repeat((entry, prompt))))
+
+        stamp(len(keys), number, call.ready)
+        if blocked and blocked.obstacles == (Cause.RACED,):
+            stamp(blocked.position + 1, blocked.entry.writer, min(call.ready, blocked.entry.ready))
+        if hit:
+            stamp(hit.position + 1, hit.entry.writer, 0)
+            if hit.position < len(prompt.blocks):
+                self._read_into[keys[hit.position + 1]] = hit.reach - prompt.ends[hit.position]
+        return ((len(prompt.blocks), self._nodes[keys[-1]][0]),)
+
+    def _through_reply(self, prompt: Prompt, hit: Found) -> Found:
+        """The reply to a stored request is stored with it."""
+        position = hit.position
+        if len(self._nodes[prompt.keys[position]][1].blocks) != position:
+            return hit
+        while position < len(prompt.blocks) and prompt.blocks[position].role == "assistant":
+            position += 1
+        return hit._replace(reach=max(hit.reach, prompt.ends[position]))
+
+    def _size(self, call: Call, hit: Found, scale: float) -> float:
+        return hit.reach * (hit.entry.size if hit.entry.exact else scale) + call.request.rules.request_tokens
+
+    def _read(self, call: Call, hit: Found, scale: float) -> int:
+        """The last token is always computed."""
+        rules, size = call.request.rules, self._size(call, hit, scale)
+        most = round(call.prompt.tokens * scale) - 1
+        return self.rounded(min(size, most), rules) if hit.reach else 0
+
+    def _ends_a_prompt(self, prompt: Prompt, hit: Found) -> bool:
+        holder = self._nodes[prompt.keys[hit.position]][1]
+        return len(holder.blocks) == hit.position and hit.reach == prompt.ends[hit.position]
+
+    def _inside_next_block(self, call: Call, position: int, strict: bool) -> Iterator[Found]:
+        prompt, now = call.prompt, call.request.start
+        if position == len(prompt.blocks):
+            return
+        block, start = prompt.blocks[position], prompt.ends[position]
+        for siblings in self._fork(prompt.keys[position], position).nearest(block):
+            passed_an_expired_one = False
+            for key, sibling in islice(siblings, _MOST_TRIED):
+                entry = self._nodes[key][0]
+                obstacles = entry.obstacles(now, strict)
+                if obstacles == (Cause.EXPIRED,):
+                    if passed_an_expired_one:
+                        continue
+                    passed_an_expired_one = True
+                if not (shared := shared_opening(self._store, block, sibling).tokens):
+                    break
+                if obstacles == (Cause.RACED,) and (read := self._read_into.get(key)):
+                    yield Found(position, start + min(shared, read), entry)
+                if sibling.digest != block.digest:  # an equal block is a node of its own
+                    yield Found(position, start + shared, entry, obstacles)
+                    if not obstacles:
+                        break
+
+    def _fork(self, key: int, position: int) -> Fork:
+        """A prompt's blocks behind the first that it was alone in having are filed only once another follows it."""
+        fork = self._forks.get(key)
+        if fork is None:
+            fork = self._forks[key] = Fork(self._store)
+        holder = self._nodes[key][1]
+        if position < len(holder.blocks):
+            fork.add(holder.keys[position + 1], holder.blocks[position])
+        return fork
+
+    def _note_fork(self, prompt: Prompt) -> None:
+        """Files the way that the latest prompt went from each prefix at which this one leaves it."""
+        keys, position = prompt.keys, 0
+        while position < len(keys) and (node := self._nodes.get(keys[position])):
+            holder = node[1].keys
+            end = min(len(keys), len(holder)) - 1
+            if keys[end] != holder[end]:
+                end = next(at for at in range(position, end) if keys[at + 1] != holder[at + 1])
+            if end + 1 < len(holder):
+                self._fork(keys[end], end)
+            position = end + 1
+
+
+def _longest_first(found: Found) -> tuple[float, bool]:
+    return -found.reach, bool(found.obstacles)

@@ -1,0 +1,81 @@
+"""Turns a log's requests into the calls that reached the cache, in order of start."""
+
+import math
+from array import array
+from collections.abc import Sequence
+
+from inspector.caches.entries import Mark
+from inspector.caches.registry import scheme_for
+from inspector.caches.scheme import Call
+from inspector.caches.stored import StoredContent
+from inspector.logs.exchange import Gap, Tokens
+from inspector.prompts.model import Asked, Block, Prompt, Request, Settings, running_tokens
+from inspector.tokens.passages import PassageStore
+
+_NO_SETTINGS = Settings({}, "", (0, 0, 0))
+
+
+def as_sent(store: PassageStore, requests: Sequence[Request]) -> list[Call]:
+    stored, calls = StoredContent(store), []
+    sessions: dict[tuple[str, str], Call] = {}
+    named = {request.continues.id for request in requests if request.continues}
+    for request in in_order_of_start(requests):
+        prompt, complete = request.prompt, True
+        if prompt is None:
+            call = _from_usage(request, sessions.get((request.account, request.session)))
+            if request.session and not request.failed:
+                sessions[request.account, request.session] = call
+            calls.append(call)
+            continue
+        if request.continues:
+            prompt, complete = stored.rebuild(request, prompt, request.continues)
+        if named and not request.failed:
+            stored.keep(request, prompt, complete)
+        scheme = scheme_for(request)
+        call = Call(request, prompt, scheme.breakpoints(request, prompt), scheme, _readiness(request), complete)
+        calls.append(scheme.with_unlogged_marks(call) if Gap.MARKERS in request.gaps else call)
+    return calls
+
+
+def in_order_of_start(requests: Sequence[Request]) -> list[Request]:
+    """A request with no time stands behind the one before it in its file and account, or else before the next."""
+    places: dict[int, float] = {}
+    for run, default in ((requests, None), (reversed(requests), math.inf)):
+        neighbours: dict[tuple[str, str], float] = {}
+        for request in run:
+            if request.start is not None:
+                places[request.number] = neighbours[request.file, request.account] = request.start
+            elif (place := neighbours.get((request.file, request.account), default)) is not None:
+                places.setdefault(request.number, place)
+    latest = -math.inf
+    for request in requests:  # a file with no time at all follows the line before it
+        if places[request.number] == math.inf:
+            places[request.number] = latest
+        latest = places[request.number]
+    return sorted(requests, key=lambda request: places[request.number])
+
+
+def _readiness(request: Request) -> float:
+    """Without the time of the first byte there is no evidence of a race."""
+    return -math.inf if request.first_byte is None else request.first_byte
+
+
+def _from_usage(request: Request, previous: Call | None) -> Call:
+    """For a log without prompts: two blocks, what the session's previous call cached and what this one adds."""
+    rules, scheme = request.rules, scheme_for(request)
+    tokens = request.reply.usage.tokens if request.reply.usage else Tokens(1)
+    cached = tokens.read + tokens.write if scheme.bills_writes else tokens.input
+    held, held_key, ttl = 0, hash((request.number, 0)), rules.ttl()
+    if previous and previous.marks:
+        ttl = previous.marks[-1].ttl  # a call that only reads shows no TTL
+        if previous.prompt.ends[-1] <= cached and previous.request.rules is rules:
+            held, held_key = previous.prompt.ends[-1], previous.prompt.keys[-1]
+    if tokens.write:
+        ttl = rules.ttls[-1] if tokens.long_write == tokens.write else rules.ttl()
+    keys = [0, held_key] + [hash((request.number, 1))] * (cached > held)
+    sizes = [held, cached - held][: len(keys) - 1]
+    blocks = tuple(Block(key, "user", "text", (), size, True) for key, size in zip(keys[1:], sizes, strict=True))
+    prompt = Prompt(blocks, tuple(keys[1:]), running_tokens(blocks), tokens.input, 0, 0, Asked(), _NO_SETTINGS, (), "")
+    prompt.known_keys = array("q", keys)
+    marks = (Mark(len(blocks), ttl, automatic=True),) if cached else ()
+    return Call(request, prompt, marks, scheme, -math.inf, inferred_marks=True)

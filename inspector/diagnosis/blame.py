@@ -1,0 +1,204 @@
+"""Gives each token that a request lost to what kept it from being read.
+
+A token is lost if the baseline had it and it stands behind the read. Each hurdle claims a span of the prompt. The
+claims are heard in order, and a token goes to the first that covers it.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from inspector.caches.entries import Cause, Found
+from inspector.caches.margins import FULL_HIT, LEAST_LOSS
+from inspector.caches.reading import Reading
+from inspector.diagnosis.baselines import Baseline
+from inspector.diagnosis.families.family import Family
+from inspector.diagnosis.families.sharing import Per
+from inspector.diagnosis.verdict import ANYWHERE, Difference, Hurdle, SharedEnd, Site, Spot
+from inspector.prompts.settings import UPSTREAM, SettingChange, changed_settings
+
+Span = tuple[float, float]
+_NEED_LOGGED_MARKERS = (Cause.NO_BREAKPOINT, Cause.LOOKBACK)
+
+
+class Claim(NamedTuple):
+    hurdle: Hurdle
+    start: float
+    end: float
+
+
+def blame(family: Family, reading: Reading, baseline: Baseline) -> list[Hurdle]:
+    reach = reading.use.reach
+    lost = [(max(start, reach), end) for start, end, _ in baseline.comparison.held if end > reach]
+    if _size(lost, 0, math.inf) * reading.use.scale < LEAST_LOSS:
+        return []
+    shares: dict[tuple[Cause, Site], tuple[Hurdle, float]] = {}
+    left = lost
+    for hurdle, start, end in _Case(family, reading, baseline, lost).claims():
+        taken = [(max(low, start), min(high, end)) for low, high in left if low < end and high > start]
+        if taken or _size(lost, start, end) >= LEAST_LOSS:
+            first, tokens = shares.get(key := (hurdle.cause, hurdle.site), (hurdle, 0.0))
+            shares[key] = first, tokens + sum([reading.tokens_at(high) - reading.tokens_at(low) for low, high in taken])
+        if taken:
+            outside = [span for low, high in left for span in ((low, min(high, start)), (max(low, end), high))]
+            left = [(low, high) for low, high in outside if low < high]
+    estimate = sum([tokens for _, tokens in shares.values()])
+    total = _within_the_bills(reading, baseline, estimate)
+    if total < LEAST_LOSS or (not reading.tokens.read and total < reading.request.rules.minimum):
+        return []
+    hurdles, counted, given = [], 0.0, 0
+    for hurdle, tokens in shares.values():
+        counted += tokens
+        share = round(total * counted / estimate) - given
+        hurdles.append(Hurdle(hurdle.cause, hurdle.site, share, *hurdle[3:]))
+        given += share
+    return hurdles
+
+
+def setting_hurdle(change: SettingChange) -> Hurdle:
+    cause = Cause.REROUTED if change.name == UPSTREAM else Cause.SETTING_CHANGED
+    return Hurdle(cause, Site(Spot.SETTING, change.name), setting=change)
+
+
+def _within_the_bills(reading: Reading, baseline: Baseline, estimate: float) -> int:
+    """Two bills outrank the estimates."""
+    tokens, earlier, comparison = reading.tokens, baseline.reading, baseline.comparison
+    if estimate and reading.measured and earlier.measured and reading.request.rules is earlier.request.rules:
+        held = earlier.tokens.input - tokens.read
+        read_an_entry = reading.source is not None and reading.source.exact and reading.call.scheme.bills_writes
+        if not read_an_entry and tokens.read >= FULL_HIT * earlier.tokens.input:
+            return 0
+        is_whole = not comparison.differences and comparison.held[-1].old_end >= earlier.call.prompt.ends[-1]
+        if is_whole or (tokens.read and not read_an_entry):
+            estimate = held if is_whole and estimate > held / 2 else min(estimate, held)
+    return round(min(estimate, tokens.input - tokens.read))
+
+
+def _size(spans: list[Span], start: float, end: float) -> float:
+    return sum([min(high, end) - max(low, start) for low, high in spans if low < end and high > start])
+
+
+class _Case:
+    def __init__(self, family: Family, reading: Reading, baseline: Baseline, lost: list[Span]) -> None:
+        self._family, self._reading, self._baseline, self._lost = family, reading, baseline, lost
+        self._turn = family.turns.get(reading.request.number)
+        earlier, held = baseline.reading, baseline.comparison.held
+        settings, old_settings = reading.call.prompt.settings, earlier.call.prompt.settings
+        self._settings = [] if settings is old_settings else changed_settings(old_settings, settings)
+        cached = self._readable(max([span.old_end for span in held]))
+        # Up to here the request would have read the baseline's entries, had the two been the same.
+        self._covered = max(
+            [end - max(old_end - cached, 0) for start, end, old_end in held if old_end - (end - start) <= cached],
+            default=0,
+        )
+        self._in_the_way = [item for item in baseline.comparison.differences if self._stands_in_the_way(item)]
+
+    def claims(self) -> Iterator[Claim]:
+        reading, covered = self._reading, self._covered
+        prompt, reach = reading.call.prompt, reading.use.reach
+        settings = [
+            Claim(setting_hurdle(change), prompt.ends[prompt.section_start(change.section)], math.inf)
+            for change in self._settings
+            if change.certain
+        ]
+        differences = self._in_the_way
+        first = differences[0].start if differences else math.inf
+        expiry = list(self._expiry())
+
+        if unread := reading.unread:
+            yield Claim(self._why_unread()._replace(entry=unread), reach, unread.reach)
+        # An old entry for this very prefix is beside the point if the baseline's would have served but for a change.
+        blocked = reading.blocked
+        if blocked and (
+            blocked.reach <= min([first, *(claim.start for claim in settings)]) or self._holds_all(blocked)
+        ):
+            for cause in blocked.obstacles:
+                yield from self._judged(
+                    Hurdle(cause, entry=blocked, shared_end=self._end(blocked.reach)), 0, blocked.reach
+                )
+        yield from (claim._replace(end=covered) for claim in settings + expiry)
+        yield from self._unmarked(first)
+        borders = [0, *(item.start for item in differences[1:]), math.inf]
+        for item, (start, end) in zip(differences, pairwise(borders), strict=False):
+            yield Claim(self._changed(item), start, end)
+        # One with another right behind it takes nothing, but would lose tokens by itself.
+        yield from (Claim(self._changed(item), item.start, math.inf) for item in differences[:-1])
+        if not differences and not settings:
+            # The cache read through every difference from another entry, but this request's own lay behind one.
+            for item in [one for one in self._baseline.comparison.differences if one.start < reach][-1:]:
+                yield Claim(self._changed(item), 0, covered)
+        yield from self._unmarked(math.inf)
+        yield from settings + expiry
+        yield from self._race()
+        if reading.measured and any(point.denied for point in self._baseline.reading.breakpoints()):
+            yield Claim(Hurdle(Cause.UNEXPLAINED), self._baseline.reading.use.stored, covered)
+
+    def _readable(self, shared: float) -> float:
+        earlier = self._baseline.reading
+        return earlier.call.scheme.readable_end(earlier.call, earlier.use.least, shared)
+
+    def _holds_all(self, blocked: Found) -> bool:
+        return _size(self._lost, blocked.reach, self._covered) < LEAST_LOSS
+
+    def _stands_in_the_way(self, difference: Difference) -> bool:
+        reach = self._reading.use.reach
+        if reach >= (difference.end if difference.end > difference.start else difference.start + LEAST_LOSS):
+            return False
+        if _size(self._lost, difference.start, math.inf) >= LEAST_LOSS:
+            return True
+        # Little stands behind it, but so does the breakpoint of all that is in front of it.
+        return difference.start < self._covered and difference.start - self._readable(difference.start) >= LEAST_LOSS
+
+    def _changed(self, difference: Difference) -> Hurdle:
+        site = difference.site
+        if self._turn and self._turn.compacted:
+            varies_anyway = site.spot == Spot.SLOT and self._family.template.slots[int(site.name)] == Per.REQUEST
+            if not varies_anyway and site.spot != Spot.TOOL_ORDER:
+                return Hurdle(Cause.COMPACTED)
+        return Hurdle(Cause.CHANGED, site, difference=difference)
+
+    def _why_unread(self) -> Hurdle:
+        if self._reading.request.reply.cleared_history or (self._turn and self._turn.compacted):
+            return Hurdle(Cause.COMPACTED)
+        suspect = next((change for change in self._settings if not change.certain), None)
+        return setting_hurdle(suspect) if suspect else Hurdle(Cause.UNEXPLAINED)
+
+    def _unmarked(self, end: float) -> Iterator[Claim]:
+        if self._reading.call.scheme.most_breakpoints and _size(self._lost, self._covered, end) >= LEAST_LOSS:
+            site = Site(Spot.GROWING_BLOCK) if self._turn and self._turn.growth else ANYWHERE
+            shared_end = self._end(min(end, self._lost[-1][1]))
+            yield from self._judged(Hurdle(Cause.NO_BREAKPOINT, site, shared_end=shared_end), self._covered, end)
+
+    def _end(self, place: float) -> SharedEnd:
+        ends = self._reading.call.prompt.ends
+        position = min(max(bisect_left(ends, place), 1), len(ends) - 1)
+        if position > 1 and place < ends[position] and place - ends[position - 1] < LEAST_LOSS:
+            return SharedEnd(position - 2, inside=False)
+        return SharedEnd(position - 1, inside=place < ends[position])
+
+    def _judged(self, hurdle: Hurdle, start: float, end: float) -> Iterator[Claim]:
+        """Breakpoints that the log does not show cannot be blamed."""
+        is_guess = self._reading.call.inferred_marks or self._baseline.reading.call.inferred_marks
+        if not is_guess or hurdle.cause not in _NEED_LOGGED_MARKERS:
+            yield Claim(hurdle, start, end)
+        elif not self._in_the_way:
+            yield Claim(Hurdle(Cause.UNEXPLAINED), start, end)
+
+    def _expiry(self) -> Iterator[Claim]:
+        """Other conversations of the family keep its tools and its system prompt alive."""
+        prompt, earlier = self._reading.call.prompt, self._baseline.reading
+        system_end = prompt.ends[prompt.system_end]
+        for user, start, end in ((self._baseline.latest or earlier, 0, system_end), (earlier, system_end, math.inf)):
+            now, then, marks = self._reading.request.start, user.request.start, user.call.marks
+            if now is None or then is None:
+                continue
+            alive = [mark.position for mark in marks if now - then <= mark.ttl.at_most]
+            if len(alive) < len(marks) or (not marks and now - then > user.request.rules.ttl().at_most):
+                yield Claim(Hurdle(Cause.EXPIRED), max(start, user.call.prompt.ends[max(alive, default=0)]), end)
+
+    def _race(self) -> Iterator[Claim]:
+        earlier, now = self._baseline.reading, self._reading.request.start
+        if now is not None and now < earlier.call.ready:
+            yield Claim(Hurdle(Cause.RACED), earlier.use.reach, min(earlier.use.stored, self._covered))

@@ -1,0 +1,229 @@
+"""What a prompt has in common with its baseline, and where the two differ."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import NamedTuple
+
+from inspector.diagnosis.edits import Edit, section_edits, slides_the_window
+from inspector.diagnosis.families.family import Family
+from inspector.diagnosis.families.template import NO_SLOT, Filling, Placed
+from inspector.diagnosis.families.turns import Turn
+from inspector.diagnosis.verdict import Difference, Site, Spot
+from inspector.prompts.compare import are_comparable, common_blocks, shared_opening, shared_tokens
+from inspector.prompts.model import Prompt, Section
+
+
+class Held(NamedTuple):
+    """A span of the prompt that the baseline had too, in estimated tokens."""
+
+    start: float
+    end: float
+    old_end: float
+
+
+class Comparison(NamedTuple):
+    """Both are in the prompt's order."""
+
+    held: list[Held]
+    differences: list[Difference]
+
+    @property
+    def tokens(self) -> float:
+        return sum([end - start for start, end, _ in self.held])
+
+    def hold(self, start: float, end: float, old_end: float) -> None:
+        held = self.held
+        if held and held[-1].end == start and abs(old_end - held[-1].old_end - (end - start)) < 1:
+            start = held.pop().start
+        held.append(Held(start, end, old_end))
+
+
+def same_opening(prompt: Prompt, baseline: Prompt, blocks: int) -> Comparison:
+    """For a prompt that has nothing but its first blocks in common with the baseline."""
+    return Comparison([Held(0, prompt.ends[blocks], baseline.ends[blocks])], [])
+
+
+def compare_turns(family: Family, prompt: Prompt, previous: Prompt, turn: Turn) -> Comparison:
+    """Only the history counts. What the new turn repeats, such as a trailer or a file read again, is new text."""
+    growth = turn.growth
+    end, old_end = len(prompt.blocks) - turn.added - bool(growth), len(previous.blocks) - turn.dropped - bool(growth)
+    if end == old_end and prompt.digests[:end] == previous.digests[:end]:
+        found = same_opening(prompt, previous, end)
+    else:
+        found = Comparison([], [])
+        _compare_tools(found, prompt, previous)
+        _compare_fronts(found, family, prompt, previous, prompt.system_end, previous.system_end)
+        _compare_histories(found, family, prompt, previous, end, old_end)
+    if growth:
+        field = prompt.blocks[end].fields[0]
+        kept = field.tokens * growth.at / field.passage.size
+        # The previous block's end, where its entry stands, is no block's end here.
+        old_kept = min(previous.ends[old_end] + kept, previous.ends[old_end + 1] - 1)
+        found.hold(prompt.ends[end], prompt.ends[end] + kept, old_kept)
+    return found
+
+
+def compare_starts(family: Family, prompt: Prompt, baseline: Prompt, fresh_from: int) -> Comparison:
+    common = common_blocks(prompt, baseline)
+    if common >= min(fresh_from, len(baseline.blocks)) and common >= prompt.tools_end:
+        return same_opening(prompt, baseline, common)
+    end, old_end = family.template.front_end(prompt), family.template.front_end(baseline)
+    if common >= end:
+        return same_opening(prompt, baseline, common)
+    found = Comparison([], [])
+    _compare_tools(found, prompt, baseline)
+    _compare_fronts(found, family, prompt, baseline, end, old_end)
+    return found
+
+
+def _compare_tools(found: Comparison, prompt: Prompt, baseline: Prompt) -> None:
+    size, old_size, ends = prompt.tools_end, baseline.tools_end, prompt.ends
+    tools, old_tools = prompt.digests[:size], baseline.digests[:old_size]
+    if tools == old_tools:
+        found.hold(0, ends[size], baseline.ends[old_size])
+        return
+    first, known = min(common_blocks(prompt, baseline), size, old_size), set(old_tools)
+    if known == set(tools) and size == old_size:
+        spot = Spot.TOOL_ORDER
+        found.hold(0, ends[size], baseline.ends[old_size])
+    else:
+        spot = Spot.TOOLS
+        for index, digest in enumerate(tools):
+            if digest in known:
+                found.hold(ends[index], ends[index + 1], baseline.ends[old_tools.index(digest) + 1])
+    blocks = range(first, size), range(first, old_size)
+    found.differences.append(Difference(Site(spot), ends[first], ends[size], *blocks))
+
+
+def _compare_fronts(
+    found: Comparison, family: Family, prompt: Prompt, baseline: Prompt, end: int, old_end: int
+) -> None:
+    first, old_first = prompt.tools_end, baseline.tools_end
+    if prompt.digests[first:end] == baseline.digests[old_first:old_end]:
+        found.hold(prompt.ends[first], prompt.ends[end], baseline.ends[old_end])
+        return
+    template = family.template
+    if template.front_end(baseline) < old_end:  # the conversation came from another family
+        return
+    new, old = template.placed(prompt, end), template.placed(baseline, old_end)
+    theirs = {item.stretch.identity: item for item in old}
+    ours = {item.stretch.identity for item in new}
+    differences = list(_slot_differences(new, old, ours, theirs, prompt.ends[end], (end, old_end)))
+    refilled = {difference.site.name for difference in differences}
+    same = [item for item in new if (it := item.stretch).identity in theirs and not _is_chance(it.filling, refilled)]
+    for item in same:
+        found.hold(item.start, item.end, theirs[item.stretch.identity].end)
+
+    kept = {item.stretch.identity for item in same}
+    pairs = zip(same, [item for item in old if item.stretch.identity in kept], strict=False)
+    moved = next(((item, was) for item, was in pairs if item.stretch.identity != was.stretch.identity), None)
+    if moved:
+        item, was = moved
+        differences.append(_rearranged(item.start, item.end, item.block, was.block))
+    else:
+        differences += _respaced(family, prompt, baseline, min(end - first, old_end - old_first), differences)
+    found.differences.extend(sorted(differences, key=lambda difference: difference.start))
+
+
+def _respaced(
+    family: Family, prompt: Prompt, baseline: Prompt, blocks: int, known: list[Difference]
+) -> list[Difference]:
+    """A block that differs where no slot does. Spacing, and where one block ends, are in no stretch's identity."""
+    first, old_first = prompt.tools_end, baseline.tools_end
+    clear = min([blocks, *(min(item.blocks.start - first, item.old_blocks.start - old_first) for item in known)])
+    for at, old_at in zip(range(first, first + clear), count(old_first)):
+        if prompt.digests[at] != baseline.digests[old_at]:
+            opening = shared_opening(family.store, prompt.blocks[at], baseline.blocks[old_at]).tokens
+            return [_rearranged(prompt.ends[at] + opening, prompt.ends[at + 1], at, old_at)]
+    return []
+
+
+def _is_chance(filling: Filling, refilled: set[int | str]) -> bool:
+    return filling.by_chance and filling.slot in refilled
+
+
+def _rearranged(start: float, end: float, block: int, old_block: int) -> Difference:
+    return Difference(Site(Spot.ARRANGEMENT), start, end, range(block, block + 1), range(old_block, old_block + 1))
+
+
+def _slot_differences(
+    new: list[Placed], old: list[Placed], ours: set[int], theirs: dict[int, Placed], end: float, ends: tuple[int, int]
+) -> Iterator[Difference]:
+    """One for each slot that is filled differently."""
+    came: dict[int, list[Placed]] = {}
+    went: dict[int, list[Placed]] = {}
+    for side, items, known in ((came, new, theirs.keys()), (went, old, ours)):
+        for item in items:
+            if item.stretch.identity not in known and item.stretch.filling.slot != NO_SLOT:
+                side.setdefault(item.stretch.filling.slot, []).append(item)
+    for slot in came | went:
+        now, before = came.get(slot, []), went.get(slot, [])
+        is_release = all(item.stretch.filling.released for item in now + before)
+        site = Site(Spot.RELEASE if is_release else Spot.SLOT, slot)
+        blocks, text = _extent(now) if now else (_place_of(before[0], old, new, ends[0]), None)
+        old_blocks, old_text = _extent(before) if before else (_place_of(now[0], new, old, ends[1]), None)
+        start = now[0].start if now else next((item.start for item in _behind(before[0], old, new)), end)
+        yield Difference(site, start, now[0].end if now else start, blocks, old_blocks, text, old_text)
+
+
+def _extent(items: list[Placed]) -> tuple[range, tuple[int, int]]:
+    """Of the first few that stand side by side."""
+    first, end = items[0], items[0].stretch.end
+    for item in items[1:]:
+        if item.block == first.block and item.stretch.start == end:
+            end = item.stretch.end
+    return range(first.block, first.block + 1), (first.stretch.start, end)
+
+
+def _behind(item: Placed, own: list[Placed], other: list[Placed]) -> Iterator[Placed]:
+    """The other side's stretches that follow `item` on its own side."""
+    later = {one.stretch.identity for one in own if one.start > item.start}
+    return (one for one in other if one.stretch.identity in later)
+
+
+def _place_of(item: Placed, own: list[Placed], other: list[Placed], end: int) -> range:
+    block = next((one.block for one in _behind(item, own, other)), end)
+    return range(block, block)
+
+
+def _compare_histories(
+    found: Comparison, family: Family, prompt: Prompt, previous: Prompt, end: int, old_end: int
+) -> None:
+    ends, old_ends = prompt.ends, previous.ends
+    at, sites = prompt.system_end, set()
+    for edit in section_edits(prompt, previous, Section.MESSAGES, end, old_end):
+        if at < edit.new.start:
+            found.hold(ends[at], ends[edit.new.start], old_ends[edit.old.start])
+        at, start = edit.new.stop, float(ends[edit.new.start])
+        site = Site(_spot(prompt, previous, edit))
+        if edit.moved:
+            found.hold(start, ends[at], old_ends[edit.old.stop])
+        elif site.spot == Spot.HISTORY:
+            start += _hold_edited(found, family, prompt, previous, edit)
+        if site not in sites:
+            sites.add(site)
+            found.differences.append(Difference(site, start, ends[at], edit.new, edit.old))
+    if at < end:
+        found.hold(ends[at], ends[end], old_ends[old_end])
+
+
+def _spot(prompt: Prompt, previous: Prompt, edit: Edit) -> Spot:
+    was_thinking = edit.old and not edit.new and previous.blocks[edit.old.start].kind == "thinking"
+    if was_thinking and any(part.lost_thinking for part in prompt.parts):
+        return Spot.THINKING
+    return Spot.WINDOW if not edit.moved and slides_the_window(previous, edit) else Spot.HISTORY
+
+
+def _hold_edited(found: Comparison, family: Family, prompt: Prompt, previous: Prompt, edit: Edit) -> float:
+    """Returns how many tokens into the edit the first difference lies."""
+    first = 0.0
+    for index, old_index in zip(edit.new, edit.old, strict=False):
+        block, other = prompt.blocks[index], previous.blocks[old_index]
+        if are_comparable(block, other):
+            opening = shared_opening(family.store, block, other).tokens
+            rest = shared_tokens(family.store, block, other) - opening
+            start, end = prompt.ends[index], prompt.ends[index + 1]
+            found.hold(start, start + opening, previous.ends[old_index] + opening)
+            found.hold(end - rest, end, previous.ends[old_index + 1])
+            first = opening if index == edit.new.start else first
+    return first

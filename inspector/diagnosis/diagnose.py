@@ -1,0 +1,164 @@
+"""Replays a log, and gives each request a verdict."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from inspector.caches.entries import Cause
+from inspector.caches.reading import Reading
+from inspector.caches.replay import replay
+from inspector.caches.traffic import as_sent
+from inspector.costs.prices import PriceList, storage_cost
+from inspector.diagnosis.baselines import Baselines
+from inspector.diagnosis.blame import blame
+from inspector.diagnosis.families.family import Family, find_families
+from inspector.diagnosis.usage_alone import shortfall
+from inspector.diagnosis.verdict import Hurdle, Outcome, Verdict
+from inspector.logs.exchange import Doubt, Gap
+from inspector.logs.formats.litellm import CUT_MARK
+from inspector.prompts.model import Request
+from inspector.tokens.claude_counter import ClaudeCounter
+from inspector.tokens.passages import PassageStore
+
+_ORDER = {cause: place for place, cause in enumerate(Cause)}
+
+Judgement = tuple[Reading | None, list[Hurdle] | None]  # the baseline, and the hurdles unless it cannot be judged
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    store: PassageStore
+    verdicts: Sequence[Verdict]  # in log order
+    timeline: Sequence[Verdict]  # in order of start
+    families: Sequence[Family]
+
+    @cached_property
+    def last_start(self) -> float | None:
+        return max((verdict.request.start for verdict in self.timeline if verdict.request.start), default=None)
+
+    def __getitem__(self, number: int) -> Verdict:
+        return self.verdicts[number - 1]
+
+    def baseline(self, verdict: Verdict) -> Verdict | None:
+        return None if verdict.baseline is None else self[verdict.baseline]
+
+    def family(self, verdict: Verdict) -> Family | None:
+        return None if verdict.family is None else self.families[verdict.family - 1]
+
+
+def diagnose(
+    store: PassageStore,
+    requests: Sequence[Request],
+    prices: PriceList,
+    counter: ClaudeCounter | None = None,
+    on_step: Callable[[], None] | None = None,
+) -> Diagnosis:
+    replayed = replay(store, as_sent(store, requests), counter=counter, on_step=on_step)
+    readings = {reading.call.request.number: reading for reading in replayed}
+    families = find_families(store, [reading.call for reading in readings.values() if not reading.call.request.failed])
+    judged = {number: (family, judgement) for family in families for number, judgement in _judgements(family, readings)}
+    verdicts: dict[int, Verdict] = {}
+    for rank, (number, reading) in enumerate(readings.items()):
+        if reading.call.request.failed:
+            verdicts[number] = Verdict(reading.request, reading, rank, Outcome.FAILED, conversation=number)
+            continue
+        family, judgement = judged[number]
+        turn = family.turns.get(number)
+        conversation = verdicts[turn.previous].conversation if turn else number
+        verdicts[number] = _verdict(reading, rank, family, conversation, judgement, prices)
+    return Diagnosis(store, [verdicts[request.number] for request in requests], list(verdicts.values()), families)
+
+
+def _judgements(family: Family, readings: Mapping[int, Reading]) -> Iterator[tuple[int, Judgement]]:
+    baselines = Baselines(family, readings)
+    for call in family.calls:
+        number = call.request.number
+        reading, turn = readings[number], family.turns.get(number)
+        hurdles: list[Hurdle] | None = [] if _can_be_judged(reading) else None
+        if call.request.prompt is None:
+            earlier = readings[turn.previous] if turn else None
+            if earlier and hurdles is not None and call.scheme.can_lose:
+                hurdles = shortfall(reading, earlier)
+        elif baseline := baselines.find(reading):
+            earlier = baseline.reading
+            if hurdles is not None and call.scheme.can_lose:
+                hurdles = blame(family, reading, baseline)
+                if hurdles and _may_be_the_loggers_doing(family.store, reading, earlier, hurdles):
+                    hurdles = [Hurdle(Cause.UNEXPLAINED, tokens=sum([hurdle.tokens for hurdle in hurdles]))]
+                # Only a bill can contradict the rules.
+                if hurdles and not reading.measured and any(item.cause == Cause.UNEXPLAINED for item in hurdles):
+                    hurdles = None
+        else:
+            earlier = readings[source.user] if (source := reading.source) else None
+        was_compacted = (turn is not None and turn.compacted) or call.request.reply.cleared_history
+        if was_compacted and hurdles is not None and all(hurdle.cause != Cause.COMPACTED for hurdle in hurdles):
+            hurdles.append(Hurdle(Cause.COMPACTED))
+        yield number, (earlier, hurdles)
+
+
+def _can_be_judged(reading: Reading) -> bool:
+    request, usage = reading.call.request, reading.call.request.reply.usage
+    if request.prompt is None:
+        return bool(request.session) and reading.measured
+    if not reading.call.scheme.can_lose:
+        return True
+    # Later passes read what the first one wrote, which hides what the first one read.
+    hidden = reading.doubt == Doubt.PASSES and usage and usage.tokens.read and not usage.first_pass
+    return reading.call.complete and not hidden and reading.doubt != Doubt.IMPOSSIBLE
+
+
+def _may_be_the_loggers_doing(store: PassageStore, reading: Reading, earlier: Reading, hurdles: list[Hurdle]) -> bool:
+    """Whether a difference lies where the logger cut a long text short."""
+    if Gap.CUT not in reading.request.gaps | earlier.request.gaps:
+        return False
+    for difference in [hurdle.difference for hurdle in hurdles if hurdle.difference][:1]:
+        for block in reading.call.prompt.blocks[difference.blocks.start : difference.blocks.stop][:1]:
+            text = b"".join(store.read(field.passage) for field in block.fields)
+            return CUT_MARK.encode() in text[: difference.text[1] if difference.text else None]
+        return True
+    return False
+
+
+def _verdict(
+    reading: Reading, rank: int, family: Family, conversation: int, judgement: Judgement, prices: PriceList
+) -> Verdict:
+    request, tokens = reading.call.request, reading.tokens
+    earlier, hurdles = judgement
+    lost, causes = 0, set()
+    for hurdle in hurdles or ():
+        lost += hurdle.tokens
+        causes.add(hurdle.cause)
+    if not lost and not tokens.read:
+        causes.add(Cause.TOO_SHORT if _is_too_short(reading) else Cause.COLD)
+    outcome = Outcome.MISS if not tokens.read else Outcome.PARTIAL if lost else Outcome.HIT
+    now, then = request.start, earlier.call.request.start if earlier else None
+    cost = lost_usd = None
+    if rates := prices.rates(request, tokens.input):
+        cost = rates.cost(tokens) + ((storage_cost(request, tokens.input) or 0) if request.stores_for else 0)
+        lost_usd = rates.premium(tokens, lost) if lost else 0.0
+    return Verdict(
+        request,
+        reading,
+        rank,
+        outcome,
+        tuple(sorted(causes, key=_ORDER.__getitem__)) if causes else (),
+        tuple(hurdles or ()),
+        lost,
+        family.number,
+        conversation,
+        earlier.call.request.number if earlier else None,
+        None if now is None or then is None else now - then,
+        hurdles is None,
+        rates,
+        cost,
+        lost_usd,
+    )
+
+
+def _is_too_short(reading: Reading) -> bool:
+    call = reading.call
+    if reading.tokens.write or not call.scheme.can_lose:
+        return False
+    if call.request.prompt and call.marks:
+        return call.prompt.ends[call.marks[-1].position] < reading.use.least
+    return reading.tokens.input < call.request.rules.minimum

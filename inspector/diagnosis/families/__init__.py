@@ -1,0 +1,1 @@
+"""Families, their conversations and their templates, found from the requests alone."""

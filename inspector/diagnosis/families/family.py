@@ -1,0 +1,157 @@
+"""Sorts a log's calls into families, and each family's into conversations."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from inspector.caches.scheme import Call
+from inspector.diagnosis.families.compactions import compactions
+from inspector.diagnosis.families.kinship import KEEPS_CHANGING, Kinship
+from inspector.diagnosis.families.sharing import LEAST_MOVE
+from inspector.diagnosis.families.starts import read_starts
+from inspector.diagnosis.families.template import Member, Template
+from inspector.diagnosis.families.turns import Turn, TurnFinder
+from inspector.tokens.passages import PassageStore
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Requests built by the same code. The mappings are by request number."""
+
+    store: PassageStore
+    number: int
+    calls: Sequence[Call]  # in order of start
+    turns: Mapping[int, Turn]  # of those that continue a conversation
+    fresh_from: Mapping[int, int]  # of the others: the block from which on their text is new to the family
+
+    @property
+    def has_prompts(self) -> bool:
+        return self.calls[0].request.prompt is not None
+
+    @cached_property
+    def trailer_blocks(self) -> int:
+        """How many blocks a request usually ends with that the next turn leaves out."""
+        counts = Counter([turn.dropped for turn in self.turns.values() if not turn.compacted])
+        return counts.most_common(1)[0][0] if counts else 0
+
+    @cached_property
+    def template(self) -> Template:
+        return Template(self.store, self._members())
+
+    def _members(self) -> list[Member]:
+        following = {turn.previous: turn for turn in reversed(list(self.turns.values())) if not turn.compacted}
+        ranks = {call.request.number: rank for rank, call in enumerate(self.calls)}
+        members: list[Member] = []
+        for rank, call in enumerate(self.calls):
+            prompt, number = call.prompt, call.request.number
+            turn = self.turns.get(number)
+            previous = ranks.get(turn.previous) if turn else None
+            conversation = rank if previous is None else members[previous].conversation
+            if turn and previous is not None and not turn.compacted:
+                earlier = self.calls[previous].prompt
+                opening = members[previous].form[earlier.system_end - earlier.tools_end :]
+            else:
+                previous, later = None, following.get(number)
+                trailer = later.dropped + bool(later.growth) if later else self.trailer_blocks
+                opening = prompt.blocks[prompt.system_end : max(len(prompt.blocks) - trailer, 0)]
+            members.append(
+                Member(prompt.blocks[prompt.tools_end : prompt.system_end] + opening, conversation, previous)
+            )
+        return members
+
+
+def find_families(store: PassageStore, calls: Sequence[Call]) -> list[Family]:
+    """`calls` are those that were served, in order of start."""
+    with_prompts = [call for call in calls if call.request.prompt]
+    kinship = Kinship(store)
+    heads = {call.request.number: kinship.head_of(call.prompt) for call in with_prompts}
+    turns = _turns(store, with_prompts, kinship, heads)
+    _join_strangers(with_prompts, kinship, heads, turns)
+
+    members: defaultdict[int | None, list[Call]] = defaultdict(list)
+    for call in calls:
+        head = heads.get(call.request.number)
+        members[None if head is None else kinship.groups.leader(head)].append(call)
+    return [_family(store, number, own, turns) for number, own in enumerate(members.values(), 1)]
+
+
+def _family(store: PassageStore, number: int, calls: list[Call], every_turn: Mapping[int, Turn]) -> Family:
+    if calls[0].request.prompt is None:
+        return Family(store, number, calls, _turns_by_session(calls), {})
+    turns = {call.request.number: turn for call in calls if (turn := every_turn.get(call.request.number))}
+    if len(calls) == 1:
+        return Family(store, number, calls, turns, {})
+    starts = read_starts(store, calls, turns)
+    turns |= starts.grown
+    numbers = {call.request.number for call in calls}
+    turns |= compactions(store, calls, {own: turn for own, turn in turns.items() if turn.previous in numbers})
+    return Family(store, number, calls, turns, starts.fresh_from)
+
+
+def _turns(store: PassageStore, calls: Sequence[Call], kinship: Kinship, heads: Mapping[int, int]) -> dict[int, Turn]:
+    """A request of another family that carries a conversation's history is a side call, with three exceptions."""
+    finders: defaultdict[str, TurnFinder] = defaultdict(lambda: TurnFinder(store))
+    by_number, groups = {call.request.number: call for call in calls}, kinship.groups
+    turns, crossings = {}, {}
+    for number, call in by_number.items():
+        if link := finders[call.request.account].link(call, groups.leader(heads[number])):
+            earlier = by_number[link.turn.previous]
+            if link.same_kin or not (_has_system_prompt(call) or _has_system_prompt(earlier)):
+                # Without a system prompt, the first message was all there was to go by.
+                groups.join(heads[link.turn.previous], heads[number])
+                turns[number] = link.turn
+            else:
+                crossings[number] = link.turn
+    continued = {turn.previous for turn in turns.values()}
+    models = {number: call.request.rules.model for number, call in by_number.items()}
+    uses = Counter(heads.values())
+    for number, turn in crossings.items():
+        before = crossings.get(turn.previous)
+        if before and all(uses[heads[one]] == 1 for one in (number, turn.previous, before.previous)):
+            # Its system prompt is written anew on every turn.
+            turns |= {number: turn, turn.previous: before}
+            groups.join(heads[before.previous], heads[turn.previous])
+            groups.join(heads[before.previous], heads[number])
+        elif number in continued and turn.previous not in continued and models[number] != models[turn.previous]:
+            # It moved to another model, which has a system prompt of its own.
+            turns[number] = turn
+    return turns
+
+
+def _join_strangers(
+    calls: Sequence[Call], kinship: Kinship, heads: Mapping[int, int], turns: Mapping[int, Turn]
+) -> None:
+    """Joins the conversations that each have instructions of their own, but the same tools and the same shape."""
+    starts: defaultdict[int, list[Call]] = defaultdict(list)
+    for call in calls:
+        if call.request.number not in turns:
+            starts[kinship.groups.leader(heads[call.request.number])].append(call)
+    loners = [(leader, own[0]) for leader, own in starts.items() if len(own) == 1]
+    quoted = Counter([digest for _, call in loners for digest in call.prompt.digests[call.prompt.system_end :]])
+    alike: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for leader, call in loners:
+        prompt, tools = call.prompt, kinship.heads[leader].tools
+        messages = range(prompt.system_end, len(prompt.blocks))
+        # Those that quote one text are side calls.
+        if all(quoted[prompt.digests[at]] == 1 or prompt.blocks[at].tokens < LEAST_MOVE for at in messages):
+            alike[call.request.rules, tools, prompt.system_end, len(messages), prompt.asked].append(leader)
+    for leaders in alike.values():
+        for leader in leaders if len(leaders) >= KEEPS_CHANGING else ():
+            kinship.groups.join(leaders[0], leader)
+
+
+def _has_system_prompt(call: Call) -> bool:
+    return call.prompt.system_end > call.prompt.tools_end
+
+
+def _turns_by_session(calls: Sequence[Call]) -> dict[int, Turn]:
+    turns = {}
+    latest: dict[tuple[str, str], int] = {}
+    for call in calls:
+        request = call.request
+        if request.session:
+            if previous := latest.get((request.account, request.session)):
+                turns[request.number] = Turn(previous, 0, 0)
+            latest[request.account, request.session] = request.number
+    return turns

@@ -1,0 +1,112 @@
+"""Tells which requests were built from the same instructions.
+
+A family that is too wide does little harm, since a fix still has to win its replay. One that is too narrow hides
+faults. So any good sign of a common template joins two heads.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from inspector.diagnosis.families.groups import Groups
+from inspector.prompts.compare import block_label
+from inspector.prompts.model import Block, Prompt
+from inspector.tokens.lines import lines_of
+from inspector.tokens.passages import Passage, PassageStore
+
+KEEPS_CHANGING = 3  # values; two can be two things, but three are a pattern
+_BYTES_PER_TOKEN = 4
+_CACHEABLE_BYTES = 1024 * _BYTES_PER_TOKEN
+_FRAME_BYTES = 200
+_VALUE = re.compile(rb"\S*\d\S*")
+_WORDS = re.compile(rb"[A-Za-z\x80-\xff]{3}.*[A-Za-z\x80-\xff]{3}")
+
+
+class Head(NamedTuple):
+    """The tools and the instructions. A request with no system prompt has its instructions in its first message."""
+
+    tools: frozenset[str]
+    tool_bytes: int
+    blocks: tuple[Block, ...]
+
+
+class Kinship:
+    def __init__(self, store: PassageStore) -> None:
+        self.groups: Groups[int] = Groups()
+        self.heads: list[Head] = []
+        self._store = store
+        self._numbers: dict[tuple[int, ...], int] = {}
+        self._toolsets: dict[tuple[int, ...], frozenset[str]] = {}
+        self._owners: dict[int, int] = {}  # the first head with each piece and line
+        self._framed: defaultdict[tuple[frozenset[str], bytes, bytes], list[int]] = defaultdict(list)
+
+    def head_of(self, prompt: Prompt) -> int:
+        end = prompt.system_end
+        if end == prompt.tools_end:
+            end += sum(1 for _ in takewhile(lambda block: block.role != "assistant", prompt.blocks[end:]))
+        number = self._numbers.get(key := prompt.digests[:end])
+        if number is None:
+            number = self._numbers[key] = len(self.heads)
+            tool_bytes = prompt.ends[prompt.tools_end] * _BYTES_PER_TOKEN
+            self.heads.append(Head(self._tool_names(prompt), tool_bytes, prompt.blocks[prompt.tools_end : end]))
+            self._join_by_text(number)
+            self._join_by_frame(number)
+        return number
+
+    def _tool_names(self, prompt: Prompt) -> frozenset[str]:
+        key = prompt.digests[: prompt.tools_end]
+        if key not in self._toolsets:
+            self._toolsets[key] = frozenset(block_label(self._store, tool) for tool in prompt.blocks[: len(key)])
+        return self._toolsets[key]
+
+    def _join_by_text(self, number: int) -> None:
+        """Most of its instructions are another's, or with the same tools enough of them to cache."""
+        head, owners, size = self.heads[number], self._owners, 0
+        shared: Counter[int] = Counter()
+        for piece in _pieces(head):
+            size += piece.size
+            if (owner := owners.get(piece.digest)) is not None:
+                shared[owner] += piece.size
+                continue
+            for line, line_size in zip(*lines_of(self._store, piece), strict=True):
+                if (owner := owners.setdefault(line, number)) != number:
+                    shared[owner] += line_size
+            owners.setdefault(piece.digest, number)
+        by_group: Counter[int] = Counter()
+        for owner, count in shared.items():
+            by_group[self.groups.leader(owner)] += count
+        kin = []
+        for owner in shared.keys() - {number}:
+            other, count = self.heads[owner], by_group[self.groups.leader(owner)]
+            own_tools = max(head.tool_bytes, other.tool_bytes) if head.tools.isdisjoint(other.tools) else 0
+            if 2 * count >= size + own_tools or (head.tools == other.tools and count >= _CACHEABLE_BYTES):
+                kin.append(owner)
+        for owner in kin:
+            self.groups.join(owner, number)
+
+    def _join_by_frame(self, number: int) -> None:
+        """It has the same tools, and opens or closes with the same line apart from any values."""
+        head = self.heads[number]
+        pieces = list(_pieces(head))
+        if not pieces:
+            return
+        first = _bare(self._store.read(pieces[0]).lstrip()[:_FRAME_BYTES].partition(b"\n")[0])
+        last = _bare(self._store.read(pieces[-1]).rstrip()[-_FRAME_BYTES:].rpartition(b"\n")[2])
+        for frame in {(first, last), (first, b""), (b"", last)} - {(b"", b"")}:
+            alike = self._framed[head.tools, *frame]
+            alike.append(number)
+            # With no tools to go by, two features may well share one stock line.
+            if head.tools or all(frame) or len(alike) >= KEEPS_CHANGING:
+                for other in alike[-KEEPS_CHANGING:]:
+                    self.groups.join(other, number)
+
+
+def _pieces(head: Head) -> Iterator[Passage]:
+    return (piece for block in head.blocks for field in block.fields for piece in field.passage.leaves())
+
+
+def _bare(line: bytes) -> bytes:
+    line = _VALUE.sub(b"#", line)
+    return line if _WORDS.search(line) else b""

@@ -1,0 +1,195 @@
+"""A family's system prompt and opening messages, as constant text with slots."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from inspector.diagnosis.families.groups import Groups
+from inspector.diagnosis.families.presence import Gap, Presence, Sighting
+from inspector.diagnosis.families.releases import family_releases, group_releases
+from inspector.diagnosis.families.runs import Form, Run, cut_into_runs
+from inspector.diagnosis.families.sharing import LEAST_MOVE, Per, grouped_runs, per_of_the_rest, restless_runs
+from inspector.diagnosis.text_changes import line_label
+from inspector.prompts.compare import block_label, text_of
+from inspector.prompts.model import Block, Prompt
+from inspector.tokens.passages import PassageStore
+
+NO_SLOT = 0
+_LONGEST_LABELLED = 200  # bytes
+_MOST_SLOTS = 4  # of one kind; those behind them count as one, so that the search for fixes stays short
+
+SlotKey = tuple[Per, Gap]
+
+
+class Filling(NamedTuple):
+    """What is known of one run of text."""
+
+    per: Per
+    slot: int = NO_SLOT
+    share: int = 1  # the conversations that have a group's text
+    released: bool = False
+    by_chance: bool = False  # two requests can both have it for no reason that code could use
+
+
+class Stretch(NamedTuple):
+    identity: int
+    start: int  # bytes into its block's text
+    end: int
+    offset: float  # estimated tokens into its block
+    tokens: float
+    filling: Filling
+
+
+class Placed(NamedTuple):
+    """A stretch in one prompt, in estimated tokens."""
+
+    stretch: Stretch
+    block: int
+    start: float
+    end: float
+
+
+class Member(NamedTuple):
+    """A request as the template sees it. Other requests are named by their rank in the family."""
+
+    form: Form
+    conversation: int
+    previous: int | None
+
+
+_CONSTANT = Filling(Per.CONSTANT)
+
+
+class Template:
+    def __init__(self, store: PassageStore, members: Sequence[Member]) -> None:
+        self._store = store
+        keys = [tuple([block.digest for block in member.form]) for member in members]
+        forms = dict(zip(keys, (member.form for member in members), strict=True))
+        runs = cut_into_runs(store, forms.values())
+        orders = {key: tuple([run.identity for digest in key for run in runs[digest]]) for key in forms}
+        sets = {key: frozenset(order) for key, order in orders.items()}
+        constant = frozenset.intersection(*sets.values())
+
+        self._sources: dict[int, tuple[Block, Run]] = {}
+        self._tokens: dict[int, float] = {}
+        self._gaps: dict[int, Gap] = {}
+        self._neighbours: Groups[Gap] = Groups()
+        for form in forms.values():
+            self._survey(form, runs, constant)
+        sightings = [Sighting(sets[key], orders[key], *member[1:]) for key, member in zip(keys, members, strict=True)]
+        fillings = self._fillings(Presence(sightings, constant, self._gaps))
+        # A slot that holds both a group's text and a conversation's counts as the group's.
+        self.slots = {filling.slot: filling.per for filling in sorted(fillings.values(), reverse=True)}
+        blocks = {block.digest: block for form in forms.values() for block in form}
+        self.cuts = {digest: _stretches(block, runs[digest], fillings) for digest, block in blocks.items()}
+
+    def front_end(self, prompt: Prompt) -> int:
+        """Where the blocks end that the template describes. Behind them is history."""
+        end = prompt.tools_end
+        while end < len(prompt.digests) and prompt.digests[end] in self.cuts:
+            end += 1
+        return end
+
+    def placed(self, prompt: Prompt, end: int) -> list[Placed]:
+        found, ends = [], prompt.ends
+        for index in range(prompt.tools_end, end):
+            start, stretches = ends[index], self.cuts[prompt.digests[index]]
+            for stretch in stretches[:-1]:
+                found.append(Placed(stretch, index, start + stretch.offset, start + stretch.offset + stretch.tokens))
+            found.append(Placed(stretches[-1], index, start + stretches[-1].offset, ends[index + 1]))
+        return found
+
+    def text(self, identity: int) -> str:
+        block, run = self._sources[identity]
+        passage = text_of(block)
+        if passage is None:
+            return block_label(self._store, block)
+        return self._store.read_range(passage, run.start, run.end).decode(errors="ignore")
+
+    def text_in_front(self, identity: int) -> str:
+        """The constant text that stands nearest in front of a varying run."""
+        anchor = self._gaps[identity][1]
+        return self.text(anchor) if anchor else ""
+
+    def constant_lines(self) -> Iterator[str]:
+        """Of the system prompt."""
+        for identity, (block, _) in self._sources.items():
+            if identity not in self._gaps and block.role == "system":
+                yield from self.text(identity).splitlines()
+
+    def _survey(self, form: Form, runs: dict[int, tuple[Run, ...]], constant: frozenset[int]) -> None:
+        """Notes the gap in which each run stands, and joins the gaps that only a label keeps apart."""
+        anchor, latest, between, in_system = 0, None, 0.0, True
+        for block in form:
+            in_system = in_system and block.role == "system"
+            for run in runs[block.digest]:
+                identity = run.identity
+                if identity not in self._sources:
+                    self._sources[identity], self._tokens[identity] = (block, run), _tokens(block, run.start, run.end)
+                if identity in constant:
+                    anchor, between = identity, between + self._tokens[identity]
+                    continue
+                gap = self._gaps.setdefault(identity, (in_system, anchor))
+                if latest and latest != gap and latest[0] == gap[0] and between < LEAST_MOVE:
+                    self._neighbours.join(latest, gap)
+                latest, between = gap, 0
+
+    def _fillings(self, presence: Presence) -> dict[int, Filling]:
+        labels = {
+            identity: words
+            for identity in self._gaps
+            if 0 < (source := self._sources[identity][1]).end <= source.start + _LONGEST_LABELLED
+            and (words := line_label(self.text(identity)))
+        }
+        periods = family_releases(presence, self.text)
+        released = periods | group_releases(presence, self.text)
+        restless = restless_runs(presence, presence.changing - released, labels) - periods
+        grouped = grouped_runs(presence, restless | periods, self._tokens)
+        per_of = per_of_the_rest(presence, restless, labels)
+
+        slots: dict[SlotKey, int] = {}
+        by_label: dict[tuple[bool, str], int] = {}
+        by_kind: defaultdict[tuple[Per, bool], list[int]] = defaultdict(list)
+        fillings = {}
+        for run, gap in self._gaps.items():
+            share = len(presence.conversations[run])
+            if run in periods or run in restless:
+                per = Per.PERIOD if run in periods else Per.REQUEST
+            else:
+                per = Per.GROUP if run in grouped else per_of(run)
+            kind = Per.GROUP if per == Per.CONVERSATION else per  # one fix orders both
+            key, label = (kind, self._neighbours.leader(gap)), labels.get(run) if per == Per.REQUEST else None
+            if key not in slots:
+                alike = by_kind[kind, gap[0]]
+                if label and (gap[0], label) in by_label:  # the same line, in a place that drifts
+                    slots[key] = by_label[gap[0], label]
+                else:
+                    alike += [len(slots) + 1] * (len(alike) < _MOST_SLOTS)
+                    slots[key] = alike[-1]
+            if label:
+                by_label.setdefault((gap[0], label), slots[key])
+            by_chance = per == Per.REQUEST or (per == Per.CONVERSATION and share > 1)
+            is_released = run in released and run not in restless
+            fillings[run] = Filling(per, slots[key], share if per == Per.GROUP else 1, is_released, by_chance)
+        return fillings
+
+
+def _tokens(block: Block, start: int, end: int) -> float:
+    passage = text_of(block)
+    return block.fields[0].tokens * (end - start) / passage.size if passage and passage.size else block.tokens
+
+
+def _stretches(block: Block, runs: tuple[Run, ...], fillings: dict[int, Filling]) -> tuple[Stretch, ...]:
+    return tuple(
+        [
+            Stretch(
+                identity,
+                start,
+                end,
+                _tokens(block, 0, start) if start else 0,
+                _tokens(block, start, end),
+                fillings.get(identity, _CONSTANT),
+            )
+            for identity, start, end in runs
+        ]
+    )

@@ -1,0 +1,137 @@
+"""Finds the earlier request whose history a request carries."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from inspector.caches.scheme import Call
+from inspector.diagnosis.edits import LEAST_ANCHOR_TOKENS
+from inspector.prompts.compare import shared_tokens, text_of
+from inspector.prompts.model import Block, Prompt
+from inspector.tokens.passages import PassageStore
+
+_MOST_ASKERS = 4  # remembered for one block, and tried for one request
+_MOST_SUMMARY_BLOCKS = 2
+
+
+class Growth(NamedTuple):
+    """A block that is the previous turn's with more text put in at one place."""
+
+    block: int
+    at: int  # bytes of it in front of the new text
+    size: int  # bytes of new text
+
+
+class Turn(NamedTuple):
+    """How a request follows the previous one of its conversation."""
+
+    previous: int
+    added: int  # blocks at its end that are new
+    dropped: int  # blocks at the previous one's end that never joined the history
+    compacted: bool = False
+    growth: Growth | None = None
+
+
+class Link(NamedTuple):
+    same_kin: bool
+    added: int  # negated, so that the latest turn ranks highest
+    shared_blocks: int
+    rank: int
+    turn: Turn
+
+
+class TurnFinder:
+    """Takes one account's calls in order of start."""
+
+    def __init__(self, store: PassageStore) -> None:
+        self._store = store
+        self._calls: list[tuple[Call, int]] = []
+        self._by_whole_prompt: dict[int, int] = {}
+        self._askers: defaultdict[int, list[int]] = defaultdict(list)  # by block, who had it in their newest turn
+
+    def link(self, call: Call, kin: int) -> Link | None:
+        prompt = call.prompt
+        reply, question = newest_turn(prompt)
+        found = self._best(prompt, reply, kin) if reply < question else None
+        rank = len(self._calls)
+        self._calls.append((call, kin))
+        self._by_whole_prompt[hash(prompt.digests)] = rank
+        for digest in prompt.digests[max(question - 1, reply) :]:
+            askers = self._askers[digest]
+            askers.append(rank)
+            del askers[:-_MOST_ASKERS]
+        return found
+
+    def _best(self, prompt: Prompt, reply: int, kin: int) -> Link | None:
+        if (rank := self._by_whole_prompt.get(hash(prompt.digests[:reply]))) is not None:
+            added = len(prompt.blocks) - reply
+            return Link(True, -added, reply, rank, Turn(self._calls[rank][0].request.number, added, 0))
+        links, own = [], set(prompt.digests)
+        for rank in self._candidates(prompt, reply):
+            earlier, earlier_kin = self._calls[rank]
+            if ends := self._carried(prompt, reply, earlier.prompt):
+                turn, shared = Turn(earlier.request.number, *ends), len(own.intersection(earlier.prompt.digests))
+                links.append(Link(kin == earlier_kin, -turn.added, shared, rank, turn))
+        return max(links, default=None)
+
+    def _candidates(self, prompt: Prompt, reply: int) -> Iterator[int]:
+        """Those that asked the blocks just in front of the newest reply, or else the nearest to them."""
+        seen: set[int] = set()
+        run_has_ended = False
+        for index in range(reply - 1, prompt.system_end - 1, -1):
+            if seen and (run_has_ended or len(seen) > 2 * _MOST_ASKERS):
+                return
+            run_has_ended = prompt.blocks[index].role == "assistant"
+            for rank in self._askers.get(prompt.digests[index], ()):
+                if rank not in seen:
+                    seen.add(rank)
+                    yield rank
+
+    def _carried(self, prompt: Prompt, reply: int, earlier: Prompt) -> tuple[int, int] | None:
+        """A turn's `added` and `dropped`, if the prompt holds the earlier one's question and a reply to it."""
+        blocks, digests, old = prompt.blocks, prompt.digests, earlier.digests
+        old_reply, question = newest_turn(earlier)
+        asked = {digest: index for index, digest in enumerate(old[question:], question)}
+        before_reply = range(reply - 1, prompt.system_end - 1, -1)
+        last = next((index for index in before_reply if digests[index] in asked), None)
+        if last is not None:
+            old_last = asked[digests[last]]
+        elif old_reply < question and (last := self._reworded(prompt, before_reply, earlier, question)) is not None:
+            old_last = question - 1
+        else:
+            return None
+        history = digests[prompt.system_end : last + 1]
+        unknown = len(history) - sum(map(set(old).__contains__, history))
+        after_a_summary = unknown <= _MOST_SUMMARY_BLOCKS and blocks[last].tokens >= LEAST_ANCHOR_TOKENS
+        if 2 * unknown > len(history) and not after_a_summary:
+            return None
+        answer = next(index for index in range(last + 1, reply + 1) if blocks[index].role == "assistant")
+        rewritten = min(answer - last, len(old) - old_last) - 1
+        return len(blocks) - last - 1 - rewritten, len(old) - old_last - 1 - rewritten
+
+    def _reworded(self, prompt: Prompt, places: range, earlier: Prompt, question: int) -> int | None:
+        """Where the earlier reply stands, if the question behind it was kept in other words."""
+        at = next((index for index in places[1:] if prompt.digests[index] == earlier.digests[question - 1]), None)
+        if at is not None and any(self._holds(prompt.blocks[at + 1], block) for block in earlier.blocks[question:]):
+            return at
+        return None
+
+    def _holds(self, kept: Block, sent: Block) -> bool:
+        text, other = text_of(kept), text_of(sent)
+        if text and other and self._store.read(text).strip() in self._store.read(other):
+            return True
+        return 2 * shared_tokens(self._store, kept, sent) >= min(kept.tokens, sent.tokens)
+
+
+def newest_turn(prompt: Prompt) -> tuple[int, int]:
+    """Where the last reply starts, and the question behind it. Both are the same if there is no reply."""
+    blocks, first = prompt.blocks, prompt.system_end
+    at = len(blocks)
+    while at > first and blocks[at - 1].role == "assistant":  # a prefill
+        at -= 1
+    while at > first and blocks[at - 1].role != "assistant":
+        at -= 1
+    question = at
+    while at > first and blocks[at - 1].role == "assistant":
+        at -= 1
+    return at, question

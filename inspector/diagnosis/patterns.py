@@ -1,0 +1,105 @@
+"""Groups the requests of a family that share a cause and a place."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import NamedTuple
+
+from inspector.caches.entries import Cause
+from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.families.family import Family
+from inspector.diagnosis.families.releases import replaced_for_good
+from inspector.diagnosis.hurdle_names import name_of
+from inspector.diagnosis.text_changes import is_clockwork
+from inspector.diagnosis.verdict import ANYWHERE, Hurdle, Site, Spot, Verdict
+from inspector.prompts.model import Prompt
+from inspector.prompts.settings import IMAGES, MODEL, PLATFORM, UPSTREAM
+
+
+class Key(NamedTuple):
+    family: int
+    cause: Cause
+    site: Site = ANYWHERE
+
+
+@dataclass(frozen=True, eq=False)
+class Pattern:
+    """A finding whose kind is not yet known."""
+
+    key: Key
+    requests: tuple[int, ...]  # in order of start
+    example: int  # the one that lost the most to it
+    lost_tokens: int
+    lost_usd: float | None
+    is_meant: bool = False  # so it gets no fix, whatever one would win
+
+
+def find_patterns(diagnosis: Diagnosis, family: Family) -> list[Pattern]:
+    groups: defaultdict[tuple[Cause, Site], list[Verdict]] = defaultdict(list)
+    for call in family.calls:
+        verdict = diagnosis[call.request.number]
+        for hurdle in verdict.hurdles:
+            groups[hurdle.cause, hurdle.site].append(verdict)
+        if Cause.TOO_SHORT in verdict.causes and _was_meant_to_cache(verdict):
+            groups[Cause.TOO_SHORT, ANYWHERE].append(verdict)
+    patterns = [summed(Key(family.number, *place), verdicts) for place, verdicts in groups.items()]
+    return [replace(pattern, is_meant=_is_meant(diagnosis, family, pattern)) for pattern in patterns]
+
+
+def summed(key: Key, verdicts: Sequence[Verdict]) -> Pattern:
+    shares = [
+        sum([hurdle.tokens for hurdle in verdict.hurdles if hurdle.cause == key.cause and hurdle.site == key.site])
+        for verdict in verdicts
+    ]
+    dollars = [
+        verdict.lost_usd * share / max(verdict.lost_tokens, 1)
+        for verdict, share in zip(verdicts, shares, strict=True)
+        if verdict.lost_usd is not None
+    ]
+    numbers = tuple([verdict.number for verdict in verdicts])
+    return Pattern(key, numbers, numbers[shares.index(max(shares))], sum(shares), sum(dollars) if dollars else None)
+
+
+def example_of(diagnosis: Diagnosis, key: Key, number: int) -> tuple[Verdict, Hurdle]:
+    return diagnosis[number], diagnosis[number].hurdle(key.cause, key.site) or Hurdle(key.cause, key.site)
+
+
+def setting_value(prompt: Prompt, name: str) -> str | None:
+    setting = prompt.settings.by_name.get(name)
+    return setting.value if setting else None
+
+
+def _was_meant_to_cache(verdict: Verdict) -> bool:
+    """A small side call is no finding; a marker that is too early, or a short prompt that repeats, is."""
+    marks = verdict.reading.call.marks
+    return verdict.request.prompt is not None and bool(marks) and (not marks[-1].automatic or bool(verdict.baseline))
+
+
+def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
+    key = pattern.key
+    spot, name = key.site
+    if key.cause == Cause.COMPACTED or spot in (Spot.RELEASE, Spot.THINKING) or name == IMAGES:
+        return True
+    prompts = [call.prompt for call in family.calls]
+    if spot == Spot.TOOLS:
+        naming = name_of(diagnosis, *example_of(diagnosis, key, pattern.example)).naming
+        toolsets = [frozenset(prompt.digests[: prompt.tools_end]) for prompt in prompts]
+        return replaced_for_good(toolsets) and not is_clockwork(naming.before, naming.after)
+    if spot != Spot.SETTING or name == UPSTREAM:
+        return False
+    if name in (MODEL, PLATFORM):
+        return not any(_returns(values) for values in _by_conversation(diagnosis, family, str(name)))
+    return replaced_for_good([setting_value(prompt, str(name)) for prompt in prompts])
+
+
+def _by_conversation(diagnosis: Diagnosis, family: Family, name: str) -> Iterator[list[str | None]]:
+    values: defaultdict[int, list[str | None]] = defaultdict(list)
+    for call in family.calls:
+        values[diagnosis[call.request.number].conversation].append(setting_value(call.prompt, name))
+    return iter(values.values())
+
+
+def _returns(values: list[str | None]) -> bool:
+    """Whether a value comes back after another."""
+    return len(list(groupby(values))) > len(set(values))

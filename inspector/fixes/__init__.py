@@ -1,0 +1,1 @@
+"""What a user could change, tried by replaying the traffic with that change."""

@@ -1,0 +1,65 @@
+"""One family's traffic and its troubles, from which fixes are proposed."""
+
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+
+from inspector.caches.entries import Cause
+from inspector.caches.scheme import Call
+from inspector.costs.prices import Rates, usual_rates
+from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.families.family import Family
+from inspector.diagnosis.hurdle_names import Named, name_of, usual_change
+from inspector.diagnosis.patterns import Pattern, example_of
+from inspector.diagnosis.verdict import Change, Hurdle, Spot, Verdict
+from inspector.fixes.layouts import Layouts
+
+
+class Case:
+    """`lends` is true if another family reads entries that this one wrote."""
+
+    def __init__(self, diagnosis: Diagnosis, family: Family, patterns: Sequence[Pattern], lends: bool) -> None:
+        self.diagnosis, self.family, self.patterns, self.lends = diagnosis, family, patterns, lends
+        verdicts = [verdict for call in family.calls if _can_be_replayed(verdict := diagnosis[call.request.number])]
+        self.is_priced = any([verdict.rates for verdict in verdicts])  # noqa: C419
+        self.verdicts = [verdict for verdict in verdicts if verdict.rates or not self.is_priced]
+        self.calls: Sequence[Call] = [verdict.reading.call for verdict in self.verdicts]
+        self.rates: dict[int, Rates] = {
+            verdict.request.number: verdict.rates or usual_rates(verdict.request.rules) for verdict in self.verdicts
+        }
+
+    @cached_property
+    def layouts(self) -> Layouts:
+        return Layouts(self.diagnosis.store, self.family.template)
+
+    @cached_property
+    def places_breakpoints(self) -> bool:
+        """Whether its code says where they go, and the log shows that."""
+        return any(call.scheme.most_breakpoints and not call.inferred_marks for call in self.calls)
+
+    def open_patterns(self, causes: Collection[Cause], spots: Collection[Spot] = tuple(Spot)) -> list[Pattern]:
+        """Those that were not meant."""
+        return [
+            pattern
+            for pattern in self.patterns
+            if pattern.key.cause in causes and pattern.key.site.spot in spots and not pattern.is_meant
+        ]
+
+    def hurdles(self, pattern: Pattern) -> Iterator[tuple[Verdict, Hurdle]]:
+        for number in pattern.requests:
+            if hurdle := (verdict := self.diagnosis[number]).hurdle(pattern.key.cause, pattern.key.site):
+                yield verdict, hurdle
+
+    def example(self, pattern: Pattern) -> tuple[Verdict, Hurdle]:
+        return example_of(self.diagnosis, pattern.key, pattern.example)
+
+    def named(self, pattern: Pattern) -> Named:
+        return name_of(self.diagnosis, *self.example(pattern))
+
+    def change(self, pattern: Pattern) -> Change | None:
+        return usual_change(self.diagnosis, pattern.requests, pattern.key.site)
+
+
+def _can_be_replayed(verdict: Verdict) -> bool:
+    reading = verdict.reading
+    is_sized = reading.tokens.input > 0 and (reading.measured or not reading.doubt)
+    return is_sized and reading.call.scheme.can_lose and not verdict.unjudged

@@ -1,0 +1,55 @@
+"""Makes a call with other blocks or other breakpoints."""
+
+from collections.abc import Iterable
+
+from inspector.caches.entries import Mark
+from inspector.caches.scheme import Call, Marks
+from inspector.prompts.model import Block, Prompt, running_tokens
+
+
+def with_blocks(call: Call, blocks: tuple[Block, ...], tools_end: int, system_end: int, marks: Iterable[Mark]) -> Call:
+    old = call.prompt
+    ends = running_tokens(blocks, system_end, old.hidden_tokens)
+    digests = tuple([block.digest for block in blocks])
+    tokens = ends[-1] + old.tokens - old.ends[-1]
+    prompt = Prompt(blocks, digests, ends, tokens, tools_end, system_end, old.asked, old.settings, (), old.messages_key)
+    return call.with_prompt(prompt, call.scheme.fitted(prompt, in_order(marks)))
+
+
+def with_front(call: Call, end: int, front: tuple[Block, ...], marks: Iterable[Mark], *trailer: Block) -> Call:
+    """Replaces the blocks between the tools and `end`. `marks` are those among them; the others keep their blocks."""
+    prompt = call.prompt
+    first, shift = prompt.tools_end, prompt.tools_end + len(front) - end
+    others = [shifted(mark, shift * (mark.position > end)) for mark in call.marks if not first < mark.position <= end]
+    system = next((index for index, block in enumerate(front) if block.role != "system"), len(front))
+    blocks = prompt.blocks[:first] + front + prompt.blocks[end:] + trailer
+    return with_blocks(call, blocks, first, first + system, [*marks, *others])
+
+
+def with_mark(call: Call, position: int, last: bool = False) -> Call:
+    """With `last`, the breakpoints behind the new one go."""
+    marks = [mark for mark in call.marks if mark.position <= position or not last]
+    if not position or (len(marks) == len(call.marks) and any(mark.position == position for mark in marks)):
+        return call
+    return call.with_marks(call.scheme.fitted(call.prompt, in_order([new_mark(call, position), *marks])))
+
+
+def new_mark(call: Call, position: int) -> Mark:
+    """It takes the TTL of the breakpoint behind it, since a longer TTL has to come first."""
+    behind = next((mark for mark in call.marks if mark.position >= position), call.marks[-1] if call.marks else None)
+    return Mark(position, behind.ttl if behind else call.request.rules.ttl(call.prompt.asked.ttl))
+
+
+def shifted(mark: Mark, blocks: int) -> Mark:
+    return Mark(mark.position + blocks, mark.ttl, mark.automatic) if blocks else mark
+
+
+def in_order(marks: Iterable[Mark]) -> Marks:
+    """Of two at one position, the later in `marks` stays."""
+    by_position = {mark.position: mark for mark in marks if mark.position > 0}
+    return tuple([by_position[position] for position in sorted(by_position)])
+
+
+def opaque_block(identity: object, tokens: float) -> Block:
+    """User text that a fix has sent to the end of the prompt, where only its size matters."""
+    return Block(hash(("moved", identity)), "user", "text", (), round(tokens), ends_message=True)

@@ -1,0 +1,1 @@
+"""A module for each fix, with its proposal, its change to the traffic and its advice."""

@@ -1,0 +1,204 @@
+"""Every request of a family gets a breakpoint at one boundary, and pays its write fee."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from inspector.caches.entries import Cause
+from inspector.caches.margins import LEAST_LOSS
+from inspector.caches.scheme import Call
+from inspector.diagnosis.families.sharing import Per
+from inspector.diagnosis.families.turns import newest_turn
+from inspector.diagnosis.patterns import Pattern
+from inspector.diagnosis.verdict import Spot
+from inspector.diagnosis.voice import Voice
+from inspector.fixes import showing
+from inspector.fixes.case import Case
+from inspector.fixes.editing import shifted, with_front, with_mark
+from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.prompts.model import Block
+
+
+def propose(case: Case) -> Iterator[Fix]:
+    if not case.places_breakpoints:
+        return
+    for pattern in case.open_patterns((Cause.LOOKBACK,)):
+        yield ReachBack(case, pattern)
+    unmarked = case.open_patterns((Cause.NO_BREAKPOINT,), (Spot.ANYWHERE,))
+    # A breakpoint in front of a change wins back less than mending it, but can be all that pays.
+    changed = sorted(case.open_patterns((Cause.CHANGED,)), key=lambda pattern: -pattern.lost_tokens)
+    if not (patterns := unmarked or changed[:1]):
+        return
+    in_conversations = bool(case.family.turns)
+    for trailing in _trailing_blocks(case, unmarked + changed):
+        for last in (True, False) if trailing else (False,):
+            yield MarkFromTheEnd(case, patterns, trailing, last)
+    for per in (Per.CONSTANT, Per.GROUP) if Per.GROUP in case.family.template.slots.values() else (Per.CONSTANT,):
+        for last in (False,) if in_conversations else (False, True):
+            yield MarkSharedText(case, patterns, per, last)
+
+
+def _trailing_blocks(case: Case, patterns: Sequence[Pattern]) -> set[int]:
+    """How many blocks usually follow what the next request has in common, in conversations and in single calls."""
+    in_turns: Counter[int] = Counter()
+    in_starts: Counter[int] = Counter()
+    for verdict, hurdle in [item for pattern in patterns for item in case.hurdles(pattern)]:
+        turn, prompt = case.family.turns.get(verdict.number), verdict.reading.call.prompt
+        if hurdle.shared_end and turn:
+            in_turns[turn.dropped] += 1
+        elif hurdle.shared_end and not hurdle.shared_end.inside and hurdle.shared_end.block >= prompt.system_end:
+            in_starts[len(prompt.blocks) - hurdle.shared_end.block - 1] += 1
+        elif hurdle.difference and hurdle.site.spot == Spot.HISTORY and turn:
+            earlier = case.diagnosis[turn.previous].reading.call.prompt
+            if hurdle.difference.old_blocks.start >= newest_turn(earlier)[0]:
+                in_turns[len(earlier.blocks) - hurdle.difference.old_blocks.start] += 1
+    return {count for counts in (in_turns, in_starts) for count, _ in counts.most_common(1)}
+
+
+class AddBreakpoint(Fix):
+    """With `last`, the breakpoint moves: those behind the new one go."""
+
+    name = "add_breakpoint"
+    stage = Stage.BREAKPOINTS
+
+    def __init__(self, case: Case, patterns: Sequence[Pattern], last: bool = False) -> None:
+        super().__init__(case, patterns)
+        self._last = last
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        return [
+            self._marked(call) if call.scheme.most_breakpoints and not call.inferred_marks else call for call in calls
+        ]
+
+    def _marked(self, call: Call) -> Call:
+        raise NotImplementedError
+
+    def _advice(self, voice: Voice, call: Call, index: int, splits: bool, title: str, change: str) -> Advice:
+        path, scheme = call.prompt.path(index), call.scheme
+        behind = [mark for mark in call.marks if mark.position > index + (not splits)]
+        if self._last and behind:
+            automatic = any(mark.automatic for mark in behind)
+            change += " Remove the breakpoints behind it, which nothing reads"
+            if automatic and scheme.only_explicit():
+                change += f", by sending {showing.inline(scheme.only_explicit(), voice)}"
+            elif automatic:
+                change += f", the top-level {showing.marker_name(call, voice)} included"
+            change += "."
+        elif len(call.marks) >= scheme.most_breakpoints:
+            change += f" A request can have {scheme.most_breakpoints}, so remove the one closest behind another."
+        if index < call.prompt.tools_end:
+            return Advice(title, path, change)
+        text = showing.opening(self.case.diagnosis.store, call, index, voice)
+        rest = [showing.shown(call, index, "…the text that varies", False)] * splits
+        before = showing.body(call, showing.shown(call, index, text + " …the text that varies" * splits))
+        return Advice(title, path, change, before, showing.body(call, showing.shown(call, index, text, True), *rest))
+
+    def _example(self) -> Call:
+        return self.case.example(self.patterns[0])[0].reading.call
+
+
+class MarkFromTheEnd(AddBreakpoint):
+    stage = Stage.HISTORY_BREAKPOINTS
+
+    def __init__(self, case: Case, patterns: Sequence[Pattern], trailing: int, last: bool) -> None:
+        super().__init__(case, patterns, last)
+        self.choice = (MarkFromTheEnd, trailing)
+        self._trailing = trailing
+
+    def advice(self, voice: Voice) -> Advice:
+        call, trailing = self._example(), self._trailing
+        index, marker = max(len(call.prompt.blocks) - trailing - 1, 0), showing.marker_name(call, voice)
+        if not trailing:
+            title, change = "mark the newest block", f"Put {marker} on the newest block of every request."
+            return self._advice(voice, call, index, False, title, change)
+        rest = "last block" if trailing == 1 else f"last {trailing} blocks"
+        change = (
+            f"Put {marker} on the block before the {rest} of every request ({voice.name(call.prompt.path(index))} in "
+            f"#{call.request.number}). The next request does not send the {rest} again."
+        )
+        return self._advice(voice, call, index, False, f"mark the block before the {rest}", change)
+
+    def _marked(self, call: Call) -> Call:
+        return with_mark(call, max(len(call.prompt.blocks) - self._trailing, 0), self._last)
+
+
+class MarkSharedText(AddBreakpoint):
+    """At the end of the text that all requests share, or that a group's do."""
+
+    def __init__(self, case: Case, patterns: Sequence[Pattern], per: Per, last: bool) -> None:
+        super().__init__(case, patterns, last)
+        self.choice = (MarkSharedText, per)
+        self._narrowest = max(per, Per.PERIOD)
+        self._splits: dict[Block, tuple[Block, ...] | None] = {}
+
+    def advice(self, voice: Voice) -> Advice:
+        call = self._example()
+        position, halves = self._boundary(call)
+        index, marker = position if halves else max(position - 1, 0), showing.marker_name(call, voice)
+        path = voice.name(call.prompt.path(index))
+        shared = "all of these requests share" if self._narrowest == Per.PERIOD else "a group of conversations shares"
+        if call.prompt.path(index) == call.request.spelling.plain_root:
+            change = f"{path} cannot be marked, so send the text that {shared} in a developer message with {marker}."
+        elif halves:
+            change = f"Split {path} where it starts to vary, and put {marker} on the part that {shared}."
+        else:
+            change = f"Put {marker} where the text ends that {shared}: on {path} in #{call.request.number}."
+        return self._advice(voice, call, index, bool(halves), f"add a breakpoint at {path}", change)
+
+    def _marked(self, call: Call) -> Call:
+        position, halves = self._boundary(call)
+        if halves:
+            prompt = call.prompt
+            marks = [
+                shifted(mark, mark.position > position)
+                for mark in call.marks
+                if prompt.tools_end < mark.position <= position + 1
+            ]
+            call = with_front(call, position + 1, prompt.blocks[prompt.tools_end : position] + halves, marks)
+        return with_mark(call, position + bool(halves), self._last)
+
+    def _boundary(self, call: Call) -> tuple[int, tuple[Block, ...]]:
+        """The first block that is not wholly shared, and its two halves if it has to be split."""
+        prompt = call.prompt
+        end = self.case.layouts.front_end(prompt)
+        for index in range(prompt.tools_end, end):
+            if (block := prompt.blocks[index]) not in self._splits:
+                self._splits[block] = self._split(block)
+            if (halves := self._splits[block]) is not None:
+                return index, halves
+        return end, ()
+
+    def _split(self, block: Block) -> tuple[Block, ...] | None:
+        layouts, pieces = self.case.layouts, self.case.layouts.pieces(block)
+        at = next((at for at, piece in enumerate(pieces) if piece.stretch.filling.per > self._narrowest), None)
+        if at is None:
+            return None
+        if pieces[at].stretch.offset < LEAST_LOSS:
+            return ()
+        return layouts.join(pieces[:at], block.role, False), layouts.join(pieces[at:], block.role, block.ends_message)
+
+
+class ReachBack(AddBreakpoint):
+    """A turn that adds many blocks keeps a breakpoint where the previous request ended."""
+
+    stage = Stage.HISTORY_BREAKPOINTS
+
+    def __init__(self, case: Case, pattern: Pattern) -> None:
+        super().__init__(case, [pattern])
+        self._behind = {
+            verdict.number: len(verdict.reading.call.prompt.blocks) - hurdle.entry.position
+            for verdict, hurdle in case.hurdles(pattern)
+            if hurdle.entry
+        }
+
+    def advice(self, voice: Voice) -> Advice:
+        call = self._example()
+        index = len(call.prompt.blocks) - self._behind[call.request.number] - 1
+        change = (
+            f"When a turn adds many blocks, keep {showing.marker_name(call, voice)} where the previous request ended "
+            f"too ({voice.name(call.prompt.path(index))} in #{call.request.number})."
+        )
+        return self._advice(voice, call, index, False, "keep a breakpoint at the previous turn", change)
+
+    def _marked(self, call: Call) -> Call:
+        behind = self._behind.get(call.request.number)
+        return call if behind is None else with_mark(call, max(len(call.prompt.blocks) - behind, 0))

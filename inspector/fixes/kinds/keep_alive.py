@@ -1,0 +1,102 @@
+"""An idle entry is read shortly before it would expire, until those reads have cost as much as writing it again."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cache
+
+from inspector.caches.entries import Cause
+from inspector.caches.reading import Reading
+from inspector.caches.scheme import Call
+from inspector.diagnosis.hurdle_names import path_of
+from inspector.diagnosis.patterns import Pattern
+from inspector.diagnosis.voice import Voice
+from inspector.display import duration
+from inspector.fixes import showing
+from inspector.fixes.case import Case
+from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.kinds.other_ttl import retimed
+from inspector.rules.model import Rules, Ttl
+
+PING_AT = 0.9  # of the TTL
+_USUAL_READ_RATE = 0.1
+
+
+def propose(case: Case) -> Iterator[Fix]:
+    expired = case.open_patterns((Cause.EXPIRED,))
+    if expired and can_keep_alive(call := case.example(expired[0])[0].reading.call):
+        yield KeepAlive(case, expired, long=False)
+        rules = call.request.rules
+        gaps = [verdict.gap or 0 for verdict, _ in case.hurdles(expired[0])]
+        # Where a read extends an entry by less than the longer TTL, keeping that one alive is no cheaper.
+        if len(rules.ttls) > 1 and not rules.read_extends_by and max(gaps) > rules.ttls[-1].seconds:
+            yield KeepAlive(case, expired, long=True)
+
+
+def can_keep_alive(call: Call) -> bool:
+    return bool(call.scheme.ping()) and call.request.rules.ttls[0].write_rate > 1
+
+
+class KeepAlive(Fix):
+    name = "keep_alive"
+    stage = Stage.LIFETIME
+    eager = False
+    wins_only = Cause.EXPIRED
+
+    def __init__(self, case: Case, patterns: Sequence[Pattern], long: bool) -> None:
+        super().__init__(case, patterns)
+        self.choice = Stage.LIFETIME
+        self.shared_as = (self.name, long, case.calls[0].request.rules.model)
+        self._index = -1 if long else 0
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        samples = {call.request.rules: call for call in calls}
+        return retimed(calls, lambda rules: _kept_alive(rules, self._index) if can_keep_alive(samples[rules]) else None)
+
+    def fees(self, readings: Sequence[Reading]) -> float:
+        """Code cannot know that a conversation is over, so calls after its end are charged too."""
+        waiting: dict[int, Reading] = {}  # by the key of the entry that is kept alive
+        fees, end_of_log = 0.0, self.case.diagnosis.last_start
+        for reading in readings:
+            call, use = reading.call, reading.use
+            if not use.stored or call.marks[-1].ttl is not _kept_alive(call.request.rules, self._index):
+                continue
+            keys, ends = call.prompt.keys, call.prompt.ends
+            read, stored = keys[bisect_right(ends, use.reach) - 1], keys[call.marks[-1].position]
+            for key in (read, stored):
+                if earlier := waiting.pop(key, None):
+                    fees += self._pings(earlier, call.request.start)
+            waiting[stored] = reading
+        return fees + sum([self._pings(reading, end_of_log) for reading in waiting.values()])
+
+    def advice(self, voice: Voice) -> Advice:
+        verdict, hurdle = self.case.example(self.patterns[0])
+        call, rules = verdict.reading.call, verdict.request.rules
+        ttl = rules.ttls[self._index]
+        change = (
+            f"While a conversation is idle, repeat its last request with {showing.inline(call.scheme.ping(), voice)} "
+            f"every {duration(ttl.seconds * PING_AT)}, at most {_most_pings(rules, self._index)} times."
+        )
+        if any(mark.ttl is not ttl for mark in call.marks):
+            change += f" Use the {voice.name(ttl.name)} TTL."
+        return Advice("keep the cache alive", path_of(self.case.diagnosis, verdict, hurdle), change)
+
+    def _pings(self, reading: Reading, until: float | None) -> float:
+        request, tokens = reading.call.request, reading.tokens
+        if request.start is None or until is None:
+            return 0
+        count = int((until - request.start) / (PING_AT * request.rules.ttls[self._index].seconds))
+        price = (tokens.read + tokens.write) * self.case.rates[request.number].read
+        return min(count, _most_pings(request.rules, self._index)) * price
+
+
+@cache
+def _most_pings(rules: Rules, index: int) -> int:
+    read_rate = rules.read_rate or _USUAL_READ_RATE
+    return int((rules.ttls[index].write_rate - read_rate) / read_rate + 1e-9)
+
+
+@cache
+def _kept_alive(rules: Rules, index: int) -> Ttl:
+    ttl = rules.ttls[index]
+    seconds = ttl.seconds * (1 + PING_AT * _most_pings(rules, index))
+    return Ttl(ttl.name, seconds, seconds, ttl.write_rate, ttl.long)

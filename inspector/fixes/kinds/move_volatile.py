@@ -1,0 +1,85 @@
+"""Text that changes from request to request is sent last, behind the last breakpoint."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+
+from inspector.caches.entries import Cause, Mark
+from inspector.caches.scheme import Call
+from inspector.diagnosis.families.sharing import Per
+from inspector.diagnosis.patterns import Pattern
+from inspector.diagnosis.verdict import Spot
+from inspector.diagnosis.voice import Voice
+from inspector.fixes import showing
+from inspector.fixes.case import Case
+from inspector.fixes.editing import opaque_block, with_front
+from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.prompts.model import Block
+
+
+def propose(case: Case) -> Iterator[Fix]:
+    for pattern in case.open_patterns((Cause.CHANGED,), (Spot.SLOT,)):
+        if case.family.template.slots[int(pattern.key.site.name)] == Per.REQUEST:
+            yield MoveVolatile(case, pattern)
+
+
+class MoveVolatile(Fix):
+    name = "move_volatile"
+    stage = Stage.MOVES
+    moves_text = True
+
+    def __init__(self, case: Case, pattern: Pattern) -> None:
+        super().__init__(case, [pattern])
+        self.choice = pattern.key
+        self._slot = pattern.key.site.name
+        self._parted: dict[Block, tuple[tuple[Block, ...], tuple[Block, ...]]] = {}
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        return [self._moved(call) for call in calls]
+
+    def advice(self, voice: Voice) -> Advice:
+        return moving_advice(self.case, self.patterns[0], voice)
+
+    def _moved(self, call: Call) -> Call:
+        prompt = call.prompt
+        first, end = prompt.tools_end, self.case.layouts.front_end(prompt)
+        parted = [self._parted.get(block) or self._part(block) for block in prompt.blocks[first:end]]
+        trailer = [block for _, taken in parted for block in taken]
+        if not trailer:
+            return call
+        places = list(accumulate([len(kept) for kept, _ in parted], initial=first))
+        marks = [Mark(places[at - first], ttl, auto) for at, ttl, auto in call.marks if first < at <= end]
+        return with_front(call, end, tuple([block for kept, _ in parted for block in kept]), marks, *trailer)
+
+    def _part(self, block: Block) -> tuple[tuple[Block, ...], tuple[Block, ...]]:
+        """What stays of a block and what goes, each as one block or none."""
+        layouts, pieces = self.case.layouts, self.case.layouts.pieces(block)
+        kept = [piece for piece in pieces if piece.stretch.filling.slot != self._slot]
+        if len(kept) == len(pieces):
+            self._parted[block] = (block,), ()
+        else:
+            stays = (layouts.join(kept, block.role, block.ends_message),) if kept else ()
+            self._parted[block] = stays, (opaque_block(block.digest, block.tokens - sum(one.tokens for one in stays)),)
+        return self._parted[block]
+
+
+def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
+    verdict, named = case.example(pattern)[0], case.named(pattern)
+    call, path, line = verdict.reading.call, named.place.path.removesuffix(".text"), named.line
+    what = "the text that varies" if voice.redact else voice.quote(line)
+    if not call.scheme.most_breakpoints:
+        where = "at the very end of the prompt."
+    elif call.marks and call.marks[-1].automatic and verdict.continues:
+        marker = showing.marker_name(call, voice)
+        where = (
+            f"in a last block of its own. Put {marker} on the block before it, or the automatic breakpoint lands on it."
+        )
+    else:
+        where = "in a block of its own at the end of the last message, behind the last breakpoint."
+    change = f"Take {what} out of {voice.name(path)}, with any lines that vary with it, and send it {where}"
+    change += " Leave it out of the history." * verdict.continues
+    index, text = named.place.block, voice.sample(line)
+    is_marked = bool(call.scheme.most_breakpoints and verdict.continues and call.marks)
+    before = showing.body(call, showing.shown(call, index, f"…{text}\n…"))
+    newest = showing.at_the_end(call, showing.MORE, is_marked)
+    after = showing.body(call, showing.shown(call, index, showing.MORE), newest, showing.at_the_end(call, text))
+    return Advice(f"move {what} out of {voice.name(path)}", path, change, before, after)

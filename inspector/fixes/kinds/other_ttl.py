@@ -1,0 +1,93 @@
+"""A family's breakpoints use the longest TTL on offer, or the shortest."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from inspector.caches.entries import Cause, Mark
+from inspector.caches.scheme import Call, Marks
+from inspector.diagnosis.patterns import Pattern
+from inspector.diagnosis.verdict import Site, Spot
+from inspector.diagnosis.voice import Voice
+from inspector.fixes import showing
+from inspector.fixes.case import Case
+from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.kinds.drop_breakpoint import fee_pattern
+from inspector.logs.exchange import Json
+from inspector.rules.model import Rules, Ttl
+
+UNUSED_LIFETIME = Site(Spot.SETTING, "ttl")
+
+
+def propose(case: Case) -> Iterator[Fix]:
+    offered = [call for call in case.calls if len(call.request.rules.ttls) > 1]
+    if offered and (expired := case.open_patterns((Cause.EXPIRED,))):
+        yield OtherTtl(case, expired, longer=True)
+        if any(_marks_both_sections(call) for call in offered):
+            yield OtherTtl(case, expired, longer=True, opening_only=True)
+    paying = [verdict for verdict in case.verdicts if verdict.reading.tokens.long_write]
+    starts = [call.request.start for call in offered if call.request.start is not None]
+    # A log shorter than the TTL cannot show the gaps that the TTL is there for.
+    if paying and starts and not case.lends and starts[-1] - starts[0] > paying[0].request.rules.ttls[-1].seconds:
+        yield OtherTtl(case, [fee_pattern(case, paying, UNUSED_LIFETIME)], longer=False)
+
+
+class OtherTtl(Fix):
+    """With `opening_only`, for the breakpoints in the tools and the system prompt alone."""
+
+    stage = Stage.LIFETIME
+    eager = False
+
+    def __init__(self, case: Case, patterns: Sequence[Pattern], longer: bool, opening_only: bool = False) -> None:
+        super().__init__(case, patterns)
+        self.name = "longer_ttl" if longer else "shorter_ttl"
+        self.choice = Stage.LIFETIME
+        self.wins_only = Cause.EXPIRED if longer else None
+        self.shared_as = (self.name, opening_only, case.calls[0].request.rules.model)
+        self._index, self._opening_only = -1 if longer else 0, opening_only
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        return retimed(calls, lambda rules: rules.ttls[self._index], self._opening_only)
+
+    def advice(self, voice: Voice) -> Advice:
+        call = self.case.example(self.patterns[0])[0].reading.call
+        rules = call.request.rules
+        old, new = rules.ttls[-1 - self._index], rules.ttls[self._index]
+        why = "it costs less than the rewrites it prevents" if self._index else "the longer one does not repay its fee"
+        where = "the breakpoints in the tools and the system prompt of " * self._opening_only
+        change = f"Ask for the {voice.name(new.name)} TTL on {where}these requests: over this log's gaps {why}."
+        position = call.marks[0 if self._opening_only else -1].position if call.marks else 0
+        path = call.prompt.path(position - 1) if position and call.request.prompt else None
+        return Advice(f"use the {voice.name(new.name)} TTL", path, change, _asking(call, old), _asking(call, new))
+
+
+def retimed(calls: Sequence[Call], ttl_for: Callable[[Rules], Ttl | None], opening_only: bool = False) -> list[Call]:
+    known: dict[tuple[Marks, Rules, int], Marks] = {}
+    result = []
+    for call in calls:
+        rules, end = call.request.rules, call.prompt.system_end if opening_only else len(call.prompt.blocks)
+        marks = known.get(key := (call.marks, rules, end))
+        if marks is None:
+            ttl = ttl_for(rules)
+            marks = known[key] = tuple(
+                [
+                    Mark(mark.position, ttl, mark.automatic) if ttl and mark.position <= end else mark
+                    for mark in call.marks
+                ]
+            )
+        result.append(call if marks == call.marks else call.with_marks(marks))
+    return result
+
+
+def _marks_both_sections(call: Call) -> bool:
+    """With a TTL of its own on each breakpoint."""
+    marks = call.marks
+    if len(marks) < 2 or call.scheme.asking_for(call.request, marks[0].ttl):
+        return False
+    return marks[0].position <= call.prompt.system_end < marks[-1].position
+
+
+def _asking(call: Call, ttl: Ttl) -> Json:
+    marked = showing.at_the_end(call, showing.MORE)._replace(marker=call.scheme.marker(call.request, ttl))
+    for mark in call.marks:
+        if call.prompt.tools_end < mark.position <= call.prompt.system_end:
+            marked = showing.shown(call, mark.position - 1, showing.MORE)._replace(marker=marked.marker)
+    return call.scheme.asking_for(call.request, ttl) or showing.body(call, marked)

@@ -1,0 +1,29 @@
+"""A fan-out waits until its first response has begun."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+from inspector.caches.entries import Cause
+from inspector.caches.scheme import Call
+from inspector.diagnosis.hurdle_names import path_of
+from inspector.diagnosis.voice import Voice
+from inspector.fixes.case import Case
+from inspector.fixes.fix import Advice, Fix, Stage
+
+
+def propose(case: Case) -> Iterator[Fix]:
+    if patterns := case.open_patterns((Cause.RACED,)):
+        yield WarmFirst(case, patterns)
+
+
+class WarmFirst(Fix):
+    name = shared_as = "warm_first"
+    stage = Stage.TIMING
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        return [call._replace(ready=-math.inf) for call in calls]
+
+    def advice(self, voice: Voice) -> Advice:
+        change = "Of requests that start together, send one first, and the rest as soon as its response has begun."
+        path = path_of(self.case.diagnosis, *self.case.example(self.patterns[0]))
+        return Advice("warm the cache before a fan-out", path, change)

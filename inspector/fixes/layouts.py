@@ -1,0 +1,68 @@
+"""Takes the blocks of a family's template apart into stretches, and makes new blocks of those."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from inspector.diagnosis.families.template import Stretch, Template
+from inspector.prompts.compare import text_of
+from inspector.prompts.model import Block, Field, Prompt
+from inspector.prompts.parts import make_block
+from inspector.tokens.passages import Passage, PassageStore
+
+_MOST_TRIMMED = 64  # bytes
+
+
+class Piece(NamedTuple):
+    block: Block
+    stretch: Stretch
+
+
+class Layouts:
+    def __init__(self, store: PassageStore, template: Template) -> None:
+        self._store = store
+        self._cuts = dict(template.cuts)
+        self._made: dict[tuple[str, bool, tuple[int, ...]], Block] = {}
+
+    def front_end(self, prompt: Prompt) -> int:
+        end, digests, cuts = prompt.tools_end, prompt.digests, self._cuts
+        while end < len(digests) and digests[end] in cuts:
+            end += 1
+        return end
+
+    def pieces(self, block: Block) -> list[Piece]:
+        return [Piece(block, stretch) for stretch in self._cuts[block.digest]]
+
+    def join(self, pieces: Sequence[Piece], role: str, ends_message: bool) -> Block:
+        """The pieces are one whole block, or all text."""
+        block, stretches = pieces[0].block, tuple([piece.stretch for piece in pieces])
+        if stretches == self._cuts[block.digest] and (text_of(block) is None or (role, ends_message) == _place(block)):
+            return block
+        key = (role, ends_message, tuple([stretch.identity for stretch in stretches]))
+        if key not in self._made:
+            self._made[key] = self._make(pieces, role, ends_message)
+        return self._made[key]
+
+    def _make(self, pieces: Sequence[Piece], role: str, ends_message: bool) -> Block:
+        ranges = [(block.fields[0].passage, stretch.start, stretch.end) for block, stretch in pieces]
+        ranges[-1] = self._without_its_separator(*ranges[-1])
+        stretches, byte, tokens = [], 0, 0.0
+        for (_, stretch), (_, start, end) in zip(pieces, ranges, strict=True):
+            stretches.append(stretch._replace(start=byte, end=byte + end - start, offset=tokens))
+            byte, tokens = byte + end - start, tokens + stretch.tokens
+        first = pieces[0].block
+        made = make_block(role, "text", (Field("text", ".text", self._store.excerpt(ranges), round(tokens), "text"),))
+        made.tokens += first.tokens - first.fields[0].tokens if pieces[0].stretch.start == 0 else 0
+        made.ends_message = ends_message
+        self._cuts.setdefault(made.digest, tuple(stretches))
+        return made
+
+    def _without_its_separator(self, passage: Passage, start: int, end: int) -> tuple[Passage, int, int]:
+        """The line feeds in front of text that is taken away go with it, as they would in the code."""
+        if end < passage.size:
+            tail = self._store.read_range(passage, max(end - _MOST_TRIMMED, start + 1), end)
+            end -= len(tail) - len(tail.rstrip(b"\n"))
+        return passage, start, end
+
+
+def _place(block: Block) -> tuple[str, bool]:
+    return block.role, block.ends_message

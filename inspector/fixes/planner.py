@@ -1,0 +1,124 @@
+"""Searches each family's fixes, and puts all that pay into one plan."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.patterns import Pattern, find_patterns
+from inspector.diagnosis.totals import Totals
+from inspector.fixes.case import Case
+from inspector.fixes.findings import Finding, Remedy, judge
+from inspector.fixes.fix import Fix
+from inspector.fixes.registry import candidates
+from inspector.fixes.search import Gain, Search
+from inspector.fixes.trials import Trials
+from inspector.fixes.ttl_choices import TtlChoice, TtlChoices
+
+LEAST_SPAN_TO_PROJECT = 3600
+LEAST_REQUESTS_TO_PROJECT = 20
+_THIRTY_DAYS = 30 * 86400
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    fix: Fix
+    findings: tuple[str, ...]  # their ids
+    families: tuple[int, ...]
+    saves_usd: float | None
+    hit_rate_after: float
+    joint: bool  # it pays only with the next step, which carries the saving
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    findings: tuple[Finding, ...]  # the faults in the order of their steps, then the others by their loss
+    steps: tuple[Step, ...]
+    ttl_choices: tuple[TtlChoice, ...]
+    totals: Totals
+
+    @property
+    def saves_usd(self) -> float | None:
+        return None if self.totals.cost_usd is None else sum(step.saves_usd or 0 for step in self.steps)
+
+    def over_thirty_days(self, amount: float | None) -> float | None:
+        """None when the log is too short to project."""
+        totals = self.totals
+        if amount is None or totals.span < LEAST_SPAN_TO_PROJECT or totals.requests < LEAST_REQUESTS_TO_PROJECT:
+            return None
+        return amount * _THIRTY_DAYS / totals.span
+
+
+class _Bundle(NamedTuple):
+    """Steps that pay only together, each with its gain in every family that it serves."""
+
+    rank: tuple[bool, float]  # no higher than that of any bundle which has to come before it
+    steps: list[list[Gain]]
+
+
+def make_plan(diagnosis: Diagnosis, totals: Totals) -> Plan:
+    lenders = {
+        lender
+        for verdict in diagnosis.timeline
+        if (source := verdict.reading.source) and (lender := diagnosis[source.writer].family) != verdict.family
+    }
+    patterns: list[Pattern] = []
+    by_family, ttl_choices = [], TtlChoices()
+    for family in diagnosis.families:
+        case = Case(diagnosis, family, find_patterns(diagnosis, family), family.number in lenders)
+        patterns += case.patterns
+        if case.calls:
+            trials, fixes = Trials(case), candidates(case)
+            by_family.append(Search(trials, fixes).gains() if fixes else [])
+            ttl_choices.add(case, trials, fixes)
+    steps = [
+        step for bundle in sorted(_bundles(by_family), key=lambda b: b.rank, reverse=True) for step in bundle.steps
+    ]
+    findings = judge(diagnosis, patterns, list(_remedies(steps)))
+    return Plan(findings, tuple(_steps(steps, findings, totals)), ttl_choices.priced(totals), totals)
+
+
+def _bundles(by_family: Sequence[Sequence[Gain]]) -> list[_Bundle]:
+    bundles = []
+    shared: defaultdict[Hashable, list[tuple[Gain, float]]] = defaultdict(list)
+    for gains in by_family:
+        waiting, ceiling = [], float("inf")
+        for gain in gains:
+            waiting.append([gain])
+            if gain is gains[-1] and len(waiting) == 1 and gain.fix.shared_as:
+                shared[gain.fix.shared_as, gain.fix.case.is_priced].append((gain, ceiling))
+            elif not gain.joint:
+                ceiling = min(ceiling, gain.saving)
+                bundles.append(_Bundle((gain.fix.case.is_priced, ceiling), waiting))
+                waiting = []
+    for members in shared.values():
+        gains = sorted([gain for gain, _ in members], key=lambda gain: -gain.saving)
+        saving = min(sum(gain.saving for gain in gains), *(ceiling for _, ceiling in members))
+        bundles.append(_Bundle((gains[0].fix.case.is_priced, saving), [gains]))
+    return bundles
+
+
+def _remedies(steps: Sequence[Sequence[Gain]]) -> Iterator[Remedy]:
+    for place, gains in enumerate(steps):
+        for gain in gains:
+            paid = next(later[0] for later in steps[place:] if not later[0].joint) if gain.joint else gain
+            for pattern in sorted(gain.fix.patterns, key=lambda pattern: -pattern.lost_tokens):
+                yield Remedy(pattern, place, gain.fix, paid.saving if gain.fix.case.is_priced else None, gain.joint)
+
+
+def _steps(steps: Sequence[Sequence[Gain]], findings: Sequence[Finding], totals: Totals) -> Iterator[Step]:
+    ids = {finding.key: finding.id for finding in findings}
+    read, total = totals.read_tokens, totals.input_tokens
+    for gains in steps:
+        read, total = read + sum(gain.read_tokens for gain in gains), total + sum(gain.input_tokens for gain in gains)
+        named = tuple(ids[pattern.key] for gain in gains for pattern in gain.fix.patterns)
+        saving = sum(gain.saving for gain in gains) if gains[0].fix.case.is_priced else None
+        yield Step(
+            gains[0].fix,
+            named,
+            tuple(gain.fix.case.family.number for gain in gains),
+            saving,
+            read / max(total, 1),
+            gains[0].joint,
+        )

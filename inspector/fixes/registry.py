@@ -1,0 +1,38 @@
+"""Every fix that can be proposed."""
+
+from inspector.fixes.case import Case
+from inspector.fixes.fix import Fix
+from inspector.fixes.kinds import (
+    add_breakpoint,
+    best_layout,
+    drop_breakpoint,
+    keep_alive,
+    keep_history,
+    move_volatile,
+    other_ttl,
+    pin_setting,
+    split_turns,
+    stable_order,
+    stable_tools,
+    warm_first,
+)
+
+_MODULES = (
+    pin_setting,
+    stable_tools,
+    keep_history,
+    split_turns,
+    move_volatile,
+    best_layout,
+    stable_order,
+    add_breakpoint,
+    drop_breakpoint,
+    warm_first,
+    other_ttl,
+    keep_alive,
+)
+
+
+def candidates(case: Case) -> list[Fix]:
+    """In the order in which they are applied."""
+    return sorted((fix for module in _MODULES for fix in module.propose(case)), key=lambda fix: fix.stage)

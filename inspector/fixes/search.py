@@ -1,0 +1,100 @@
+"""Finds the set of fixes that makes one family cheapest, and the order in which to make them."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from inspector.diagnosis.families.sharing import LEAST_MOVE
+from inspector.fixes.fix import Fix, Stage
+from inspector.fixes.trials import Trial, Trials
+
+LEAST_SAVING = 0.01  # of what the family costs
+_MOST_ROUNDS = 4
+
+
+class Gain(NamedTuple):
+    """What a fix wins, given those before it."""
+
+    fix: Fix
+    saving: float
+    input_tokens: int
+    read_tokens: int
+    joint: bool  # it pays only with the next one, which carries the saving
+
+
+class Search:
+    def __init__(self, trials: Trials, candidates: Sequence[Fix]) -> None:
+        self._trials, self._candidates = trials, candidates
+        self._least = LEAST_SAVING * trials.as_sent.cost
+        self._choices: defaultdict[Hashable, list[Fix]] = defaultdict(list)
+        for fix in candidates:
+            self._choices[fix.choice].append(fix)
+
+    def gains(self) -> list[Gain]:
+        return list(self._in_order(self._best_set()))
+
+    def _best_set(self) -> list[Fix]:
+        """Starts with all fixes and takes some out. Adding them one by one would miss faults that hide each other."""
+        chosen = {choice: fixes[0] for choice, fixes in self._choices.items() if fixes[0].eager}
+        # A breakpoint or a TTL has to win on top of the mended text, and giving up an entry only after all else.
+        firsts = [fixes[0] for fixes in reversed(self._choices.values())]
+        choices = [fix.choice for fix in sorted(firsts, key=lambda fix: (fix.stage == Stage.FEES, _rewrites(fix)))]
+        pending = choices
+        for _ in range(_MOST_ROUNDS):
+            changed = []
+            for choice in pending:
+                current = chosen.pop(choice, None)
+                if best := self._best_for(choice, list(chosen.values()), current):
+                    chosen[choice] = best
+                if best is not current:
+                    changed.append(choice)
+            if not changed:
+                break
+            retry_all = any(_rewrites(self._choices[choice][0]) or choice in chosen for choice in changed)
+            pending = [
+                choice for choice in choices if retry_all or choice in chosen or not self._choices[choice][0].eager
+            ]
+        return list(chosen.values())
+
+    def _best_for(self, choice: Hashable, others: list[Fix], current: Fix | None) -> Fix | None:
+        without, best = self._run(others), None
+        to_beat = without.cost - self._least
+        for fix in self._choices[choice]:
+            if fix is current or fix.is_worth_trying(without.at_stake, self._least):
+                trial = self._run([*others, fix])
+                if trial.cost < to_beat and (not fix.moves_text or _typical_win(without, trial) >= LEAST_MOVE):
+                    best, to_beat = fix, trial.cost
+        return best
+
+    def _in_order(self, fixes: list[Fix]) -> Iterator[Gain]:
+        """The one that saves most comes first."""
+        done: list[Fix] = []
+        waiting: list[Gain] = []
+        counted = latest = self._trials.as_sent
+        while left := [fix for fix in self._candidates if fix in fixes and fix not in done]:
+            fix = min(left, key=lambda fix: self._run([*done, fix]).cost)
+            if counted.cost - self._run([*done, fix]).cost < self._least:
+                fix = left[0]
+            done.append(fix)
+            before, latest = latest, self._run(done)
+            saving = counted.cost - latest.cost
+            joint = saving < self._least
+            more = latest.input_tokens - before.input_tokens, latest.read_tokens - before.read_tokens
+            waiting.append(Gain(fix, 0 if joint else saving, *more, joint))
+            if not joint:
+                yield from waiting
+                counted, waiting = latest, []
+
+    def _run(self, fixes: Iterable[Fix]) -> Trial:
+        wanted = set(fixes)
+        return self._trials.run(tuple([fix for fix in self._candidates if fix in wanted]))
+
+
+def _rewrites(fix: Fix) -> bool:
+    return fix.stage < Stage.BREAKPOINTS and fix.stage != Stage.HISTORY_BREAKPOINTS
+
+
+def _typical_win(before: Trial, after: Trial) -> float:
+    wins = [new - old for old, new in zip(before.reads, after.reads, strict=True) if new > old + 1]
+    return median(wins) if wins else 0

@@ -1,0 +1,93 @@
+"""What to do about a finding or a request. Advice comes from the replay, so it never asks for what costs more."""
+
+from collections.abc import Mapping
+
+from inspector.caches.entries import Cause
+from inspector.diagnosis import evidence
+from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.patterns import Key, example_of
+from inspector.diagnosis.verdict import Hurdle, Spot, Verdict
+from inspector.diagnosis.voice import Voice
+from inspector.display import counted
+from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.search import LEAST_SAVING
+from inspector.prompts.settings import IMAGES, MODEL, PLATFORM
+
+NOTHING_PAYS = f"Nothing to change for this: no further fix would save {LEAST_SAVING:.0%} of what such requests cost."
+_COLD = "Nothing to change: this is not a loss."
+
+
+def finding_headline(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
+    return evidence.headline(diagnosis, *example_of(diagnosis, finding.key, finding.example), voice, finding.path)
+
+
+def finding_evidence(diagnosis: Diagnosis, finding: Finding, voice: Voice, counted_too: bool = True) -> str:
+    """How often it happened, and what its example shows."""
+    verdict, hurdle = example_of(diagnosis, finding.key, finding.example)
+    count, family = len(finding.requests), diagnosis.families[finding.key.family - 1]
+    if finding.cause in (Cause.NEVER_READ, Cause.TOO_SHORT):
+        chances = len(family.calls)
+    else:
+        chances = max(evidence.chances(diagnosis, family, finding.key.site), count)
+    verb = "It changed" if finding.cause in (Cause.CHANGED, Cause.SETTING_CHANGED) else "It happened"
+    often = f"{verb} on {count:,} of {counted(chances, 'request')}. "
+    shown = evidence.evidence(diagnosis, verdict, hurdle, voice, finding.path)
+    return f"{often * counted_too}In #{verdict.number}: {shown}"
+
+
+def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
+    if finding.kind == Kind.FAULT:
+        return " ".join(dict.fromkeys(remedy.fix.advice(voice).change for remedy in finding.remedies))
+    verdict, hurdle = example_of(diagnosis, finding.key, finding.example)
+    if finding.kind == Kind.UNEXPLAINED:
+        return evidence.what_to_check(diagnosis, verdict)
+    if finding.cause == Cause.TOO_SHORT:
+        return _too_short(verdict)
+    return _why_it_was_meant(hurdle) if finding.is_meant else NOTHING_PAYS
+
+
+class Adviser:
+    """For requests. Each finding's advice is worked out once."""
+
+    def __init__(self, diagnosis: Diagnosis, findings: Mapping[Key, Finding], voice: Voice) -> None:
+        self._diagnosis, self._findings, self._voice = diagnosis, findings, voice
+        self._advice: dict[Key, str] = {}
+
+    def advice(self, verdict: Verdict, hurdle: Hurdle) -> str:
+        if hurdle.cause == Cause.COLD:
+            can_cache = verdict.reading.call.marks or verdict.reading.call.scheme.can_lose
+            return (
+                evidence.CAPTURE_ADVICE
+                if verdict.unjudged
+                else _COLD
+                if can_cache
+                else "Use a model that caches prompts."
+            )
+        if hurdle.cause == Cause.UNEXPLAINED:
+            return evidence.what_to_check(self._diagnosis, verdict)
+        if hurdle.cause == Cause.TOO_SHORT:
+            return _too_short(verdict)
+        key = Key(verdict.family or 0, hurdle.cause, hurdle.site)
+        if key not in self._advice:
+            finding = self._findings.get(key)
+            self._advice[key] = finding_advice(self._diagnosis, finding, self._voice) if finding else NOTHING_PAYS
+        return self._advice[key]
+
+
+def _too_short(verdict: Verdict) -> str:
+    if not verdict.reading.call.marks or verdict.reading.call.marks[-1].automatic:
+        return "Nothing to change: a prompt this short cannot be cached."
+    return "This breakpoint does nothing and costs nothing, until more stable text stands in front of it."
+
+
+def _why_it_was_meant(hurdle: Hurdle) -> str:
+    spot, name = hurdle.site
+    if hurdle.cause == Cause.COMPACTED:
+        return "Nothing to change: a compaction is meant to replace history, and its summary is new text."
+    if spot == Spot.THINKING:
+        return "Your code changed nothing; newer Claude models keep thinking blocks, and with them the cache."
+    if name == IMAGES:
+        return "Once a conversation has an image, keep one in it; adding the first costs one rewrite."
+    if name in (MODEL, PLATFORM):
+        return "Nothing to change: no conversation switched back, and each model has a cache of its own."
+    return "Nothing to change: this is a release. The new version replaced the old, and later requests kept it."

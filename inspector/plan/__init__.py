@@ -1,1 +1,0 @@
-"""Fixes, tried by replaying the mended traffic."""

@@ -1,0 +1,53 @@
+"""How each API writes text and breakpoints, for showing a piece of a request."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from typing import NamedTuple
+
+from inspector.logs.exchange import Json
+
+
+class Shown(NamedTuple):
+    """A text block under one of the body's top-level fields."""
+
+    root: str
+    role: str
+    text: str
+    marker: Json | None = None
+
+
+class Spelling(NamedTuple):
+    name: str
+    text_type: str | None
+    marker_field: str = "cache_control"
+    marker_type: str = "ephemeral"
+    marker_stands_alone: bool = False
+    content_field: str = "content"
+    assistant: str = "assistant"
+    plain_root: str = ""  # a field that holds a bare string, and so no marker
+
+    def body(self, blocks: Iterable[Shown], messages_key: str) -> Json:
+        body: Json = {}
+        for (root, role), run in groupby(blocks, key=lambda block: (block.root, block.role)):
+            if root == self.plain_root:
+                body[root] = "".join(block.text for block in run)
+                continue
+            parts = [part for block in run for part in self._parts(block)]
+            if root == messages_key:
+                speaker = self.assistant if role == "assistant" else role
+                body.setdefault(root, []).append({"role": speaker, self.content_field: parts})
+            else:
+                body[root] = parts if self.content_field == "content" else {self.content_field: parts}
+        return body
+
+    def _parts(self, block: Shown) -> list[Json]:
+        text = ({"type": self.text_type} if self.text_type else {}) | {"text": block.text}
+        if block.marker and self.marker_stands_alone:
+            return [text, block.marker]
+        return [text | (block.marker or {})]
+
+
+MESSAGES = Spelling("this API", "text")
+RESPONSES = Spelling("Responses", "input_text", plain_root="instructions")
+CONVERSE = Spelling("Converse", None, "cachePoint", "default", marker_stands_alone=True)
+GEMINI = Spelling("Gemini", None, content_field="parts", assistant="model")
