@@ -75,16 +75,19 @@ class Reading(NamedTuple):
         return found
 
     def tokens_at(self, place: float) -> float:
-        """An estimated place in the provider's tokens. Exact where the read, the write and the prompt end."""
+        """An estimated place in the provider's tokens. Pinned where the read, the write and the prompt end."""
         call, use, (total, read, write, _) = self.call, self.use, self.tokens
         if not total or (self.doubt and not self.measured) or not call.complete:
             return place * use.scale
         if place >= call.prompt.tokens:
             return total + (place - call.prompt.tokens) * use.scale
-        places, sizes = [0, use.reach, call.prompt.tokens], [0, read, total]
+        # A read that the provider rounded down ends short of the prefix that it matched.
+        rounding = min(call.request.rules.step - 1, total - read - write) if read else 0
+        matched = read + (rounding / 2 if self.measured else min(max(use.reach * use.scale - read, 0), rounding))
+        places, sizes = [0, use.reach, call.prompt.tokens], [0, matched, total]
         if write and use.reach < use.stored:
             places.insert(2, use.stored)
-            sizes.insert(2, read + write)
+            sizes.insert(2, max(read + write, matched))
         at = bisect_right(places, place)
         share = (place - places[at - 1]) / (places[at] - places[at - 1])
         return sizes[at - 1] + (sizes[at] - sizes[at - 1]) * share

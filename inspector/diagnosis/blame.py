@@ -31,7 +31,7 @@ class Claim(NamedTuple):
 
 def blame(family: Family, reading: Reading, baseline: Baseline) -> list[Hurdle]:
     reach = reading.use.reach
-    lost = [(max(start, reach), end) for start, end, _ in baseline.comparison.held if end > reach]
+    lost = [(max(start, reach), end) for start, end, _ in baseline.comparison.held if end > max(start, reach)]
     if _size(lost, 0, math.inf) * reading.use.scale < LEAST_LOSS:
         return []
     shares: dict[tuple[Cause, Site], tuple[Hurdle, float]] = {}
@@ -123,8 +123,8 @@ class _Case:
         borders = [0, *(item.start for item in differences[1:]), math.inf]
         for item, (start, end) in zip(differences, pairwise(borders), strict=False):
             yield Claim(self._changed(item), start, end)
-        # One with another right behind it takes nothing, but would lose tokens by itself.
-        yield from (Claim(self._changed(item), item.start, math.inf) for item in differences[:-1])
+        # One with little behind it takes nothing here, but would lose tokens by itself.
+        yield from (Claim(self._changed(item), 0, math.inf) for item in differences)
         if not differences and not settings:
             # The cache read through every difference from another entry, but this request's own lay behind one.
             for item in [one for one in self._baseline.comparison.differences if one.start < reach][-1:]:
@@ -149,7 +149,11 @@ class _Case:
         if _size(self._lost, difference.start, math.inf) >= LEAST_LOSS:
             return True
         # Little stands behind it, but so does the breakpoint of all that is in front of it.
-        return difference.start < self._covered and difference.start - self._readable(difference.start) >= LEAST_LOSS
+        held = self._baseline.comparison.held
+        old_start = max([span.old_end for span in held if span.start < span.end <= difference.start], default=0)
+        inside_a_block = difference.start not in self._reading.call.prompt.ends
+        unreadable = old_start - self._readable(old_start - inside_a_block)
+        return difference.start < self._covered + inside_a_block and unreadable >= LEAST_LOSS
 
     def _changed(self, difference: Difference) -> Hurdle:
         site = difference.site

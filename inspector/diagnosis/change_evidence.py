@@ -7,7 +7,7 @@ from inspector.diagnosis.voice import Voice
 from inspector.display import shorten, spelled_out
 from inspector.prompts.settings import IMAGES, MODEL, PLATFORM, UPSTREAM, SettingChange
 
-_MOST_IN_A_HEADLINE = 40  # characters of a line
+_MOST_IN_A_HEADLINE = 48  # characters of a line
 _HEADLINES = {
     Change.VOLATILE_VALUE: "{subject} changes in {place}",
     Change.REORDERED: "{subject} reordered at {place}",
@@ -37,8 +37,18 @@ def headline(named: Named, site: Site, voice: Voice, path: str | None) -> str:
     if site.spot == Spot.TOOL_ORDER:
         return f"{place} reordered"
     if (named.new_line or named.old_line) and not voice.redact and naming.change != Change.WHITESPACE:
-        subject = voice.quote(shorten(named.line, _MOST_IN_A_HEADLINE))
+        subject = what_varies(named, voice)
     return _HEADLINES[naming.change].format(subject=subject, place=place)
+
+
+def what_varies(named: Named, voice: Voice) -> str:
+    if voice.redact or not named.line:
+        return "the text that varies"
+    return (
+        f"the text under {voice.quote(named.heading)}"
+        if named.heading
+        else voice.quote(shorten(named.line, _MOST_IN_A_HEADLINE))
+    )
 
 
 def of_text(named: Named, verdict: Verdict, voice: Voice) -> str:

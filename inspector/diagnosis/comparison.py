@@ -52,7 +52,7 @@ def compare_turns(family: Family, prompt: Prompt, previous: Prompt, turn: Turn) 
     else:
         found = Comparison([], [])
         _compare_tools(found, prompt, previous)
-        _compare_fronts(found, family, prompt, previous, prompt.system_end, previous.system_end)
+        _compare_fronts(found, family, prompt, previous, min(prompt.system_end, end), min(previous.system_end, old_end))
         _compare_histories(found, family, prompt, previous, end, old_end)
     if growth:
         field = prompt.blocks[end].fields[0]
@@ -119,7 +119,10 @@ def _compare_fronts(
     moved = next(((item, was) for item, was in pairs if item.stretch.identity != was.stretch.identity), None)
     if moved:
         item, was = moved
-        differences.append(_rearranged(item.start, item.end, item.block, was.block))
+        filling = item.stretch.filling
+        site = Site(Spot.SLOT, filling.slot) if filling.by_chance else Site(Spot.ARRANGEMENT)
+        (blocks, text), (old_blocks, old_text) = _extent([item]), _extent([was])
+        differences.append(Difference(site, item.start, item.end, blocks, old_blocks, text, old_text))
     else:
         differences += _respaced(family, prompt, baseline, min(end - first, old_end - old_first), differences)
     found.differences.extend(sorted(differences, key=lambda difference: difference.start))
@@ -134,16 +137,13 @@ def _respaced(
     for at, old_at in zip(range(first, first + clear), count(old_first)):
         if prompt.digests[at] != baseline.digests[old_at]:
             opening = shared_opening(family.store, prompt.blocks[at], baseline.blocks[old_at]).tokens
-            return [_rearranged(prompt.ends[at] + opening, prompt.ends[at + 1], at, old_at)]
+            places = range(at, at + 1), range(old_at, old_at + 1)
+            return [Difference(Site(Spot.ARRANGEMENT), prompt.ends[at] + opening, prompt.ends[at + 1], *places)]
     return []
 
 
 def _is_chance(filling: Filling, refilled: set[int | str]) -> bool:
     return filling.by_chance and filling.slot in refilled
-
-
-def _rearranged(start: float, end: float, block: int, old_block: int) -> Difference:
-    return Difference(Site(Spot.ARRANGEMENT), start, end, range(block, block + 1), range(old_block, old_block + 1))
 
 
 def _slot_differences(
@@ -223,7 +223,10 @@ def _hold_edited(found: Comparison, family: Family, prompt: Prompt, previous: Pr
             opening = shared_opening(family.store, block, other).tokens
             rest = shared_tokens(family.store, block, other) - opening
             start, end = prompt.ends[index], prompt.ends[index + 1]
-            found.hold(start, start + opening, previous.ends[old_index] + opening)
-            found.hold(end - rest, end, previous.ends[old_index + 1])
+            old_start, old_end = previous.ends[old_index], previous.ends[old_index + 1]
+            # Two spans, not to be joined: the entry at the old block's end lies behind the difference.
+            opening = min(opening, end - start - 1)
+            found.held.append(Held(start, start + opening, min(old_start + opening, old_end - 1)))
+            found.held.append(Held(max(end - rest, start + opening), end, old_end))
             first = opening if index == edit.new.start else first
     return first

@@ -11,13 +11,14 @@ from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import DROPPED_THINKING, Located, locate, name_edit
 from inspector.diagnosis.edits import Edit, section_edits
-from inspector.diagnosis.text_changes import name_text_change
+from inspector.diagnosis.text_changes import heading_in, name_text_change
 from inspector.diagnosis.verdict import Change, Difference, Hurdle, Naming, Site, Spot, Verdict
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Prompt, Section
 from inspector.tokens.passages import PassageStore
 
 _MOST_BYTES = 1 << 16
+_LONGEST_HEADING = 200
 _SAMPLED = 12  # requests
 _INDEX = re.compile(r"(\[\d+\])")
 
@@ -27,6 +28,7 @@ class Named(NamedTuple):
     naming: Naming
     old_line: str = ""  # log text: the line that differs, on each side
     new_line: str = ""
+    heading: str = ""  # the line that introduces a slot of several lines
 
     @property
     def line(self) -> str:
@@ -41,6 +43,12 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
     spot = difference.site.spot
     if spot in (Spot.SLOT, Spot.RELEASE) and _is_text(difference):
         return _name_slot(store, prompt, earlier, difference)
+    if spot == Spot.ARRANGEMENT and difference.text and _is_text(difference):
+        named = _name_slot(store, prompt, earlier, difference)
+        is_whole = difference.text == (0, prompt.blocks[difference.blocks.start].fields[0].passage.size)
+        return Named(
+            named.place, Naming(Change.REORDERED, "blocks" if is_whole else "lines", named.old_line, named.new_line)
+        )
     if spot in (Spot.TOOLS, Spot.TOOL_ORDER):
         edit = next(section_edits(prompt, earlier, Section.TOOLS, prompt.tools_end, earlier.tools_end))
     else:
@@ -129,7 +137,13 @@ def _name_slot(store: PassageStore, prompt: Prompt, earlier: Prompt, difference:
             naming = Naming(Change.EDITED, "text", old_line, new_line)
     else:
         naming = Naming(Change.INSERTED if new else Change.REMOVED, "text", old_line, new_line)
-    return Named(place, naming, old_line, new_line)
+    heading = ""
+    if difference.text and b"\n" in new.strip():
+        start = difference.text[0]
+        heading = heading_in(
+            read(prompt, difference.blocks, (max(start - _LONGEST_HEADING, 0), start)).decode(errors="ignore")
+        )
+    return Named(place, naming, old_line, new_line, heading)
 
 
 def _line_at(text: bytes, byte: int) -> str:

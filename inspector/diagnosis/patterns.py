@@ -86,6 +86,16 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
         naming = name_of(diagnosis, *example_of(diagnosis, key, pattern.example)).naming
         toolsets = [frozenset(prompt.digests[: prompt.tools_end]) for prompt in prompts]
         return replaced_for_good(toolsets) and not is_clockwork(naming.before, naming.after)
+    if spot == Spot.ARRANGEMENT:
+        cuts, systems = (
+            family.template.cuts,
+            [prompt.digests[prompt.tools_end : prompt.system_end] for prompt in prompts],
+        )
+        orders = {
+            system: tuple([one.identity for digest in system for one in cuts[digest] if not one.filling.slot])
+            for system in set(systems)
+        }
+        return replaced_for_good(systems) or replaced_for_good([orders[system] for system in systems])
     if spot != Spot.SETTING or name == UPSTREAM:
         return False
     if name in (MODEL, PLATFORM):

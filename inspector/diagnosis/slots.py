@@ -3,7 +3,6 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
-from functools import lru_cache
 from itertools import groupby, islice
 from typing import NamedTuple
 
@@ -14,9 +13,8 @@ from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.hurdle_names import name_of, sample, usual_path
 from inspector.diagnosis.patterns import Pattern, setting_value
-from inspector.diagnosis.text_changes import is_clockwork, line_label
+from inspector.diagnosis.text_changes import heading_in, is_clockwork, line_label
 from inspector.diagnosis.verdict import Change, Spot
-from inspector.prompts.compare import block_label
 from inspector.prompts.model import Prompt
 
 _EXAMPLES = 3
@@ -68,19 +66,6 @@ def variables(diagnosis: Diagnosis, pattern: Pattern) -> tuple[Variable, ...]:
     return tuple(_variable(Per.PERIOD if is_periodic else per, label, own) for (per, label, _), own in found.items())
 
 
-@lru_cache(maxsize=1)
-def fingerprint(family: Family) -> str:
-    """Something constant by which the same code's requests are known in another log."""
-    prompt = family.calls[0].prompt
-    longest = max(family.template.constant_lines(), key=len, default="") if family.has_prompts else ""
-    return longest or " ".join(sorted(block_label(family.store, tool) for tool in prompt.blocks[: prompt.tools_end]))
-
-
-def opening_words(family: Family) -> str:
-    """The first constant line of its system prompt, by which a user knows the family. It is log text."""
-    return next(filter(None, map(str.strip, family.template.constant_lines())), "") if family.has_prompts else ""
-
-
 def _values(family: Family, prompt: Prompt, slot: int, spot: Spot) -> Iterator[tuple[Per, str, _Value]]:
     template = family.template
     placed = template.placed(prompt, template.front_end(prompt))
@@ -105,6 +90,7 @@ def _values(family: Family, prompt: Prompt, slot: int, spot: Spot) -> Iterator[t
 def _variable(per: Per, label: str, values: Sequence[_Value]) -> Variable:
     texts = list(dict.fromkeys(value.text for value in values))
     opening = _WORDS_IN_FRONT.match(texts[0], 0, min(Prefix.similarity(min(texts), max(texts)), _LONGEST_LABEL))
+    label = label or heading_in(values[0].in_front)
     if not label and len(texts) > 1 and opening and any(map(str.isalpha, opening[0])):
         label = opening[0].strip()
     paths = {value.path for value in values}

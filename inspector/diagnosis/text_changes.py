@@ -28,6 +28,7 @@ _VOLATILE = re.compile(
 )
 _LONGEST_LABEL = 40
 _LABEL = re.compile(rf"[^\d:=]{{1,{_LONGEST_LABEL}}}[:=]")
+_VERSION = re.compile(r"(?:[a-z.]|\b(?:version|release|revision|rev|build)\W{1,2})\Z", re.IGNORECASE)
 _SPACING = re.compile(r"[\s\u200b-\u200d\u2060\ufeff]+")
 _SUBJECTS = {"timestamp": "a timestamp", "date": "a date", "id": "an id", "number": "a number"}
 
@@ -87,7 +88,8 @@ def is_clockwork(old: str, new: str) -> bool:
     """Whether the change is that of a date, a time or a counter."""
     naming = name_text_change(old, new)
     if naming.subject == _SUBJECTS["number"]:
-        return naming.before.isdigit() and naming.after.lstrip("0") == str(int(naming.before[:18]) + 1)
+        is_next = naming.before.isdigit() and naming.after.lstrip("0") == str(int(naming.before[:18]) + 1)
+        return is_next and not _VERSION.search(new[: Prefix.similarity(old, new)].rstrip("0123456789"))
     return naming.subject in (_SUBJECTS["timestamp"], _SUBJECTS["date"])
 
 
@@ -98,6 +100,13 @@ def line_label(text: str) -> str:
         return found[0].strip()
     value = _VOLATILE.search(line, 0, _LONGEST_LABEL + 40)
     return line[: value.start()].strip() if value and value.start() <= _LONGEST_LABEL else ""
+
+
+def heading_in(text: str) -> str:
+    """The last line of a text, if it introduces what follows."""
+    line = text.strip().rpartition("\n")[2]
+    is_heading = line.endswith(":") or line.startswith("#") or (line.startswith("<") and not line.startswith("</"))
+    return line if is_heading and len(line) <= 2 * _LONGEST_LABEL else ""
 
 
 def _line_at(text: str, at: int) -> tuple[str, int]:

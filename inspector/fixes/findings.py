@@ -13,10 +13,11 @@ from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.hurdle_names import usual_change, usual_path
 from inspector.diagnosis.patterns import Key, Pattern, summed
-from inspector.diagnosis.slots import Variable, fingerprint, variables
+from inspector.diagnosis.slots import Variable, variables
 from inspector.diagnosis.verdict import Change, Spot
 from inspector.diagnosis.voice import PLAIN
 from inspector.fixes.fix import Fix
+from inspector.prompts.compare import block_label
 
 _NO_LOSSES = (Cause.TOO_SHORT, Cause.COMPACTED)
 
@@ -128,4 +129,7 @@ def _identity(diagnosis: Diagnosis, key: Key, path: str | None) -> str:
     family, (spot, name) = diagnosis.families[key.family - 1], key.site
     if spot in (Spot.SLOT, Spot.RELEASE):
         name = f"{re.split(r'[.[]', path or '')[0]} {family.template.slots[int(name)].name}"
-    return xxh3_64_hexdigest(f"{fingerprint(family)}\n{key.cause} {spot} {name}".encode())[:10]
+    prompt = family.calls[0].prompt
+    tools = sorted(block_label(diagnosis.store, tool) for tool in prompt.blocks[: prompt.tools_end])
+    fingerprint = max(family.constant_lines, key=len, default=" ".join(tools))
+    return xxh3_64_hexdigest(f"{fingerprint}\n{key.cause} {spot} {name}".encode())[:10]

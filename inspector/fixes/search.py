@@ -1,8 +1,9 @@
 """Finds the set of fixes that makes one family cheapest, and the order in which to make them."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from statistics import median
+from itertools import accumulate
 from typing import NamedTuple
 
 from inspector.diagnosis.families.sharing import LEAST_MOVE
@@ -96,5 +97,7 @@ def _rewrites(fix: Fix) -> bool:
 
 
 def _typical_win(before: Trial, after: Trial) -> float:
-    wins = [new - old for old, new in zip(before.reads, after.reads, strict=True) if new > old + 1]
-    return median(wins) if wins else 0
+    """Half of all tokens won are won on requests that win at least this many. A plain median would be all noise."""
+    wins = sorted([new - old for old, new in zip(before.reads, after.reads, strict=True) if new > old])
+    totals = list(accumulate(wins))
+    return wins[bisect_left(totals, totals[-1] / 2)] if wins else 0

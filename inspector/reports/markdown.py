@@ -8,7 +8,7 @@ from inspector.analysis import Analysis
 from inspector.diagnosis import evidence
 from inspector.diagnosis.excerpts import excerpt
 from inspector.diagnosis.patterns import example_of
-from inspector.diagnosis.slots import Variable, opening_words
+from inspector.diagnosis.slots import Variable
 from inspector.diagnosis.voice import Voice
 from inspector.display import clock, compact_json, counted, dollars, duration, family_name, request_list
 from inspector.fixes.findings import Finding, Kind
@@ -81,7 +81,7 @@ def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice) -> I
 
 def _family(analysis: Analysis, finding: Finding, voice: Voice) -> str:
     family = analysis.diagnosis.families[finding.key.family - 1]
-    opening = "" if voice.redact else opening_words(family)
+    opening = "" if voice.redact else "".join(family.constant_lines[:1])
     return f"family {family_name(family.number)}" + f" ({voice.quote(opening)})" * bool(opening)
 
 

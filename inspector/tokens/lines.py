@@ -7,9 +7,25 @@ from xxhash import xxh3_64_intdigest as digest_of
 from inspector.tokens.passages import LONGEST_USUAL_LINE, Lines, Passage, PassageStore, cut
 
 _PHRASE_BYTES = 128
-_SENTENCE_END = re.compile(rb"(?<=[.!?] )|(?<=\xe3\x80\x82)")
+_LONGEST_SENTENCE = 2000
+_SENTENCE_ENDS = (b". ", b"! ", b"? ", "。".encode())
 _DIGITS = re.compile(rb"(\d+)")
-_EVER_FINER = (_SENTENCE_END.split, lambda text: cut(text, _PHRASE_BYTES), _DIGITS.split)
+
+
+def _sentences(line: bytes) -> list[bytes]:
+    cut_up = line.removesuffix(b"\n")
+    for end in _SENTENCE_ENDS:
+        cut_up = cut_up.replace(end, end + b"\n")
+    *sentences, last = cut_up.split(b"\n")
+    return [*sentences, last + b"\n" * line.endswith(b"\n")]
+
+
+# Each way of cutting, with the size of line from which on it is used.
+_EVER_FINER = (
+    (_sentences, LONGEST_USUAL_LINE),
+    (lambda text: cut(text, _PHRASE_BYTES), _LONGEST_SENTENCE),
+    (_DIGITS.split, LONGEST_USUAL_LINE),
+)
 
 
 def lines_of(store: PassageStore, piece: Passage) -> Lines:
@@ -17,11 +33,10 @@ def lines_of(store: PassageStore, piece: Passage) -> Lines:
     if piece.lines is None:
         *ended, last = store.read(piece).split(b"\n")
         lines = [line + b"\n" for line in ended] + [last] * bool(last)
-        for split in _EVER_FINER:
-            if piece.size <= LONGEST_USUAL_LINE or max(map(len, lines)) <= LONGEST_USUAL_LINE:
-                break
-            parts = [split(line) if len(line) > LONGEST_USUAL_LINE else [line] for line in lines]
-            lines = [part for group in parts for part in group if part]
+        for split, longest in _EVER_FINER if piece.size > LONGEST_USUAL_LINE else ():
+            if max(map(len, lines)) > longest:
+                parts = [split(line) if len(line) > longest else [line] for line in lines]
+                lines = [part for group in parts for part in group if part]
         digests = [digest_of(line.rstrip()) for line in lines]
         piece.lines = Lines(tuple(digests), tuple(map(len, lines)))
     return piece.lines

@@ -101,7 +101,9 @@ class PassageStore:
     def read_range(self, passage: Passage, start: int, end: int) -> bytes:
         found = []
         for piece in passage.leaves():
-            if start < piece.size and end > 0:
+            if end <= 0:
+                break
+            if start < piece.size:
                 found.append(self.read(piece)[max(start, 0) : end])
             start, end = start - piece.size, end - piece.size
         return b"".join(found)

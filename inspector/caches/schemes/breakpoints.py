@@ -83,7 +83,11 @@ class BreakpointCache(Scheme):
         scale = billed.input / prompt.tokens
         reach, least = self._end_of_read(call, hit, billed), request.rules.minimum / scale
         sizes: dict[float, float] = {reach: billed.read}
-        marks = [mark for mark in call.marks if prompt.ends[mark.position] > reach]
+        passed = reach
+        if hit and not reach and not hit.entry.exact and not margins.surely_reaches(hit.reach, least):
+            # The entry that it did not read was too short to have been written.
+            passed, least = hit.reach, max(least, hit.reach + 1)
+        marks = [mark for mark in call.marks if prompt.ends[mark.position] > passed]
         if not _reports_writes(request):
             stored = self.expect(call, None, least := min(least, reach or least), scale).stored
             return Use(reach, max(stored, reach), least, scale, sizes)

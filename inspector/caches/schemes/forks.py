@@ -10,32 +10,40 @@ from inspector.tokens.passages import PassageStore
 _OPENING_BYTES = 32
 
 Sibling = tuple[int, Block]  # with the key of the prefix that it ends
-Order = tuple[str, bytes, tuple[tuple[int, ...], ...]]
+Order = tuple[tuple[int, ...], ...]
 
 
 class Fork:
+    """Blocks whose first bytes differ share too little to matter."""
+
     def __init__(self, store: PassageStore) -> None:
         self._store = store
         self._keys: set[int] = set()
-        self._orders: list[Order] = []
-        self._siblings: list[Sibling] = []
+        self._by_opening: dict[tuple[str, bytes], list[Sibling]] = {}
+        self._orders: dict[Block, Order] = {}
 
     def add(self, key: int, block: Block) -> None:
         if key not in self._keys:
             self._keys.add(key)
-            order = self._order(block)
-            at = bisect_left(self._orders, order)
-            self._orders.insert(at, order)
-            self._siblings.insert(at, (key, block))
+            siblings = self._by_opening.setdefault(self._opening(block), [])
+            siblings.insert(self._place(siblings, block), (key, block))
 
     def nearest(self, block: Block) -> tuple[Iterator[Sibling], ...]:
         """Two runs of siblings. Along each, no sibling shares more lines with the block than the one before."""
-        if not self._siblings:
+        if not self._keys or not (siblings := self._by_opening.get(self._opening(block))):
             return ()
-        at, sibling = bisect_left(self._orders, self._order(block)), self._siblings.__getitem__
-        return map(sibling, range(at - 1, -1, -1)), map(sibling, range(at, len(self._siblings)))
+        at = self._place(siblings, block)
+        return map(siblings.__getitem__, range(at - 1, -1, -1)), map(siblings.__getitem__, range(at, len(siblings)))
+
+    def _opening(self, block: Block) -> tuple[str, bytes]:
+        return block.role, self._store.read_range(block.fields[0].passage, 0, _OPENING_BYTES) if block.fields else b""
+
+    def _place(self, siblings: list[Sibling], block: Block) -> int:
+        return bisect_left(siblings, self._order(block), key=lambda sibling: self._order(sibling[1])) if siblings else 0
 
     def _order(self, block: Block) -> Order:
-        pieces = [piece for field in block.fields for piece in field.passage.leaves()]
-        opening = self._store.read(pieces[0])[:_OPENING_BYTES] if pieces else b""
-        return block.role, opening, tuple([lines_of(self._store, piece).digests for piece in pieces])
+        order = self._orders.get(block)
+        if order is None:
+            pieces = [piece for field in block.fields for piece in field.passage.leaves()]
+            order = self._orders[block] = tuple([lines_of(self._store, piece).digests for piece in pieces])
+        return order

@@ -12,7 +12,10 @@ from inspector.diagnosis.families.sharing import LEAST_MOVE
 from inspector.diagnosis.families.starts import read_starts
 from inspector.diagnosis.families.template import Member, Template
 from inspector.diagnosis.families.turns import Turn, TurnFinder
+from inspector.prompts.model import Block
 from inspector.tokens.passages import PassageStore
+
+_SAMPLED = 12  # requests
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +28,6 @@ class Family:
     turns: Mapping[int, Turn]  # of those that continue a conversation
     fresh_from: Mapping[int, int]  # of the others: the block from which on their text is new to the family
 
-    @property
-    def has_prompts(self) -> bool:
-        return self.calls[0].request.prompt is not None
-
     @cached_property
     def trailer_blocks(self) -> int:
         """How many blocks a request usually ends with that the next turn leaves out."""
@@ -38,6 +37,25 @@ class Family:
     @cached_property
     def template(self) -> Template:
         return Template(self.store, self._members())
+
+    @cached_property
+    def constant_lines(self) -> list[str]:
+        """The lines of the system prompt that all of a sample of its requests have. They are log text."""
+        prompts = [call.prompt for call in (*self.calls[:: len(self.calls) // _SAMPLED + 1], self.calls[-1])]
+        systems = {prompt.digests[prompt.tools_end : prompt.system_end]: prompt for prompt in prompts}
+        first, *others = (
+            [
+                line.strip()
+                for block in prompt.blocks[prompt.tools_end : prompt.system_end]
+                for line in self._lines(block)
+            ]
+            for prompt in systems.values()
+        )
+        common = set(first).intersection(*others) - {""}
+        return [line for line in first if line in common]
+
+    def _lines(self, block: Block) -> list[str]:
+        return [line for field in block.fields for line in self.store.text(field.passage).splitlines()]
 
     def _members(self) -> list[Member]:
         following = {turn.previous: turn for turn in reversed(list(self.turns.values())) if not turn.compacted}
@@ -97,9 +115,10 @@ def _turns(store: PassageStore, calls: Sequence[Call], kinship: Kinship, heads: 
     for number, call in by_number.items():
         if link := finders[call.request.account].link(call, groups.leader(heads[number])):
             earlier = by_number[link.turn.previous]
-            if link.same_kin or not (_has_system_prompt(call) or _has_system_prompt(earlier)):
+            if link.same_kin or not (_system_tokens(call) or _system_tokens(earlier)):
                 # Without a system prompt, the first message was all there was to go by.
                 groups.join(heads[link.turn.previous], heads[number])
+                kinship.note_turn(heads[number], heads[link.turn.previous])
                 turns[number] = link.turn
             else:
                 crossings[number] = link.turn
@@ -127,7 +146,13 @@ def _join_strangers(
     for call in calls:
         if call.request.number not in turns:
             starts[kinship.groups.leader(heads[call.request.number])].append(call)
-    loners = [(leader, own[0]) for leader, own in starts.items() if len(own) == 1]
+    continued = {turn.previous for turn in turns.values()}
+    loners = [
+        (leader, call)
+        for leader, (call, *others) in starts.items()
+        # One that goes on with a whole system prompt of its own is another agent.
+        if not others and not (call.request.number in continued and _system_tokens(call) >= LEAST_MOVE)
+    ]
     quoted = Counter([digest for _, call in loners for digest in call.prompt.digests[call.prompt.system_end :]])
     alike: defaultdict[Hashable, list[int]] = defaultdict(list)
     for leader, call in loners:
@@ -141,8 +166,8 @@ def _join_strangers(
             kinship.groups.join(leaders[0], leader)
 
 
-def _has_system_prompt(call: Call) -> bool:
-    return call.prompt.system_end > call.prompt.tools_end
+def _system_tokens(call: Call) -> int:
+    return call.prompt.ends[call.prompt.system_end] - call.prompt.ends[call.prompt.tools_end]
 
 
 def _turns_by_session(calls: Sequence[Call]) -> dict[int, Turn]:

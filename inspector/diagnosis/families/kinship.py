@@ -17,10 +17,12 @@ from inspector.tokens.lines import lines_of
 from inspector.tokens.passages import Passage, PassageStore
 
 KEEPS_CHANGING = 3  # values; two can be two things, but three are a pattern
+_CHANGING_TOOLS = frozenset(("",))
 _BYTES_PER_TOKEN = 4
 _CACHEABLE_BYTES = 1024 * _BYTES_PER_TOKEN
 _FRAME_BYTES = 200
-_VALUE = re.compile(rb"\S*\d\S*")
+_LEAST_LINE_BYTES = 24
+_VALUE = re.compile(rb"(?<!\S)[^\s\d]*+\d\S*")
 _WORDS = re.compile(rb"[A-Za-z\x80-\xff]{3}.*[A-Za-z\x80-\xff]{3}")
 
 
@@ -40,6 +42,7 @@ class Kinship:
         self._numbers: dict[tuple[int, ...], int] = {}
         self._toolsets: dict[tuple[int, ...], frozenset[str]] = {}
         self._owners: dict[int, int] = {}  # the first head with each piece and line
+        self._borrowers: defaultdict[int, list[int]] = defaultdict(list)
         self._framed: defaultdict[tuple[frozenset[str], bytes, bytes], list[int]] = defaultdict(list)
 
     def head_of(self, prompt: Prompt) -> int:
@@ -52,8 +55,13 @@ class Kinship:
             tool_bytes = prompt.ends[prompt.tools_end] * _BYTES_PER_TOKEN
             self.heads.append(Head(self._tool_names(prompt), tool_bytes, prompt.blocks[prompt.tools_end : end]))
             self._join_by_text(number)
-            self._join_by_frame(number)
+            self._join_by_frame(number, self.heads[number].tools)
         return number
+
+    def note_turn(self, head: int, previous: int) -> None:
+        """Where a conversation's tools change, they say nothing about which code built it."""
+        if self.heads[head].tools != self.heads[previous].tools:
+            self._join_by_frame(head, _CHANGING_TOOLS)
 
     def _tool_names(self, prompt: Prompt) -> frozenset[str]:
         key = prompt.digests[: prompt.tools_end]
@@ -62,7 +70,7 @@ class Kinship:
         return self._toolsets[key]
 
     def _join_by_text(self, number: int) -> None:
-        """Most of its instructions are another's, or with the same tools enough of them to cache."""
+        """Most of its instructions are another's. With the same tools, enough to cache will do, or a much-used line."""
         head, owners, size = self.heads[number], self._owners, 0
         shared: Counter[int] = Counter()
         for piece in _pieces(head):
@@ -83,10 +91,14 @@ class Kinship:
             own_tools = max(head.tool_bytes, other.tool_bytes) if head.tools.isdisjoint(other.tools) else 0
             if 2 * count >= size + own_tools or (head.tools == other.tools and count >= _CACHEABLE_BYTES):
                 kin.append(owner)
+            elif head.tools and head.tools == other.tools and shared[owner] >= _LEAST_LINE_BYTES:
+                borrowers = self._borrowers[owner]
+                borrowers.append(number)
+                kin += [owner, borrowers[0]] if len(borrowers) + 1 >= KEEPS_CHANGING else []
         for owner in kin:
             self.groups.join(owner, number)
 
-    def _join_by_frame(self, number: int) -> None:
+    def _join_by_frame(self, number: int, tools: frozenset[str]) -> None:
         """It has the same tools, and opens or closes with the same line apart from any values."""
         head = self.heads[number]
         pieces = list(_pieces(head))
@@ -95,10 +107,10 @@ class Kinship:
         first = _bare(self._store.read(pieces[0]).lstrip()[:_FRAME_BYTES].partition(b"\n")[0])
         last = _bare(self._store.read(pieces[-1]).rstrip()[-_FRAME_BYTES:].rpartition(b"\n")[2])
         for frame in {(first, last), (first, b""), (b"", last)} - {(b"", b"")}:
-            alike = self._framed[head.tools, *frame]
+            alike = self._framed[tools, *frame]
             alike.append(number)
             # With no tools to go by, two features may well share one stock line.
-            if head.tools or all(frame) or len(alike) >= KEEPS_CHANGING:
+            if tools or all(frame) or len(alike) >= KEEPS_CHANGING:
                 for other in alike[-KEEPS_CHANGING:]:
                     self.groups.join(other, number)
 

@@ -21,6 +21,7 @@ class Starts(NamedTuple):
 
 def read_starts(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, Turn]) -> Starts:
     starts = Starts({}, {})
+    doubtful = set()  # they bring new text behind the block that grew, as a question behind an optional note does
     bringers: dict[int, int] = {}  # by block, piece or line, the first call that had it
     for rank, call in enumerate(calls):
         if (number := call.request.number) in turns:
@@ -50,13 +51,18 @@ def read_starts(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, 
                 ):
                     behind = len(prompt.blocks) - index - 1
                     starts.grown[number] = Turn(earlier.request.number, behind, behind, growth=growth)
+                    if prompt.digests[index + 1 :] != earlier.prompt.digests[index + 1 :]:
+                        doubtful.add(number)
         starts.fresh_from[number] = fresh_from
+    grew_again = {turn.previous for turn in starts.grown.values()}
+    for number in [one for one in doubtful - grew_again if starts.grown[one].previous not in starts.grown]:
+        del starts.grown[number]
     return starts
 
 
 def _growth(store: PassageStore, prompt: Prompt, earlier: Prompt, index: int) -> Growth | None:
     """Whole lines were put in at one place, behind text that is worth caching."""
-    if len(prompt.blocks) != len(earlier.blocks) or index < prompt.system_end:
+    if len(prompt.blocks) != len(earlier.blocks) or prompt.system_end != earlier.system_end:
         return None
     new, old = text_of(prompt.blocks[index]), text_of(earlier.blocks[index])
     if new is None or old is None or new.size <= old.size:

@@ -1,7 +1,7 @@
 """A family's system prompt and opening messages, as constant text with slots."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.diagnosis.families.groups import Groups
@@ -111,14 +111,8 @@ class Template:
         anchor = self._gaps[identity][1]
         return self.text(anchor) if anchor else ""
 
-    def constant_lines(self) -> Iterator[str]:
-        """Of the system prompt."""
-        for identity, (block, _) in self._sources.items():
-            if identity not in self._gaps and block.role == "system":
-                yield from self.text(identity).splitlines()
-
     def _survey(self, form: Form, runs: dict[int, tuple[Run, ...]], constant: frozenset[int]) -> None:
-        """Notes the gap in which each run stands, and joins the gaps that only a label keeps apart."""
+        """Notes each run's gap, and joins the gaps that only a label keeps apart or a run drifts between."""
         anchor, latest, between, in_system = 0, None, 0.0, True
         for block in form:
             in_system = in_system and block.role == "system"
@@ -129,7 +123,9 @@ class Template:
                 if identity in constant:
                     anchor, between = identity, between + self._tokens[identity]
                     continue
-                gap = self._gaps.setdefault(identity, (in_system, anchor))
+                gap = (in_system, anchor)
+                if (usual := self._gaps.setdefault(identity, gap)) != gap and usual[0] == in_system:
+                    self._neighbours.join(usual, gap)
                 if latest and latest != gap and latest[0] == gap[0] and between < LEAST_MOVE:
                     self._neighbours.join(latest, gap)
                 latest, between = gap, 0

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
+from inspector.diagnosis.change_evidence import what_varies
 from inspector.diagnosis.families.sharing import LEAST_MOVE, Per
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
@@ -57,10 +58,11 @@ class BestLayout(Fix):
         verdict, named = self.case.example(self.patterns[0])[0], self.case.named(self.patterns[0])
         call, index, path = verdict.reading.call, named.place.block, named.place.path.removesuffix(".text")
         is_groups = self.case.family.template.slots[int(self._slot)] == Per.GROUP
-        what = "the text that varies" if voice.redact else f"the text that starts with {voice.quote(named.line)}"
+        what = what_varies(named, voice)
         change = (
             f"Order the prompt from the most widely shared text to the least. In {voice.name(path)}, {what} belongs to "
-            f"{'a group of conversations' if is_groups else 'one conversation'}, so send it behind the shared text."
+            f"{'a group of conversations' if is_groups else 'one conversation'}: send it, with any lines that vary "
+            "with it, behind the shared text."
         )
         has_marks = bool(call.scheme.most_breakpoints and call.marks)
         if has_marks:
@@ -70,7 +72,7 @@ class BestLayout(Fix):
         before = showing.body(call, showing.shown(call, index, f"{own}\n{shared}"))
         moved = showing.shown(call, index, own, has_marks and self._marks_groups)
         after = showing.body(call, showing.shown(call, index, shared, has_marks), moved)
-        title = f"move {'what varies' if voice.redact else voice.quote(named.line)} behind the shared text"
+        title = f"move {what} behind the shared text"
         return Advice(title, path, change, before, after)
 
     def _ordered(self, call: Call) -> Call:

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from inspector.caches.entries import Cause, Mark
 from inspector.caches.scheme import Call
+from inspector.diagnosis.change_evidence import what_varies
 from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
@@ -65,7 +66,7 @@ class MoveVolatile(Fix):
 def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
     verdict, named = case.example(pattern)[0], case.named(pattern)
     call, path, line = verdict.reading.call, named.place.path.removesuffix(".text"), named.line
-    what = "the text that varies" if voice.redact else voice.quote(line)
+    what = what_varies(named, voice)
     if not call.scheme.most_breakpoints:
         where = "at the very end of the prompt."
     elif call.marks and call.marks[-1].automatic and verdict.continues:

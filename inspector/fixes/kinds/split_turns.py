@@ -84,4 +84,5 @@ class SplitTurns(Fix):
         ends = {len(turns), len(earlier) * bool(call.scheme.only_explicit())} - {0}
         marks += [new_mark(call, index + 1)._replace(position=index + count) for count in ends]
         blocks = (*prompt.blocks[:index], *parts, *prompt.blocks[index + 1 :])
-        return with_blocks(call, blocks, prompt.tools_end, prompt.system_end, marks), turns
+        system_end = prompt.system_end + (len(parts) - 1) * (index < prompt.system_end)
+        return with_blocks(call, blocks, prompt.tools_end, system_end, marks), turns
