@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test lint samples screenshots benchmark
 
 demo: .venv/installed
-	$(BIN)/prompt-diff samples/agent-broken.jsonl
+	$(BIN)/prompt-diff samples/mixed.jsonl
 
 test: .venv/installed-dev
 	$(BIN)/pytest

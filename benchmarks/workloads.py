@@ -9,7 +9,7 @@ from pathlib import Path
 from random import Random
 
 from samples import shop
-from samples.generate import CLAUDE, MARKER, Json, at, one_question, text
+from samples.providers import CLAUDE, MARKER, Json, at, one_question, text
 
 
 def call(seconds: float, body: Json, read: int | None = None, write: int = 0) -> Json:

@@ -42,6 +42,17 @@ def tool_schemas() -> list[tuple[str, str, dict[str, object]]]:
     ]
 
 
+def claude_tools() -> list[dict[str, object]]:
+    return [{"name": name, "description": purpose, "input_schema": schema} for name, purpose, schema in tool_schemas()]
+
+
+def openai_tools() -> list[dict[str, object]]:
+    return [
+        {"type": "function", "function": {"name": name, "description": purpose, "parameters": schema}}
+        for name, purpose, schema in tool_schemas()
+    ]
+
+
 def question(rng: Random) -> str:
     part, bike = rng.choice(PARTS), rng.choice(BIKES)
     return f"The {part} on my {bike} {rng.choice(FAULTS)}. It is from order {rng.randrange(40000, 49999)}. What now?"

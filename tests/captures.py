@@ -4,7 +4,7 @@ import base64
 import gzip
 import json
 
-from samples.generate import START, at
+from samples.providers import START, at
 from tests.making import ANTHROPIC, SONNET, call, chat, claude_bill, jsonl, tools, words
 
 KEY = "sk-synthetic-not-a-key"

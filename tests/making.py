@@ -12,9 +12,11 @@ from inspector.loading import Loader, Options
 from inspector.logs.sources import find_sources
 from inspector.reports.json_report import json_report
 from samples import shop
-from samples.generate import MARKER, at
+from samples.providers import MARKER, at
 
-SAMPLES = Path(__file__).parent.parent / "samples"
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "samples"
+BROKEN = SAMPLES / "agent-broken.jsonl"
 COMMAND = str(Path(sys.executable).with_name("prompt-diff"))
 SONNET = "claude-sonnet-4-6"
 HOUR = {"cache_control": {"type": "ephemeral", "ttl": "1h"}}
@@ -35,8 +37,12 @@ def text(value, marker=None):
     return {"type": "text", "text": value} | (marker or {})
 
 
+def said(role, value):
+    return {"role": role, "content": [text(value)]}
+
+
 def tools():
-    return [{"name": name, "description": what, "input_schema": schema} for name, what, schema in shop.tool_schemas()]
+    return shop.claude_tools()
 
 
 def history(turns, seed=1, lines=8):
@@ -63,6 +69,10 @@ def openai_chat(turns, head="", model="gpt-4o", **more):
     return {"model": model, "messages": [{"role": "system", "content": head + HANDBOOK}, *messages]} | more
 
 
+def plain_chat(system, question, model="gpt-4.1"):
+    return {"model": model, "messages": [{"role": "system", "content": system}, {"role": "user", "content": question}]}
+
+
 def claude_bill(read, write, plain=3, **more):
     usage = {"input_tokens": plain, "cache_read_input_tokens": read, "cache_creation_input_tokens": write}
     return {"usage": usage | more}
@@ -79,6 +89,10 @@ def call(seconds, body, response=None, url=ANTHROPIC, **more):
 
 def calls(*bodies, every=10, url=ANTHROPIC):
     return [call(every * index, body, url=url) for index, body in enumerate(bodies)]
+
+
+def conversation(seed, turns, head="", start=0):
+    return [call(start + 20 * turn, chat(turn + 1, head, seed)) for turn in range(turns)]
 
 
 def jsonl(records):
@@ -101,6 +115,10 @@ def analyse(log, **options):
 
 def report(log, redact=False, **options):
     return json.loads("".join(json_report(analyse(log, **options), redact)))
+
+
+def faults(log):
+    return [finding for finding in report(log)["findings"] if finding["kind"] == "fault"]
 
 
 def last(log, **options):

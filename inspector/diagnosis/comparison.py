@@ -112,7 +112,11 @@ def _compare_fronts(
     refilled = {difference.site.name for difference in differences}
     same = [item for item in new if (it := item.stretch).identity in theirs and not _is_chance(it.filling, refilled)]
     for item in same:
-        found.hold(item.start, item.end, theirs[item.stretch.identity].end)
+        # A block's framing goes with its last stretch, and is held only with the whole block.
+        was = theirs[item.stretch.identity]
+        is_whole = prompt.digests[item.block] == baseline.digests[was.block]
+        framing = 0 if is_whole else max(round(item.end - item.start - item.stretch.tokens), 0)
+        found.hold(item.start + framing, item.end, was.end)
 
     kept = {item.stretch.identity for item in same}
     pairs = zip(same, [item for item in old if item.stretch.identity in kept], strict=False)

@@ -159,6 +159,6 @@ def _is_too_short(reading: Reading) -> bool:
     call = reading.call
     if reading.tokens.write or not call.scheme.can_lose:
         return False
-    if call.request.prompt and call.marks:
+    if call.request.prompt and call.marks and call.complete:
         return call.prompt.ends[call.marks[-1].position] < reading.use.least
-    return reading.tokens.input < call.request.rules.minimum
+    return (call.complete or reading.measured) and reading.tokens.input < call.request.rules.minimum

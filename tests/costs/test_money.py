@@ -9,7 +9,19 @@ from genai_prices.data_snapshot import get_snapshot
 from inspector.costs.schedules import prices_at, schedule_for
 from inspector.logs.exchange import Doubt
 from inspector.logs.replies import read_reply
-from tests.making import ANTHROPIC, HANDBOOK, OPENAI, call, chat, claude_bill, last, openai_bill, openai_chat, report
+from tests.making import (
+    ANTHROPIC,
+    HANDBOOK,
+    HOUR,
+    OPENAI,
+    call,
+    chat,
+    claude_bill,
+    last,
+    openai_bill,
+    openai_chat,
+    report,
+)
 
 
 @pytest.mark.parametrize(
@@ -88,6 +100,12 @@ def test_a_kept_schedule_agrees_with_the_library(price_list, model):
 def test_lost_savings_are_the_rate_paid_less_the_read_rate():
     result = last([call(9 * n, chat(1, f"User {n}\n"), claude_bill(0, 20_000)) for n in (1, 2)])
     assert result["lost_usd"] == pytest.approx(result["lost_tokens"] * (3.75 - 0.3) / 1e6)
+
+
+def test_lost_one_hour_writes_are_priced_as_such():
+    bill = claude_bill(0, 20_000, cache_creation={"ephemeral_1h_input_tokens": 20_000})
+    result = last([call(9 * n, chat(1, f"User {n}\n", marker=HOUR), bill) for n in (1, 2)])
+    assert result["lost_usd"] == pytest.approx(result["lost_tokens"] * (6 - 0.3) / 1e6) != 0
 
 
 def test_an_unpriced_model_is_named_and_left_out():

@@ -2,7 +2,7 @@
 
 import pytest
 
-from samples.generate import MARKER, at
+from samples.providers import MARKER, at
 from tests.making import (
     ANTHROPIC,
     HANDBOOK,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from samples.generate import MARKER
+from samples.providers import MARKER
 from tests.making import (
     HANDBOOK,
     HOUR,
@@ -150,6 +150,94 @@ def test_the_projection_needs_a_long_enough_log():
     assert report(calls(*questions(25)))["projection_30_days"] is None
     result = report(calls(*questions(25), every=3600))
     assert result["projection_30_days"]["cost_usd"] == pytest.approx(30 * result["summary"]["cost_usd"])
+
+
+def test_the_best_layout_moves_a_tenants_policy_behind_the_handbook():
+    def log(*order):
+        systems = [{"policy": words(30, n % 4 + 1), "handbook": HANDBOOK} for n in range(12)]
+        return calls(*(ask([text(own[part], MARKER) for part in order], text("Why?")) for own in systems))
+
+    assert_forecast(log("policy", "handbook"), log("handbook", "policy"), ["best_layout"])
+
+
+def test_only_the_text_that_varies_is_moved_and_not_the_policy_beside_it():
+    def body(n, moved):
+        policy, position = words(60, n % 3 + 1), f"Queue position: {n}"
+        system = [text(HANDBOOK, MARKER), text(policy if moved else f"{position}\n{policy}", MARKER)]
+        return ask(system, text("Why?"), *[text(position)] * moved)
+
+    broken, mended = (calls(*(body(n, moved) for n in range(15))) for moved in (False, True))
+    assert_forecast(broken, mended, ["move_volatile"])
+
+
+@pytest.mark.parametrize("place", ["system", "message"])
+def test_one_block_for_each_turn(place):
+    def body(turns, split):
+        said = [f"{words(12, turn)}\n" for turn in range(1, turns + 1)]
+        blocks = [text(value) for value in (said if split else ["".join(said)])]
+        blocks[-1] |= MARKER
+        system = [text(HANDBOOK, MARKER)]
+        return ask(system + blocks, text("Go on.")) if place == "system" else ask(system, *blocks)
+
+    broken, mended = (calls(*(body(n, split) for n in range(3, 12))) for split in (False, True))
+    assert_forecast(broken, mended, ["split_turns"])
+
+
+def test_drop_a_single_breakpoint():
+    def log(marker):
+        return calls(*(ask([text(HANDBOOK, MARKER)], text(words(90, n), marker)) for n in range(1, 9)))
+
+    assert_forecast(log(MARKER), log(None), ["drop_breakpoint"])
+
+
+def test_a_breakpoint_that_another_family_reads_is_not_dropped():
+    first = [ask([text(words(200, n), MARKER)], text("Why?")) for n in range(1, 5)]
+    judges = [ask([body["system"][0], text(words(900, 9))], text("Grade it.")) for body in first]
+    assert "drop_breakpoints" not in fixes(calls(*(body for pair in zip(first, judges, strict=True) for body in pair)))
+
+
+def test_move_a_breakpoint_in_front_of_a_trailer():
+    broken = [trailing(chat(n, marker=None), f"Step {n}") | MARKER for n in range(1, 9)]
+    mended = [trailing(chat(n, marker=None, messages=chat(n)["messages"]), f"Step {n}") for n in range(1, 9)]
+    assert_forecast(calls(*broken), calls(*mended), ["add_breakpoint"])
+
+
+def test_a_breakpoint_at_the_previous_turn_when_a_turn_adds_many_blocks():
+    broken, mended = ([chat(1 + 11 * n) for n in range(5)] for _ in range(2))
+    for body in mended[1:]:
+        body["messages"][-23]["content"][0] |= MARKER
+    assert_forecast(calls(*broken), calls(*mended), ["add_breakpoint"])
+
+
+def test_a_fifth_breakpoint_replaces_the_one_that_protects_least():
+    def body(n, mended):
+        parts = [text(words(lines, lines), MARKER) for lines in (60, 61, 62)]
+        parts += [text("Be brief.", None if mended else MARKER)]
+        return chat(n, marker=MARKER if mended else None) | {"system": parts}
+
+    broken, mended = (calls(*(body(n, mended) for n in range(1, 9))) for mended in (False, True))
+    assert_forecast(broken, mended, ["add_breakpoint"])
+    assert "A request can have 4" in report(broken)["plan"][0]["change"]
+
+
+def test_a_message_that_holds_the_current_state_is_moved_out_of_the_history():
+    def body(n, moved):
+        messages = history(n)
+        messages[0]["content"][0]["text"] += "" if moved else f"\nOpen tasks: {n}"
+        return trailing(chat(0, messages=messages), f"Open tasks: {n}") if moved else chat(0, messages=messages)
+
+    broken, mended = (calls(*(body(n, moved) for n in range(3, 12))) for moved in (False, True))
+    assert_forecast(broken, mended, ["move_volatile"])
+
+
+def test_keep_alive_on_the_longer_ttl():
+    log = calls(*questions(4), every=4 * 3600)
+    result = report(log)
+    (step,) = result["plan"]
+    assert (step["fix"], "1h" in step["change"]) == ("keep_alive", True)
+    steady = report(calls(*questions(4, HOUR)))["summary"]
+    pings = 4 * steady["read_tokens"] * 0.3 / 1e6
+    assert step["saves_usd"] == pytest.approx(result["summary"]["cost_usd"] - steady["cost_usd"] - pings, rel=0.01)
 
 
 def test_repeats():

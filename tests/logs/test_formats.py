@@ -8,7 +8,7 @@ import pytest
 
 from inspector.errors import InputError
 from inspector.logs.times import moment
-from samples.generate import at
+from samples.providers import at
 from tests import captures
 from tests.making import ANTHROPIC, HANDBOOK, SONNET, analyse, call, chat, claude_bill, jsonl, report, verdicts, words
 

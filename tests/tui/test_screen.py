@@ -103,7 +103,7 @@ def test_it_opens_on_the_costliest_miss_at_the_divergence(drive, size):
         for wanted in (
             "hit rate 7%",
             "Biggest fault: “Working memory",
-            "09:35:32Z",
+            "09:34:31Z",
             "◆ 2 written, diverged ~",
             "at byte 39",
         ):

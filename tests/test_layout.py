@@ -1,0 +1,35 @@
+"""Which parts of the package may know of which."""
+
+import ast
+import re
+
+from tests.making import (
+    ROOT,
+)
+
+LAYERS = ["rules", "logs", "tokens", "prompts", "caches", "costs", "diagnosis", "fixes", "analysis", "loading", "feed"]
+LAYERS += ["progress", "reports", "tui", "recorder", "cli"]
+
+
+def test_each_layer_imports_only_from_those_above_it():
+    for file in (ROOT / "inspector").rglob("*.py"):
+        layer = file.relative_to(ROOT / "inspector").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            names = (
+                [node.module]
+                if isinstance(node, ast.ImportFrom)
+                else [a.name for a in getattr(node, "names", ()) if isinstance(node, ast.Import)]
+            )
+            for package, _, rest in (name.partition(".") for name in names):
+                assert layer == "tui" or not package.startswith("textual"), file
+                assert layer in ("tui", "progress") or package != "rich", file
+                if package == "inspector" and (imported := rest.partition(".")[0]) in LAYERS:
+                    assert LAYERS.index(imported) <= LAYERS.index(layer), file
+
+
+def test_nothing_outside_the_caches_asks_which_scheme_it_has():
+    files = [
+        file for file in (ROOT / "inspector").rglob("*.py") if file.parent.name not in ("caches", "schemes", "rules")
+    ]
+    asking = re.compile(r"caches\.schemes|rules\.scheme\b|call\.scheme (is|==|in) ")
+    assert [file.name for file in files if asking.search(file.read_text(encoding="utf-8"))] == []
