@@ -1,7 +1,10 @@
 """Each forecast is compared with a log in which the fault was really mended."""
 
+import json
+
 import pytest
 
+from inspector.diagnosis.voice import PLAIN
 from samples.providers import MARKER
 from tests.making import (
     HANDBOOK,
@@ -9,6 +12,7 @@ from tests.making import (
     OPENAI,
     SAMPLES,
     SONNET,
+    analyse,
     ask,
     call,
     calls,
@@ -28,12 +32,28 @@ def fixes(log):
     return [step["fix"] for step in report(log)["plan"]]
 
 
-def assert_forecast(broken, mended, expected):
-    before, after = report(broken), report(mended)["summary"]
-    assert [step["fix"] for step in before["plan"]] == expected
-    assert before["plan"][-1]["hit_rate_after"] == pytest.approx(after["hit_rate"], abs=0.02)
-    saved = before["summary"]["cost_usd"] - after["cost_usd"]
-    assert sum(step["saves_usd"] for step in before["plan"]) == pytest.approx(saved, rel=0.05)
+@pytest.fixture
+def assert_forecast(snapshot):
+    """The words of each step are kept in a snapshot, to be read when they change."""
+
+    def check(broken, mended, expected):
+        analysis, after = analyse(broken), report(mended)["summary"]
+        steps = analysis.plan.steps
+        assert [step.fix.name for step in steps] == expected
+        assert steps[-1].hit_rate_after == pytest.approx(after["hit_rate"], abs=0.01)
+        assert analysis.plan.saves_usd == pytest.approx(analysis.totals.cost_usd - after["cost_usd"], rel=0.02)
+        told = [step.fix.advice(PLAIN) for step in steps]
+        assert (
+            "\n".join(
+                part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
+                for advice in told
+                for part in advice
+                if part
+            )
+            == snapshot
+        )
+
+    return check
 
 
 def trailing(body, note):
@@ -45,62 +65,62 @@ def questions(count=8, marker=MARKER):
     return [ask([text(HANDBOOK, marker)], text(f"Question {n}?")) for n in range(count)]
 
 
-def test_the_seven_percent_sample():
+def test_the_seven_percent_sample(assert_forecast):
     assert report(SAMPLES / "agent-broken.jsonl")["summary"]["hit_rate"] == pytest.approx(0.07, abs=0.01)
     assert_forecast(SAMPLES / "agent-broken.jsonl", SAMPLES / "agent-mended.jsonl", ["move_volatile"])
 
 
-def test_retrieved_text_in_front_of_the_instructions():
+def test_retrieved_text_in_front_of_the_instructions(assert_forecast):
     broken = [ask([text(words(40, n)), text(HANDBOOK, MARKER)], text("Why?")) for n in range(1, 9)]
     mended = [ask([text(HANDBOOK, MARKER)], text(words(40, n)), text("Why?")) for n in range(1, 9)]
     assert_forecast(calls(*broken), calls(*mended), ["move_volatile"])
 
 
-def test_a_volatile_value_in_an_automatic_cache():
+def test_a_volatile_value_in_an_automatic_cache(assert_forecast):
     broken = [openai_chat(n, f"Step {n}\n") for n in range(1, 9)]
     assert_forecast(
         calls(*broken, url=OPENAI), calls(*(openai_chat(n) for n in range(1, 9)), url=OPENAI), ["move_volatile"]
     )
 
 
-def test_stable_order():
+def test_stable_order(assert_forecast):
     broken = [chat(n, tools=tools()[n % 5 :] + tools()[: n % 5]) for n in range(1, 9)]
     assert_forecast(calls(*broken), calls(*(chat(n, tools=tools()) for n in range(1, 9))), ["stable_order"])
 
 
-def test_keep_history():
+def test_keep_history(assert_forecast):
     broken = [chat(0, messages=history(n)[-9:]) for n in range(1, 11)]
     assert_forecast(calls(*broken), calls(*(chat(n) for n in range(1, 11))), ["keep_history"])
 
 
-def test_pin_setting():
+def test_pin_setting(assert_forecast):
     broken = [openai_chat(n, prompt_cache_key=f"k{n}") for n in range(1, 9)]
     assert_forecast(
         calls(*broken, url=OPENAI), calls(*(openai_chat(n) for n in range(1, 9)), url=OPENAI), ["pin_setting"]
     )
 
 
-def test_add_a_breakpoint_to_a_conversation():
+def test_add_a_breakpoint_to_a_conversation(assert_forecast):
     assert_forecast(
         calls(*(chat(n, marker=None) for n in range(1, 9))), calls(*(chat(n) for n in range(1, 9))), ["add_breakpoint"]
     )
 
 
-def test_split_a_block_to_add_a_breakpoint():
+def test_split_a_block_to_add_a_breakpoint(assert_forecast):
     broken = [ask([], text(f"{HANDBOOK}\nQuestion {n}?", MARKER)) for n in range(8)]
     mended = [ask([], text(f"{HANDBOOK}\n", MARKER), text(f"Question {n}?")) for n in range(8)]
     assert_forecast(calls(*broken), calls(*mended), ["add_breakpoint"])
 
 
-def test_warm_first():
+def test_warm_first(assert_forecast):
     assert_forecast(calls(*questions(), every=0.05), calls(*questions(), every=2), ["warm_first"])
 
 
-def test_longer_ttl():
+def test_longer_ttl(assert_forecast):
     assert_forecast(calls(*questions(), every=1500), calls(*questions(marker=HOUR), every=1500), ["longer_ttl"])
 
 
-def test_shorter_ttl_needs_a_log_that_outlasts_the_longer_one():
+def test_shorter_ttl_needs_a_log_that_outlasts_the_longer_one(assert_forecast):
     hourly = [chat(n, marker=HOUR) for n in range(1, 17)]
     assert_forecast(calls(*hourly, every=260), calls(*(chat(n) for n in range(1, 17)), every=260), ["shorter_ttl"])
     assert fixes(calls(*hourly, every=20)) == []
@@ -115,7 +135,7 @@ def test_keep_alive_calls_count_in_cost_but_not_in_hit_rate():
     assert step["saves_usd"] == pytest.approx(result["summary"]["cost_usd"] - steady["cost_usd"] - two_calls, rel=0.01)
 
 
-def test_drop_breakpoints_once_three_requests_show_that_nothing_is_read():
+def test_drop_breakpoints_once_three_requests_show_that_nothing_is_read(assert_forecast):
     assert_forecast(
         calls(*questions(), every=90_000), calls(*questions(marker=None), every=90_000), ["drop_breakpoints"]
     )
@@ -123,7 +143,7 @@ def test_drop_breakpoints_once_three_requests_show_that_nothing_is_read():
     assert [fixes(calls(*own_prompts[:count])) for count in (2, 3)] == [[], ["drop_breakpoints"]]
 
 
-def test_faults_that_hide_each_other_are_joint_steps():
+def test_faults_that_hide_each_other_are_joint_steps(assert_forecast):
     broken = calls(*(chat(n, f"Step {n}\n") for n in range(1, 9)), every=1500)
     mended = calls(*(trailing(chat(n, marker=HOUR), f"Step {n}\n") for n in range(1, 9)), every=1500)
     assert_forecast(broken, mended, ["move_volatile", "longer_ttl"])
@@ -152,7 +172,7 @@ def test_the_projection_needs_a_long_enough_log():
     assert result["projection_30_days"]["cost_usd"] == pytest.approx(30 * result["summary"]["cost_usd"])
 
 
-def test_the_best_layout_moves_a_tenants_policy_behind_the_handbook():
+def test_the_best_layout_moves_a_tenants_policy_behind_the_handbook(assert_forecast):
     def log(*order):
         systems = [{"policy": words(30, n % 4 + 1), "handbook": HANDBOOK} for n in range(12)]
         return calls(*(ask([text(own[part], MARKER) for part in order], text("Why?")) for own in systems))
@@ -160,7 +180,7 @@ def test_the_best_layout_moves_a_tenants_policy_behind_the_handbook():
     assert_forecast(log("policy", "handbook"), log("handbook", "policy"), ["best_layout"])
 
 
-def test_only_the_text_that_varies_is_moved_and_not_the_policy_beside_it():
+def test_only_the_text_that_varies_is_moved_and_not_the_policy_beside_it(assert_forecast):
     def body(n, moved):
         policy, position = words(60, n % 3 + 1), f"Queue position: {n}"
         system = [text(HANDBOOK, MARKER), text(policy if moved else f"{position}\n{policy}", MARKER)]
@@ -171,7 +191,7 @@ def test_only_the_text_that_varies_is_moved_and_not_the_policy_beside_it():
 
 
 @pytest.mark.parametrize("place", ["system", "message"])
-def test_one_block_for_each_turn(place):
+def test_one_block_for_each_turn(assert_forecast, place):
     def body(turns, split):
         said = [f"{words(12, turn)}\n" for turn in range(1, turns + 1)]
         blocks = [text(value) for value in (said if split else ["".join(said)])]
@@ -183,7 +203,7 @@ def test_one_block_for_each_turn(place):
     assert_forecast(broken, mended, ["split_turns"])
 
 
-def test_drop_a_single_breakpoint():
+def test_drop_a_single_breakpoint(assert_forecast):
     def log(marker):
         return calls(*(ask([text(HANDBOOK, MARKER)], text(words(90, n), marker)) for n in range(1, 9)))
 
@@ -196,20 +216,20 @@ def test_a_breakpoint_that_another_family_reads_is_not_dropped():
     assert "drop_breakpoints" not in fixes(calls(*(body for pair in zip(first, judges, strict=True) for body in pair)))
 
 
-def test_move_a_breakpoint_in_front_of_a_trailer():
+def test_move_a_breakpoint_in_front_of_a_trailer(assert_forecast):
     broken = [trailing(chat(n, marker=None), f"Step {n}") | MARKER for n in range(1, 9)]
     mended = [trailing(chat(n, marker=None, messages=chat(n)["messages"]), f"Step {n}") for n in range(1, 9)]
     assert_forecast(calls(*broken), calls(*mended), ["add_breakpoint"])
 
 
-def test_a_breakpoint_at_the_previous_turn_when_a_turn_adds_many_blocks():
+def test_a_breakpoint_at_the_previous_turn_when_a_turn_adds_many_blocks(assert_forecast):
     broken, mended = ([chat(1 + 11 * n) for n in range(5)] for _ in range(2))
     for body in mended[1:]:
         body["messages"][-23]["content"][0] |= MARKER
     assert_forecast(calls(*broken), calls(*mended), ["add_breakpoint"])
 
 
-def test_a_fifth_breakpoint_replaces_the_one_that_protects_least():
+def test_a_fifth_breakpoint_replaces_the_one_that_protects_least(assert_forecast):
     def body(n, mended):
         parts = [text(words(lines, lines), MARKER) for lines in (60, 61, 62)]
         parts += [text("Be brief.", None if mended else MARKER)]
@@ -220,7 +240,7 @@ def test_a_fifth_breakpoint_replaces_the_one_that_protects_least():
     assert "A request can have 4" in report(broken)["plan"][0]["change"]
 
 
-def test_a_message_that_holds_the_current_state_is_moved_out_of_the_history():
+def test_a_message_that_holds_the_current_state_is_moved_out_of_the_history(assert_forecast):
     def body(n, moved):
         messages = history(n)
         messages[0]["content"][0]["text"] += "" if moved else f"\nOpen tasks: {n}"
@@ -253,13 +273,13 @@ def test_a_breakpoint_is_forecast_with_the_write_fee_of_every_request():
     assert (verdicts(log)[-1], fixes(log)) == ("partial no_breakpoint", [])
 
 
-def test_a_varying_tool_list_is_forecast_as_one_list_of_all_tools():
+def test_a_varying_tool_list_is_forecast_as_one_list_of_all_tools(assert_forecast):
     every = [tool | {"name": f"{tool['name']}_{n}"} for n in range(4) for tool in tools()]
     broken = [chat(n + 1, tools=every[2 * n : 2 * n + 4]) for n in range(9)]
     assert_forecast(calls(*broken), calls(*(chat(n + 1, tools=every) for n in range(9))), ["stable_order"])
 
 
-def test_a_conversation_that_switches_back_and_forth_is_pinned_at_the_dearer_price():
+def test_a_conversation_that_switches_back_and_forth_is_pinned_at_the_dearer_price(assert_forecast):
     def switching(other, at):
         return calls(*(chat(n, model=other if n in at else SONNET) for n in range(1, 15)))
 
@@ -273,7 +293,7 @@ def test_a_conversation_that_moves_to_another_model_for_good_gets_no_step():
     assert result["plan"] == []
 
 
-def test_a_longer_ttl_for_the_system_prompt_alone():
+def test_a_longer_ttl_for_the_system_prompt_alone(assert_forecast):
     def sessions(marker):
         system = {"system": [text(HANDBOOK, marker)]}
         return [call(2000 * seed + 9 * n, chat(n, seed=seed) | system) for seed in range(1, 6) for n in range(1, 7)]

@@ -83,8 +83,9 @@ class AddBreakpoint(Fix):
             elif automatic:
                 change += f", the top-level {showing.marker_name(call, voice)} included"
             change += "."
-        elif len(call.marks) >= scheme.most_breakpoints:
-            change += f" A request can have {scheme.most_breakpoints}, so remove the one closest behind another."
+        elif displaced := set(call.marks) - set(with_mark(call, index + 1).marks):
+            least_useful = voice.name(call.prompt.path(min(displaced).position - 1))
+            change += f" A request can have {scheme.most_breakpoints}, so remove the one on {least_useful}."
         if index < call.prompt.tools_end:
             return Advice(title, path, change)
         text = showing.opening(self.case.diagnosis.store, call, index, voice)
