@@ -27,6 +27,7 @@ class Analysis:
     names: tuple[str, ...]  # the logs as the user named them
     timeline: Sequence[Verdict]  # those that are shown, in order of start
     unreadable: Sequence[Unreadable] = ()
+    without_calls: Sequence[str] = ()  # of the named files
     duplicates: int = 0
     rules_date: str = ""
     used_ctok: bool = False
@@ -93,6 +94,7 @@ class Analysis:
 
     def assumptions(self, voice: Voice) -> list[str]:
         found = list(assumptions(self.timeline, voice))
+        found += [f"No model call was found in {voice.name(name)}." for name in self.without_calls]
         if self.duplicates:
             found.append(f"{counted(self.duplicates, 'record')} repeated a call that was already counted.")
         name = self.store.vocabulary.name

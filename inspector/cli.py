@@ -5,20 +5,20 @@ import os
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from inspector.display import counted, visible
-from inspector.errors import InputError
+from inspector.errors import sentence_for
 
 if TYPE_CHECKING:
     from inspector.loading import Loader
 
 GATE_FAILED = 1
-UNUSABLE_INPUT = 2
+ANY_OTHER_FAILURE = 2
 # Spelled out so that --help imports neither the readers nor the replay.
 CAUSES = (
     "cold changed compacted setting_changed no_breakpoint too_short lookback expired raced rerouted never_read "
@@ -130,7 +130,7 @@ def report(
 ) -> None:
     """Report on the cache hits and misses in LOG.
 
-    Exit status: 0 done, 1 a gate failed, 2 unusable input or arguments.
+    Exit status: 0 done, 1 a gate failed, 2 anything else went wrong.
     """
     if hasattr(signal, "SIGPIPE"):  # under `| head`, end quietly, and not with the status of a failed gate
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -140,7 +140,7 @@ def report(
     from inspector.reports.gate import gate_failures
     from inspector.reports.json_report import json_report
     from inspector.reports.markdown import markdown_report
-    from inspector.reports.saving import save
+    from inspector.reports.saving import print_report, save
 
     loader = _loader(_or_standard_input(logs), None, **reading)
     if output and str(output) != "-":
@@ -153,13 +153,12 @@ def report(
     if output and str(output) != "-":
         save(pieces, output, loader.sources)
     else:
-        sys.stdout.buffer.writelines(piece.encode() for piece in pieces)
-        sys.stdout.flush()
+        print_report(pieces)
     failures = gate_failures(analysis, min_hit_rate, fail_on or (), redact)
     for failure in failures:
-        click.echo(f"prompt-diff: gate failed: {failure}", err=True)
+        _tell(f"gate failed: {failure}")
     if fail_on and not failures and (unjudged := analysis.totals.unjudged):
-        click.echo(f"prompt-diff: the gate could not judge {counted(unjudged, 'request')}", err=True)
+        _tell(f"the gate could not judge {counted(unjudged, 'request')}")
     os._exit(GATE_FAILED if failures else 0)  # all is flushed, and freeing a large analysis takes a while
 
 
@@ -193,13 +192,28 @@ def _loader(logs: tuple[str, ...], stdin_descriptor: int | None, **options: Any)
     return Loader(names, find_sources(logs, stdin_descriptor), Options(**options))
 
 
+def _tell(message: str) -> None:
+    with suppress(OSError):  # the exit status still says it
+        click.echo(f"prompt-diff: {visible(message)}", err=True)
+
+
 def main() -> None:
-    arguments = sys.argv[1:]
-    command = {"report": report, "record": record}.get(arguments[0]) if arguments else None
+    """Click would give status 1 for an interruption, and Python would for an error. That status is for gates."""
+    arguments, command, name = sys.argv[1:], inspect, "prompt-diff"
+    if arguments and (chosen := {"report": report, "record": record}.get(arguments[0])):
+        arguments, command, name = arguments[1:], chosen, f"{name} {arguments[0]}"
     try:
-        if command:
-            command.main(arguments[1:], f"prompt-diff {arguments[0]}")
-        inspect.main(arguments, "prompt-diff")
-    except InputError as error:
-        click.echo(f"prompt-diff: {visible(str(error))}", err=True)
-        sys.exit(UNUSABLE_INPUT)
+        with command.make_context(name, arguments) as context:
+            command.invoke(context)
+        return
+    except click.exceptions.Exit as done:
+        sys.exit(done.exit_code)
+    except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    except click.UsageError as error:
+        with suppress(OSError):
+            error.show()
+    except Exception as error:
+        _tell(sentence_for(error))
+    os._exit(ANY_OTHER_FAILURE)  # flushing a full disk again would print another error

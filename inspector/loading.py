@@ -81,15 +81,18 @@ class Loader:
         diagnosis = diagnose(self._store, tuple(ledger.requests), self._prices, counter, on_step and count_step)
         used_ctok = self._counter.used and not ledger.has_usage
         unreadable, dated = tuple(ledger.unreadable), self._book.dated
-        return Analysis(diagnosis, self.names, diagnosis.timeline, unreadable, ledger.duplicates, dated, used_ctok)
+        without_calls = [one.name for one in self.sources if one.name not in ledger.files and not one.in_folder]
+        return Analysis(
+            diagnosis, self.names, diagnosis.timeline, unreadable, without_calls, ledger.duplicates, dated, used_ctok
+        )
 
     def require_calls(self) -> None:
-        """Refuses a named log that holds no model call. Files that were only found in a folder may hold none."""
-        used = {request.file for request in self._ledger.requests}
-        for source in self.sources:
-            if source.name not in used and (not used or not (source.in_folder or self._ledger.duplicates)):
-                name = ", ".join(self.names) if source.in_folder else source.name
-                raise InputError(f"{name}: {self._why_unusable(source)}; {_EXPECTED}")
+        """One log that holds a model call is enough."""
+        if not self._ledger.requests:
+            source = self.sources[0]
+            name = ", ".join(self.names) if source.in_folder else source.name
+            others = ", and no other log holds a model call" * (len(self.sources) > 1 and not source.in_folder)
+            raise InputError(f"{name}: {self._why_unusable(source)}{others}; {_EXPECTED}")
 
     def _why_unusable(self, source: Source) -> str:
         if not source.bytes_read and not source.in_folder:

@@ -50,7 +50,7 @@ def _about_the_log(served: list[Verdict]) -> Iterator[str]:
 
 def _about_the_models(served: list[Verdict], voice: Voice) -> Iterator[str]:
     def names(models: set[str]) -> str:
-        named = ", ".join(voice.name(model) for model in sorted(models)[:_MOST_MODELS_NAMED])
+        named = ", ".join(voice.term(model) for model in sorted(models)[:_MOST_MODELS_NAMED])
         return named + (f" and {len(models) - _MOST_MODELS_NAMED} more" if len(models) > _MOST_MODELS_NAMED else "")
 
     used = {verdict.request.rules for verdict in served}

@@ -31,7 +31,7 @@ def headline(named: Named, site: Site, voice: Voice, path: str | None) -> str:
     naming, path = named.naming, path or named.place.path
     if site.spot in (Spot.TOOL_ORDER, Spot.WINDOW):
         path = path.partition("[")[0]
-    place, subject = voice.name(path.removesuffix(".text")), naming.subject
+    place, subject = voice.path(path.removesuffix(".text")), naming.subject
     if site.spot == Spot.RELEASE:
         return f"a release changed {place}"
     if site.spot == Spot.TOOL_ORDER:
@@ -54,16 +54,16 @@ def what_varies(named: Named, voice: Voice) -> str:
 def of_text(named: Named, verdict: Verdict, voice: Voice) -> str:
     place = named.place
     byte = f" at byte {place.byte:,}" if place.byte is not None and place.field is not None else ""
-    return f"{voice.name(place.path)} differs from #{verdict.baseline}{byte}: {_what(named, voice)}."
+    return f"{voice.path(place.path)} differs from #{verdict.baseline}{byte}: {_what(named, voice)}."
 
 
 def of_setting(change: SettingChange, verdict: Verdict, voice: Voice) -> str:
-    baseline, path = f"#{verdict.baseline}", voice.name(change.path)
+    baseline, path = f"#{verdict.baseline}", voice.path(change.path)
     if change.name == IMAGES:
         happened = "has its first image" if change.after else "no longer has any image"
         return f"Unlike {baseline}, this request {happened}, which invalidates the cached messages."
     old, new = ((value or "").strip('"') for value in (change.before, change.after))
-    before, after = map(voice.name, (old, new)) if change.name in _NEVER_PRIVATE else voice.contrast(old, new)
+    before, after = map(voice.term, (old, new)) if change.name in _NEVER_PRIVATE else voice.contrast(old, new)
     if change.name == UPSTREAM:
         return f"The gateway sent {baseline} to {before} and this request to {after}, and hosts do not share a cache."
     effect = (

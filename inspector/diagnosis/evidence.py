@@ -51,7 +51,7 @@ def headline(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
     if hurdle.difference:
         return change_evidence.headline(name_of(diagnosis, verdict, hurdle), hurdle.site, voice, path)
     if hurdle.cause == Cause.SETTING_CHANGED and hurdle.setting:
-        return f"{voice.name(hurdle.setting.path)} changed"
+        return f"{voice.path(hurdle.setting.path)} changed"
     if hurdle.site.spot == Spot.GROWING_BLOCK:
         return "a transcript grows inside one block"
     if hurdle.cause == Cause.NEVER_READ and hurdle.site.spot == Spot.SETTING:
@@ -100,7 +100,7 @@ def caveats(verdict: Verdict, voice: Voice) -> list[str]:
     """What limits this verdict, and what the provider said itself."""
     reading, request, found = verdict.reading, verdict.request, []
     if request.reply.miss_reason:
-        found.append(f"The provider's own diagnosis: {voice.name(request.reply.miss_reason)}.")
+        found.append(f"The provider's own diagnosis: {voice.term(request.reply.miss_reason)}.")
     if reading.doubt:
         found.append(f"Its {reading.doubt.value}.")
     if verdict.unjudged:
@@ -154,7 +154,7 @@ def _cold(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) 
     if request.stores_for:
         return f"This call creates an explicit cache that lasts {duration(request.stores_for)}."
     if not call.scheme.can_lose and not call.marks:
-        return f"{voice.name(request.rules.model)} has no prompt cache."
+        return f"{voice.term(request.rules.model)} has no prompt cache."
     if verdict.unjudged:
         return "It read nothing, and the log does not show whether it could have."
     if request.prompt is None and verdict.baseline is None:
@@ -173,7 +173,7 @@ def _compacted(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Vo
 def _no_breakpoint(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
     call, end, baseline = verdict.reading.call, hurdle.shared_end, f"#{verdict.baseline}"
     assert end is not None
-    path = voice.name(call.prompt.path(end.block))
+    path = voice.path(call.prompt.path(end.block))
     if hurdle.site.spot == Spot.GROWING_BLOCK:
         return f"{path} begins with the transcript that {baseline} sent, but an entry can end only where a block does."
     if not hurdle.tokens:
@@ -198,7 +198,7 @@ def _too_short(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Vo
     size = points[-1].tokens if marked else verdict.reading.tokens.input
     what = "The prefix up to the last breakpoint" if marked else "The prompt"
     about = "~" if marked or verdict.is_predicted else ""
-    limit = f"{voice.name(rules.model)} caches nothing under {rules.minimum:,}"
+    limit = f"{voice.term(rules.model)} caches nothing under {rules.minimum:,}"
     if size >= rules.minimum:
         limit = f"nothing was billed as written, so the real minimum seems to be above the documented {rules.minimum:,}"
     return f"{what} has {about}{size:,} tokens, and {limit}."
@@ -211,7 +211,7 @@ def _lookback(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voi
     distance = call.scheme.distance(call, found.position, mark.position)
     edge = " (so close to the limit that it could go either way)" if distance <= lookback + 1 else ""
     return (
-        f"The entry that #{found.entry.writer} wrote at {voice.name(call.prompt.path(found.position - 1))} is "
+        f"The entry that #{found.entry.writer} wrote at {voice.path(call.prompt.path(found.position - 1))} is "
         f"{distance} positions behind the next breakpoint, and the provider checks only {lookback}{edge}."
     )
 
@@ -240,7 +240,7 @@ def _never_read(verdict: Verdict, hurdle: Hurdle, voice: Voice, path: str | None
         return (
             f"It wrote {tokens.long_write:,} tokens at the longer TTL's price, and few gaps in this log need that TTL."
         )
-    return f"The breakpoint at {voice.name(path or '')} pays a write fee, and no later request read what it wrote."
+    return f"The breakpoint at {voice.path(path or '')} pays a write fee, and no later request read what it wrote."
 
 
 def _unexplained(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from rapidfuzz.distance import Prefix
 
 from inspector.display import shorten, visible
+from inspector.rules.public import REDACTED, public_name, public_path
 
 _MOST_QUOTED = 64
 _SHOWN_IN_FRONT = 36  # characters, of a long text, in front of where it differs from another
-REDACTED = "(redacted)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,8 +19,21 @@ class Voice:
     redact: bool = False
 
     def name(self, text: str) -> str:
-        """A path, a model or a parameter."""
+        """A name from the rules or from the product itself."""
         return self.set_name(shorten(visible(text), 120))
+
+    def path(self, path: str) -> str:
+        return self.name(self.bare_path(path))
+
+    def term(self, text: str) -> str:
+        """A model, a host or a provider's own term, as the log spells it."""
+        return self.name(self.bare_term(text))
+
+    def bare_path(self, path: str) -> str:
+        return visible(public_path(path) if self.redact else path)
+
+    def bare_term(self, text: str) -> str:
+        return visible(public_name(text) if self.redact else text)
 
     def quote(self, text: str) -> str:
         """Prompt text."""

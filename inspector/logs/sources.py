@@ -55,7 +55,7 @@ def find_sources(arguments: Iterable[str], stdin_descriptor: int | None = None) 
 
 
 def refuse_to_overwrite(target: Path, sources: Iterable[Source]) -> None:
-    if not target.is_file():
+    if not os.path.isfile(target):
         return
     for source in sources:
         if source.path and not source.path.exists():

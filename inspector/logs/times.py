@@ -1,30 +1,36 @@
 """Times as seconds since the epoch. A time with no zone is UTC."""
 
-import warnings
+import re
 from datetime import UTC, datetime
 from typing import Any
 
 from inspector.logs.values import number
 
-_LATEST = 1e11  # the year 5138 in seconds, and 1973 in milliseconds
+_LATEST = 7e9  # in the year 2191
+_MOST_SECONDS = 1e11  # 1973 in milliseconds
+# An epoch number of the present has 10, 13, 16 or 19 digits, and none of these has.
+_WITHOUT_SEPARATORS = re.compile(r"(20\d{6})(?:(\d{4})|(\d{6})(?:\.(\d+)|(\d{3}|\d{6}))?)?")
 
 
 def moment(value: Any) -> float | None:
     """None when the value is missing, unreadable or ambiguous. Loggers write 0 for a time that they lack."""
-    if type(value) is str:
+    epoch = number(value)
+    if epoch is not None and (digits := _WITHOUT_SEPARATORS.fullmatch(str(value))):
+        day, minute, second, fraction, glued_fraction = digits.groups("")
+        value, epoch = f"{day}T{second or minute.ljust(6, '0')}.{fraction or glued_fraction or 0}", None
+    if epoch is None and type(value) is str:
         try:
-            parsed = datetime.fromisoformat(value) if not value.isdigit() else None
+            parsed: datetime | None = datetime.fromisoformat(value)
         except ValueError:
-            parsed = None if number(value) is not None else _spelled_freely(value)
+            parsed = _spelled_freely(value)
         if parsed is not None:
             seconds = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
             return seconds if 0 < seconds < _LATEST else None
-    epoch = number(value)
     if epoch is None or not 0 < epoch < _LATEST * 1e9:
         return None
-    while epoch >= _LATEST:  # milliseconds, microseconds or nanoseconds
+    while epoch >= _MOST_SECONDS:  # milliseconds, microseconds or nanoseconds
         epoch /= 1000
-    return float(epoch)
+    return float(epoch) if epoch < _LATEST else None
 
 
 def shifted(start: float | None, amount: Any, seconds_per_unit: float) -> float | None:
@@ -42,9 +48,14 @@ def _spelled_freely(text: str) -> datetime | None:
     # Two readings that disagree mean a missing date, or a day and month that could swap.
     year_first = text.lstrip()[:4].isdigit()
     try:
-        with warnings.catch_warnings(action="error"):  # an unknown zone name is only a warning
-            one = parser.parse(text, default=datetime(2000, 1, 1))
-            other = parser.parse(text, default=datetime(2001, 2, 2), dayfirst=not year_first)
-            return one if one == other else None
-    except (ValueError, ArithmeticError, Warning):
+        one = parser.parse(text, default=datetime(2000, 1, 1), tzinfos=_stated_offset)
+        other = parser.parse(text, default=datetime(2001, 2, 2), dayfirst=not year_first, tzinfos=_stated_offset)
+        return one if one == other else None
+    except (ValueError, ArithmeticError):
         return None
+
+
+def _stated_offset(name: str | None, offset: int | None) -> Any:
+    if name and offset is None:
+        raise ValueError("a zone's abbreviation can stand for several offsets")
+    return offset

@@ -22,6 +22,7 @@ class Ledger:
     def __init__(self, book: RuleBook, store: PassageStore) -> None:
         self.requests: list[Request] = []
         self.unreadable: list[Unreadable] = []
+        self.files: set[str] = set()  # those in which a call was found
         self.duplicates = 0
         self.has_usage = False
         self._book = book
@@ -39,6 +40,7 @@ class Ledger:
         except SHAPE_ERRORS as error:
             self.unreadable.append(Unreadable(file, line, reason_for(error)))
             return
+        self.files.add(file)
         self.has_usage |= request.reply.usage is not None
         identities = _identities(request, exchange.call_id)
         for identity in identities:

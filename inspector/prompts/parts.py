@@ -93,7 +93,9 @@ class PartBuilder:
             word = str(item.get("type") or next((key for key in item if key in _KINDS), "block"))
             attached = attachment(item)
             kind = kind or _KINDS.get(word) or (attached.kind if attached else word)
-            self._add(role, kind, path, tuple(self._fields("", "", item, keep_type=kind == "tool")))
+            fields = tuple(self._fields("", "", item, keep_type=kind == "tool"))
+            if fields or kind not in _TEXT_TYPES:  # a text block with no text is like an empty one
+                self._add(role, kind, path, fields or (self._field("", "", {}),))
             for inner in item["content"] if type(item.get("content")) is list else ():
                 self.marker_on(inner)
         self.marker_on(item)
@@ -144,7 +146,7 @@ class PartBuilder:
         else:
             for key in sorted(item, key=lambda key: (_FIELD_ORDER.get(key, 2), key)):
                 if _is_content(key, item[key], keep_type):
-                    yield from self._member(f"{name}.{key}", f"{path}.{key}", key, item)
+                    yield from self._member(f"{name}.{key}", path + _step(key), key, item)
 
     def _member(self, name: str, path: str, key: str, item: Json) -> Iterator[Field]:
         value = item[key]
@@ -183,6 +185,10 @@ def make_block(role: str, kind: str, fields: tuple[Field, ...]) -> Block:
 @cache
 def _indexed(path: str, index: int) -> str:
     return f"{path}[{index}]"
+
+
+def _step(key: str) -> str:
+    return f".{key}" if key.isascii() and key.isidentifier() else f"[{orjson.dumps(key).decode()}]"
 
 
 def _is_content(key: str, value: Any, keep_type: bool) -> bool:

@@ -76,7 +76,7 @@ def _finding(analysis: Analysis, finding: Finding, voice: Voice) -> Json:
         "family": family_name(finding.key.family),
         "cause": finding.cause,
         "change": finding.change,
-        "path": finding.path and visible(finding.path),
+        "path": finding.path and voice.bare_path(finding.path),
         "requests": finding.requests,
         "first_seen": finding.first_seen,
         "last_seen": finding.last_seen,
@@ -84,7 +84,7 @@ def _finding(analysis: Analysis, finding: Finding, voice: Voice) -> Json:
         "lost_usd": _rounded(finding.lost_usd),
         "varies": [
             {
-                "path": visible(path),
+                "path": voice.bare_path(path),
                 "label": visible(voice.sample(label)),
                 "examples": [] if voice.redact else [visible(voice.sample(example)) for example in examples],
                 "per": per.name.lower(),
@@ -102,7 +102,7 @@ def _step(step: Step, voice: Voice) -> Json:
     return {
         "fix": step.fix.name,
         "findings": step.findings,
-        "path": told.path and visible(told.path),
+        "path": told.path and voice.bare_path(told.path),
         "change": told.change,
         "before": told.before and compact_json(told.before),
         "after": told.after and compact_json(told.after),
@@ -121,7 +121,7 @@ def _request(analysis: Analysis, verdict: Verdict, adviser: Adviser, voice: Voic
         "file": visible(request.file),
         "line": request.line,
         "start": request.start,
-        "model": visible(request.rules.model),
+        "model": voice.bare_term(request.rules.model),
         "family": verdict.family and family_name(verdict.family),
         "conversation": analysis.conversations[request.number] or None,
         "outcome": verdict.outcome,
@@ -130,10 +130,10 @@ def _request(analysis: Analysis, verdict: Verdict, adviser: Adviser, voice: Voic
         "causes": verdict.causes,
         "change": changed and name_of(diagnosis, verdict, changed).naming.change,
         "baseline": verdict.baseline,
-        "divergence": found and {"path": visible(found.path), "byte": found.byte, "token": found.token},
+        "divergence": found and {"path": voice.bare_path(found.path), "byte": found.byte, "token": found.token},
         "breakpoints": [
             {
-                "path": visible(prompt.path(point.mark.position - 1)),
+                "path": voice.bare_path(prompt.path(point.mark.position - 1)),
                 "state": point.state,
                 "ttl": point.mark.ttl.name,
                 "tokens": point.tokens,
@@ -156,7 +156,7 @@ def _request(analysis: Analysis, verdict: Verdict, adviser: Adviser, voice: Voic
             for hurdle in hurdles
         ],
         "caveats": evidence.caveats(verdict, voice),
-        "provider_diagnosis": visible(request.reply.miss_reason) or None,
+        "provider_diagnosis": voice.bare_term(request.reply.miss_reason) or None,
     }
 
 

@@ -68,7 +68,7 @@ def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice) -> I
     lost = f"; ~{finding.lost_tokens:,} tokens lost" + f" ({dollars(finding.lost_usd)})" * bool(finding.lost_usd)
     lines = {
         "Cause": finding.cause + f" ({finding.change})" * bool(finding.change) + ", predicted" * example.is_predicted,
-        "Place": (f"{voice.name(finding.path)} in " if finding.path else "") + _family(analysis, finding, voice),
+        "Place": (f"{voice.path(finding.path)} in " if finding.path else "") + _family(analysis, finding, voice),
         f"Requests ({len(finding.requests):,})": request_list(finding.requests) + lost * bool(finding.lost_tokens),
         "Varies": "; ".join(_variable(variable, voice) for variable in finding.varies[:_MOST_ROWS]),
         "Evidence": " ".join([finding_evidence(diagnosis, finding, voice), *evidence.caveats(example, voice)]),
@@ -88,7 +88,7 @@ def _family(analysis: Analysis, finding: Finding, voice: Voice) -> str:
 def _variable(variable: Variable, voice: Voice) -> str:
     per = f"per {variable.per.name.lower()}"
     if voice.redact:
-        return f"a value in {voice.name(variable.path)}, {per}"
+        return f"a value in {voice.path(variable.path)}, {per}"
     examples = ", ".join(voice.quote(example.partition("\n")[0]) for example in variable.examples)
     return f"{voice.quote(variable.label) if variable.label else 'text'} {per}, such as {examples}"
 
@@ -174,7 +174,7 @@ def _repeats(analysis: Analysis, voice: Voice) -> Iterator[str]:
 
 def _provider_diagnoses(analysis: Analysis, voice: Voice) -> Iterator[str]:
     pairs = Counter(
-        (voice.name(verdict.request.reply.miss_reason), ", ".join(verdict.causes) or str(verdict.outcome))
+        (voice.term(verdict.request.reply.miss_reason), ", ".join(verdict.causes) or str(verdict.outcome))
         for verdict in analysis.timeline
         if verdict.request.reply.miss_reason
     )

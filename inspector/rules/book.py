@@ -1,28 +1,19 @@
 """Finds the rules for a request: the built-in table first, then the user's file."""
 
-import dataclasses
 import math
 import re
 import tomllib
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from inspector.errors import InputError
-from inspector.rules.model import Price, Rules, Scheme, Ttl
+from inspector.rules.model import Price, Rules, Ttl
 
 Row = dict[str, Any]
 
 TABLE = Path(__file__).with_name("table.toml")
 UNKNOWN_PROVIDER = "unknown"
-_ROW_KEYS: Row = {"models": list, "providers": list, "family": bool, "source": str}
-_NUMBER = (int, float)
-_SPECIAL_FIELDS: Row = {"scheme": str, "ttls": list, "price": dict, "read_rate": _NUMBER, "storage_price": _NUMBER}
-_FIELD_TYPES = _SPECIAL_FIELDS | {
-    field.name: _NUMBER if field.type is float else field.type
-    for field in dataclasses.fields(Rules)
-    if field.type in (int, float, bool, str) and field.name not in ("model", "logged_model", "provider", "known")
-}
+_ROW_KEYS = ("models", "providers", "family", "source")
 _VENDOR_PREFIX = re.compile(r"^(?:[a-z-]+\.)?(?:anthropic|openai|amazon|google|deepseek|qwen|mistral|meta)\.")
 _VERSION_SUFFIX = re.compile(r"(?:\[1m\]|-v\d+(?::\w+)*|:[a-z]+)$")
 _CLAUDE_DATE = re.compile(r"[-@](?:\d{8}|latest|default)$")
@@ -41,7 +32,7 @@ def plain_name(model: str) -> str:
 class RuleBook:
     def __init__(self, overrides: Path | None = None) -> None:
         table = tomllib.loads(TABLE.read_text(encoding="utf-8"))
-        own = _read_overrides(overrides) if overrides else {}
+        own = _own_rules(overrides, table) if overrides else {}
         self.dated: str = table["dated"]
         self._hosts: dict[str, str] = _merge_first_wins(own.get("hosts", {}), table["hosts"])
         self._makers: dict[str, str] = table["makers"]
@@ -113,49 +104,8 @@ def _ttls(rows: list[Row]) -> tuple[Ttl, ...]:
     return tuple(ttls)
 
 
-def _read_overrides(path: Path) -> Row:
-    try:
-        own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-        for section, value in own.items():
-            if section == "rule" and isinstance(value, list) and all(isinstance(row, dict) for row in value):
-                for row in value:
-                    _check_row(row)
-            elif section not in ("aliases", "hosts") or not isinstance(value, dict):
-                raise ValueError(f"unexpected {section!r}; expected [[rule]], [aliases] or [hosts]")
-            elif not all(isinstance(target, str) for target in value.values()):
-                raise ValueError(f"every value in [{section}] must be a string; quote keys that contain dots")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from error
-    return own
+def _own_rules(path: Path, table: Row) -> Row:
+    from inspector.rules.own_rules import read_own_rules  # its library is slow to load
 
-
-def _check_row(row: Row) -> None:
-    types = _ROW_KEYS | _FIELD_TYPES
-    for key, value in row.items():
-        if key not in types:
-            raise ValueError(f"unknown rule field {key!r}; the fields are {', '.join(sorted(types))}")
-        if not isinstance(value, types[key]) or (isinstance(value, _NUMBER) and not 0 <= value < math.inf):
-            raise ValueError(f"{key} = {value!r} is not a valid value for that field")
-    if not all(isinstance(name, str) for name in row.get("models", []) + row.get("providers", [])):
-        raise ValueError("models and providers must be lists of strings")
-    if row.get("scheme", "prefix") not in get_args(Scheme):
-        raise ValueError(f"scheme must be one of {', '.join(get_args(Scheme))}")
-    if 0 in (row.get("step"), row.get("token_scale"), row.get("json_scale")):
-        raise ValueError("step, token_scale and json_scale must be above 0")
-    if "ttls" in row and not (row["ttls"] and all(map(_is_ttl, row["ttls"]))):
-        raise ValueError('ttls must look like [{ name = "5m", seconds = 300, write_rate = 1.25 }]')
-    if "price" in row and not ("input" in row["price"] and _has_numbers(row["price"], Price.__slots__)):
-        raise ValueError("price must look like { input = 3.0, read = 0.3, write = 3.75, long_write = 6.0 }")
-
-
-def _is_ttl(row: object) -> bool:
-    if not isinstance(row, dict) or "name" not in row:
-        return False
-    numbers = {key: value for key, value in row.items() if key != "name"}
-    return _has_numbers(numbers, ("seconds", "at_most", "write_rate")) and all(numbers.values())
-
-
-def _has_numbers(row: Row, keys: tuple[str, ...]) -> bool:
-    return all(key in keys and isinstance(value, _NUMBER) and 0 <= value < math.inf for key, value in row.items())
+    marker_models = {row["marker_model"] for row in table["rule"] if "marker_model" in row}
+    return read_own_rules(path, {*table["hosts"].values(), UNKNOWN_PROVIDER}, marker_models)

@@ -55,7 +55,7 @@ class Rules:
     caches_output: bool = False
     whole_units: bool = False
     marker_model: str = ""
-    settings: str = "none"
+    settings: Literal["claude", "openai", "keyed", "none"] = "none"
     read_rate: float | None = None
     storage_price: float | None = None
     price: Price | None = None
@@ -68,9 +68,9 @@ class Rules:
     tool_choice_tokens: int = 0
     tool_tokens: int = 0
     tool_block_tokens: int = 0
-    images: str = "tiles"
+    images: Literal["tiles", "tiles_mini", "claude", "claude_large", "gemini"] = "tiles"
     page_tokens: int = 1000
-    ctok: str = ""
+    ctok: Literal["", "3.0", "4.7", "4.8"] = ""
 
     def ttl(self, name: object = None) -> Ttl:
         """The lifetime that a request gets when it asks for `name`."""

@@ -3,7 +3,7 @@
 import os
 import re
 import threading
-import warnings
+import time
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
@@ -18,6 +18,7 @@ DEFAULT = "openai-community/gpt2"
 ROUGH = "rough"
 _DEFAULT_WAIT_SECONDS = 5
 _CHOSEN_WAIT_SECONDS = 60
+_RETRY_AFTER_SECONDS = 6 * 3600
 _INDENTATION = re.compile("   +")
 
 
@@ -67,16 +68,24 @@ def load_vocabulary(choice: str | None = None) -> Vocabulary:
         return RoughVocabulary()
     name = choice or DEFAULT
     saved = cache_file(f"{name.replace('/', '--')}.json")
-    if choice and (Path(choice).exists() or choice.endswith(".json")):
+    if choice and (os.path.exists(choice) or choice.endswith(".json")):
         return _from_file(Path(choice).name, Path(choice))
-    if saved.exists():
+    if os.path.exists(saved):
         return _from_file(name, saved)
+    failure = saved.with_suffix(".unreachable")
+    if not choice and _is_recent(failure):
+        return RoughVocabulary()
     tokenizer = _download(name, _CHOSEN_WAIT_SECONDS if choice else _DEFAULT_WAIT_SECONDS, saved)
     if tokenizer is not None:
         return FileVocabulary(name, tokenizer)
     if choice:
         raise InputError(f"--tokenizer {choice}: not a file, and the Hugging Face hub gave no tokenizer by that name")
+    remember(failure, b"")
     return RoughVocabulary()
+
+
+def _is_recent(path: Path) -> bool:
+    return os.path.exists(path) and abs(time.time() - os.path.getmtime(path)) < _RETRY_AFTER_SECONDS
 
 
 def _from_file(name: str, path: Path) -> Vocabulary:
@@ -95,7 +104,6 @@ def _download(name: str, wait_seconds: float, saved: Path) -> Tokenizer | None:
             os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
             os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
             os.environ.setdefault("HF_HUB_VERBOSITY", "critical")
-            warnings.filterwarnings("ignore", module="huggingface_hub")
             tokenizer = Tokenizer.from_pretrained(name, token=False if name == DEFAULT else None)
             remember(saved, tokenizer.to_str().encode())
             fetched.append(tokenizer)

@@ -138,6 +138,9 @@ class ExportDialog(Dialog[Export]):
             yield Tick("Leave out prompt text", id="redact", compact=True)
 
     def action_save(self) -> None:
+        self.query_one(Input).call_later(self._save)  # behind the keys that it has yet to take
+
+    def _save(self) -> None:
         if name := self.query_one(Input).value.strip():
             filtered, redact = (self.query_one(f"#{option}", Checkbox).value for option in ("filtered", "redact"))
             self.dismiss(Export(Path(os.path.expanduser(name)), filtered, redact))

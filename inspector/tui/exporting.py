@@ -9,7 +9,7 @@ from textual.app import App
 
 from inspector.analysis import Analysis
 from inspector.display import visible
-from inspector.errors import InputError
+from inspector.errors import sentence_for
 from inspector.logs.sources import Source, refuse_to_overwrite
 from inspector.reports.json_report import json_report
 from inspector.reports.markdown import markdown_report
@@ -31,7 +31,7 @@ async def export(
             analysis = analysis.only(selection.apply(analysis), selection.description)
         report = json_report if wanted.path.suffix == ".json" else markdown_report
         await asyncio.to_thread(save, report(analysis, wanted.redact), wanted.path, sources)
-    except InputError as error:
-        app.notify(visible(str(error)), severity="error", markup=False)
+    except Exception as error:  # a failed export must not end the inspector
+        app.notify(visible(sentence_for(error)), severity="error", markup=False)
     else:
         app.notify(visible(f"Saved {wanted.path}" + ", for the requests read so far" * partial), markup=False)

@@ -3,7 +3,8 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from inspector.errors import InputError
 from inspector.feed import Feed
@@ -23,12 +24,26 @@ def launch(make_loader: Callable[[int | None], Loader]) -> None:
 
         sys.setswitchinterval(_SWITCH_SECONDS)
         app = Inspector(feed)
-        app.run()
-        if app.return_code:
-            sys.exit(app.return_code)
+        with _drawing_on_the_terminal():
+            app.run()
+        if app.failure:
+            raise app.failure
     gc.freeze()
     if feed.error:
         raise feed.error
+
+
+@contextmanager
+def _drawing_on_the_terminal() -> Iterator[None]:
+    """Textual draws on standard error, which may lead to a file. Standard output is known to be the terminal."""
+    errors = os.dup(2)
+    os.dup2(1, 2)
+    try:
+        yield
+    finally:
+        sys.stderr.flush()
+        os.dup2(errors, 2)
+        os.close(errors)
 
 
 def _take_keys_from_the_terminal() -> int | None:

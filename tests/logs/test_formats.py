@@ -197,6 +197,8 @@ def test_the_time_can_come_from_the_loggers_prefix():
         "2026/11/16 09:30:00 UTC",
         "Mon, 16 Nov 2026 09:30:00 GMT",
         "16.11.2026 09:30",
+        "20261116T093000Z",
+        *("20261116093000", 20261116093000, "202611160930", 20261116093000000, "20261116093000.0"),
         *(int(captures.EPOCH) * 1000**power for power in range(4)),
         str(captures.EPOCH),
     ],
@@ -205,7 +207,15 @@ def test_times(spelling):
     assert moment(spelling) == captures.EPOCH
 
 
-@pytest.mark.parametrize("spelling", ["01/02/2026 09:30", "09:30:00", "2026-11-16 09:30 XYZT", "soon"])
+def test_reading_a_time_leaves_the_warning_filters_alone(monkeypatch):
+    monkeypatch.delattr("warnings.catch_warnings")
+    assert (moment("16 Nov 2026 09:30 XYZT"), moment("16 Nov 2026 10:30 +0100")) == (None, captures.EPOCH)
+    monkeypatch.undo()
+
+
+@pytest.mark.parametrize(
+    "spelling", ["01/02/2026 09:30", "09:30:00", "2026-11-16 09:30 XYZT", "soon", "20261316093000", 99999999999999]
+)
 def test_an_ambiguous_time_is_reported_and_not_guessed(spelling):
     result = report([{"timestamp": spelling, "request": chat(1)}])
     assert result["requests"][0]["start"] is None

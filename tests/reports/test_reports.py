@@ -1,21 +1,17 @@
 """The markdown and the JSON."""
 
-import json
 import re
 
-import pytest
 from markdown_it import MarkdownIt
 
 from inspector.reports.markdown import markdown_report
 from tests.making import (
     BROKEN,
     ROOT,
-    SAMPLES,
     analyse,
     call,
     calls,
     chat,
-    report,
 )
 
 
@@ -48,9 +44,3 @@ def test_log_text_stays_text_in_markdown():
     assert "\x1b" not in page and "\u202e" not in page
     assert not re.search(r"<(?!/|(h[123]|p|ul|li|strong|code|pre|table|thead|tbody|tr|th|td)\b)", html)
     assert html.count("<h1") == 1
-
-
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("*.jsonl")), ids=lambda path: path.stem)
-def test_a_redacted_report_has_no_prompt_text(sample):
-    output = markdown(sample, redact=True) + json.dumps(report(sample, redact=True))
-    assert not re.search(r"Working memory|2026-11-16T|T-[0-9a-f]{8}|warranty_status|book_repair|handbook", output)

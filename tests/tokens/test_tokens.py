@@ -2,8 +2,10 @@
 
 import base64
 import io
+import os
 import struct
 import threading
+import time
 from importlib.util import find_spec
 
 import pytest
@@ -51,6 +53,14 @@ def test_a_hub_that_hangs_gives_rough_counts(hub, monkeypatch):
     hub(threading.Event().wait)
     assert load_vocabulary().name == "rough"
     assert any("rougher" in note for note in report([chat(1)], tokenizer=None)["assumptions"])
+
+
+def test_a_hub_that_cannot_be_reached_is_left_alone_for_a_while(hub, tmp_path):
+    tries = []
+    hub(lambda: tries.append(1) or 1 / 0)
+    assert ([load_vocabulary().name for _ in range(2)], len(tries)) == (["rough", "rough"], 1)
+    os.utime(next(tmp_path.iterdir()), (0, time.time() - 7 * 3600))
+    assert (load_vocabulary().name, len(tries)) == ("rough", 2)
 
 
 @pytest.mark.parametrize("choice", ["nobody/nothing", "missing.json"])

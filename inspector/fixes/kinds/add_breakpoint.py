@@ -84,7 +84,7 @@ class AddBreakpoint(Fix):
                 change += f", the top-level {showing.marker_name(call, voice)} included"
             change += "."
         elif displaced := set(call.marks) - set(with_mark(call, index + 1).marks):
-            least_useful = voice.name(call.prompt.path(min(displaced).position - 1))
+            least_useful = voice.path(call.prompt.path(min(displaced).position - 1))
             change += f" A request can have {scheme.most_breakpoints}, so remove the one on {least_useful}."
         if index < call.prompt.tools_end:
             return Advice(title, path, change)
@@ -113,7 +113,7 @@ class MarkFromTheEnd(AddBreakpoint):
             return self._advice(voice, call, index, False, title, change)
         rest = "last block" if trailing == 1 else f"last {trailing} blocks"
         change = (
-            f"Put {marker} on the block before the {rest} of every request ({voice.name(call.prompt.path(index))} in "
+            f"Put {marker} on the block before the {rest} of every request ({voice.path(call.prompt.path(index))} in "
             f"#{call.request.number}). The next request does not send the {rest} again."
         )
         return self._advice(voice, call, index, False, f"mark the block before the {rest}", change)
@@ -135,7 +135,7 @@ class MarkSharedText(AddBreakpoint):
         call = self._example()
         position, halves = self._boundary(call)
         index, marker = position if halves else max(position - 1, 0), showing.marker_name(call, voice)
-        path = voice.name(call.prompt.path(index))
+        path = voice.path(call.prompt.path(index))
         shared = "all of these requests share" if self._narrowest == Per.PERIOD else "a group of conversations shares"
         if call.prompt.path(index) == call.request.spelling.plain_root:
             change = f"{path} cannot be marked, so send the text that {shared} in a developer message with {marker}."
@@ -196,7 +196,7 @@ class ReachBack(AddBreakpoint):
         index = len(call.prompt.blocks) - self._behind[call.request.number] - 1
         change = (
             f"When a turn adds many blocks, keep {showing.marker_name(call, voice)} where the previous request ended "
-            f"too ({voice.name(call.prompt.path(index))} in #{call.request.number})."
+            f"too ({voice.path(call.prompt.path(index))} in #{call.request.number})."
         )
         return self._advice(voice, call, index, False, "keep a breakpoint at the previous turn", change)
 

@@ -60,7 +60,7 @@ class BestLayout(Fix):
         is_groups = self.case.family.template.slots[int(self._slot)] == Per.GROUP
         what = what_varies(named, voice)
         change = (
-            f"Order the prompt from the most widely shared text to the least. In {voice.name(path)}, {what} belongs to "
+            f"Order the prompt from the most widely shared text to the least. In {voice.path(path)}, {what} belongs to "
             f"{'a group of conversations' if is_groups else 'one conversation'}: send it, with any lines that vary "
             "with it, behind the shared text."
         )

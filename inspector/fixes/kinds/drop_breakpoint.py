@@ -71,16 +71,16 @@ class DropBreakpoint(Fix):
         index = dropped[0].position - 1 if dropped else 0
         path, marker = call.prompt.path(index), showing.marker_name(call, voice)
         if not any(mark.automatic for mark in dropped):
-            how = f"Remove {marker} from {voice.name(path)}" + " and from every block behind it" * (len(dropped) > 1)
+            how = f"Remove {marker} from {voice.path(path)}" + " and from every block behind it" * (len(dropped) > 1)
         elif call.scheme.only_explicit():
             option = showing.inline(call.scheme.only_explicit(), voice)
-            how = f"Send {option}, with no breakpoint from {voice.name(path)} on"
+            how = f"Send {option}, with no breakpoint from {voice.path(path)} on"
         else:
-            how = f"Remove the top-level {marker}" + f", and any from {voice.name(path)} on" * (len(dropped) > 1)
+            how = f"Remove the top-level {marker}" + f", and any from {voice.path(path)} on" * (len(dropped) > 1)
         change = f"{how}: what is written there is read too rarely to repay the write fee."
         if self._kept and index >= call.prompt.system_end and not self.case.family.turns:
             change += " Keep it if these requests open conversations that go on outside this log."
-        title = f"drop the breakpoint at {voice.name(path)}" if self._kept else "stop caching"
+        title = f"drop the breakpoint at {voice.path(path)}" if self._kept else "stop caching"
         if index < call.prompt.tools_end or dropped[0].automatic:
             return Advice(title, path, change)
         text = showing.opening(self.case.diagnosis.store, call, index, voice)

@@ -76,11 +76,11 @@ def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
         )
     else:
         where = "in a block of its own at the end of the last message, behind the last breakpoint."
-    change = f"Take {what} out of {voice.name(path)}, with any lines that vary with it, and send it {where}"
+    change = f"Take {what} out of {voice.path(path)}, with any lines that vary with it, and send it {where}"
     change += " Leave it out of the history." * verdict.continues
     index, text = named.place.block, voice.sample(line)
     is_marked = bool(call.scheme.most_breakpoints and verdict.continues and call.marks)
     before = showing.body(call, showing.shown(call, index, f"…{text}\n…"))
     newest = showing.at_the_end(call, showing.MORE, is_marked)
     after = showing.body(call, showing.shown(call, index, showing.MORE), newest, showing.at_the_end(call, text))
-    return Advice(f"move {what} out of {voice.name(path)}", path, change, before, after)
+    return Advice(f"move {what} out of {voice.path(path)}", path, change, before, after)

@@ -47,7 +47,7 @@ class PinSetting(Fix):
         return mended
 
     def advice(self, voice: Voice) -> Advice:
-        path = voice.name(self._change.path)
+        path = voice.path(self._change.path)
         if self.patterns[0].key.cause == Cause.REROUTED:
             change = f"Pin one host; on OpenRouter, send a {voice.name('session_id')}, or name a single provider."
         elif self._change.certain:

@@ -46,14 +46,14 @@ class SplitTurns(Fix):
         call, index = verdict.reading.call, hurdle.shared_end.block if hurdle.shared_end else 0
         path, first = call.prompt.path(index), showing.opening(self.case.diagnosis.store, call, index, voice)
         change = (
-            f"Send the transcript in {voice.name(path)} as one text block for each turn, and put "
+            f"Send the transcript in {voice.path(path)} as one text block for each turn, and put "
             f"{showing.marker_name(call, voice)} on the newest turn. An entry can end only where a block does."
         )
         before = showing.body(call, showing.shown(call, index, f"{first} …newest turn"))
         after = showing.body(
             call, showing.shown(call, index, first, False), showing.shown(call, index, "…newest turn", True)
         )
-        return Advice(f"send one block for each turn of {voice.name(path)}", path, change, before, after)
+        return Advice(f"send one block for each turn of {voice.path(path)}", path, change, before, after)
 
     def _split(
         self, call: Call, growth: Growth, earlier: tuple[Block, ...], start: int, end: int

@@ -61,10 +61,10 @@ class StableOrder(Fix):
         named = self.case.named(max(self.patterns, key=lambda pattern: pattern.lost_tokens))
         path = named.place.path.removesuffix(".text")
         if named.naming.change == Change.WHITESPACE:
-            change = f"Build {voice.name(path)} with the same {named.naming.subject} on every request, byte for byte."
+            change = f"Build {voice.path(path)} with the same {named.naming.subject} on every request, byte for byte."
         else:
-            change = f"Build {voice.name(path)} in one fixed order on every request, for example sorted."
-        return Advice(f"keep {voice.name(path)} stable", path, change)
+            change = f"Build {voice.path(path)} in one fixed order on every request, for example sorted."
+        return Advice(f"keep {voice.path(path)} stable", path, change)
 
     def _words_of(self, block: Block) -> int:
         """The same for blocks with the same words, in whatever order and spacing."""

@@ -68,16 +68,16 @@ class StableTools(Fix):
         path = self.case.named(self._edited or self.patterns[0]).place.path
         root = path.partition("[")[0]
         if self._edited is None:
-            change = f"Send {voice.name(root)} in one fixed order on every request, for example sorted by name."
-            return Advice(f"keep {voice.name(root)} in one order", root, change)
+            change = f"Send {voice.path(root)} in one fixed order on every request, for example sorted by name."
+            return Advice(f"keep {voice.path(root)} in one order", root, change)
         if self._whole_list:
             change = "Send one fixed list that holds every tool, each always written the same way, on every request."
-            return Advice(f"send all {voice.name(root)} every time", root, change)
-        change = f"Write {voice.name(path)} the same way on every request, and keep the tools in one order."
+            return Advice(f"send all {voice.path(root)} every time", root, change)
+        change = f"Write {voice.path(path)} the same way on every request, and keep the tools in one order."
         if self.name == "move_volatile":
             value = voice.quote(self.case.named(self._edited).naming.after)
-            change = f"Take {value} out of {voice.name(path)}, and send it at the very end of the prompt."
-        return Advice(f"keep {voice.name(path)} the same", path, change)
+            change = f"Take {value} out of {voice.path(path)}, and send it at the very end of the prompt."
+        return Advice(f"keep {voice.path(path)} the same", path, change)
 
 
 def _names_differ(case: Case) -> bool:

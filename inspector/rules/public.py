@@ -1,0 +1,54 @@
+"""The words that providers publish. A redacted report shows a name from a log only as far as it is made of these."""
+
+import re
+
+REDACTED = "(redacted)"
+
+_FIELD_NAMES = """
+    action additionalModelRequestFields anthropic-beta anthropic_beta args arguments betas cachedContent call_id
+    citations code content contents context context_management conversation data description document effort
+    encrypted_content error file format function functionCall functionCallingConfig functionDeclarations
+    functionResponse function_call function_declarations function_response functions generationConfig id image
+    image_url images inlineData input inputSchema input_schema instructions is_error json messages model name output
+    output_config output_format parallel_tool_calls parameters parametersJsonSchema parts previous_response_id
+    prompt_cache_key prompt_cache_options provider reasoning reasoningContent reasoningText reasoning_content
+    reasoning_effort response responseSchema response_format result service_tier signature source speed status strict
+    summary system systemInstruction system_instruction text thinking thinkingConfig thoughtSignature thread title
+    toolChoice toolConfig toolResult toolSpec toolUse toolUseId tool_call_id tool_calls tool_choice tool_use_id tools
+    ttl type url verbosity
+"""
+_MODEL_WORDS = """
+    base chat chatgpt claude coder codestral codex command davinci deepseek devstral distill exp fable fast flash ft
+    gemini gemma glm gpt grok haiku instruct it kimi large latest lite llama luna magistral max medium meta micro mini
+    minimax ministral mistral mixtral mythos nano nova opus oss phi plus premier preview pro qwen reasoner small sol
+    sonnet terra thinking turbo
+"""
+_HOST_WORDS = """
+    ai amazon anthropic avian azure bedrock cerebras deepinfra fireworks google groq moonshot novita openai openrouter
+    studio together unknown vertex xai zai
+"""
+_VALUE_WORDS = """
+    cache changed compacted comparison context effort format found high hit input key low message messages minimal miss
+    model none not previous prompt reasoning response service system text tier tools unavailable verbosity xhigh
+"""
+_FIELDS = frozenset(_FIELD_NAMES.split())
+_WORDS = frozenset(f"{_MODEL_WORDS} {_HOST_WORDS} {_VALUE_WORDS}".split())
+_STEP = re.compile(r'\["(?:[^"\\]|\\.)*"\]|[^\W\d][\w-]*')
+_WORD = re.compile(r"[^-_.:/ ]+")
+_VERSION = re.compile(r"(?:([a-z]{2,})|[a-z]?)(?:\d{1,4}[a-z]?|20\d{6}|\d+x\d+b)")
+_FINE_TUNES_OWNER = re.compile(r"^(ft:[^:]*:).+", re.DOTALL)
+
+
+def public_path(path: str) -> str:
+    """Any other key comes from the user's own data."""
+    return _STEP.sub(lambda step: step[0] if step[0] in _FIELDS else "." * step[0].startswith("[") + REDACTED, path)
+
+
+def public_name(name: str) -> str:
+    """A model, a host or a provider's own term, up to its first word that someone else may have chosen."""
+    name = _FINE_TUNES_OWNER.sub(rf"\1{REDACTED}", name)
+    for word in _WORD.finditer(name):
+        version = _VERSION.fullmatch(word[0].lower())
+        if (letters := version[1] if version else word[0].lower()) and letters not in _WORDS:
+            return name[: word.start()] + REDACTED
+    return name
