@@ -9,6 +9,7 @@ from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.reading import Reading
 from inspector.diagnosis.comparison import Comparison, compare_starts, compare_turns, same_opening
 from inspector.diagnosis.families.family import Family
+from inspector.diagnosis.families.sharing import LEAST_MOVE
 from inspector.prompts.compare import common_blocks
 from inspector.prompts.model import Prompt
 
@@ -80,7 +81,7 @@ class Baselines:
         return previous, compare_turns(self._family, prompt, previous.call.prompt, turn)
 
     def _closest(self, prompt: Prompt, number: int, shelf: _Shelf) -> tuple[Reading, Comparison] | None:
-        """One with the same system prompt if there is one, then the one with most in common, then the latest."""
+        """The one with most in common. In a close call, one with the same system prompt, and then the latest."""
         if not shelf.readings:
             return None
         fresh_from = self._family.fresh_from[number]
@@ -92,7 +93,8 @@ class Baselines:
         for place in set(self._candidates(prompt, fresh_from, shelf)):
             earlier = shelf.readings[place].call.prompt
             comparison = compare_starts(self._family, prompt, earlier, fresh_from)
-            ranked.append((_system_prompt(earlier) == system, round(comparison.tokens), place, comparison))
+            head_start = LEAST_MOVE * (_system_prompt(earlier) == system)
+            ranked.append((round(comparison.tokens) + head_start, place, comparison))
         *_, place, comparison = max(ranked)
         return _if_enough(prompt, shelf.readings[place], comparison)
 

@@ -34,6 +34,8 @@ def headline(named: Named, site: Site, voice: Voice, path: str | None) -> str:
     place, subject = voice.path(path.removesuffix(".text")), naming.subject
     if site.spot == Spot.RELEASE:
         return f"a release changed {place}"
+    if site.spot == Spot.GROWING_BLOCK:
+        return f"new lines go in front of older ones in {place}"
     if site.spot == Spot.TOOL_ORDER:
         return f"{place} reordered"
     if (named.new_line or named.old_line) and not voice.redact and naming.change != Change.WHITESPACE:

@@ -59,7 +59,12 @@ def compare_turns(family: Family, prompt: Prompt, previous: Prompt, turn: Turn) 
         kept = field.tokens * growth.at / field.passage.size
         # The previous block's end, where its entry stands, is no block's end here.
         old_kept = min(previous.ends[old_end] + kept, previous.ends[old_end + 1] - 1)
-        found.hold(prompt.ends[end], prompt.ends[end] + kept, old_kept)
+        found.hold(prompt.ends[end], start := prompt.ends[end] + kept, old_kept)
+        if growth.newest_first:
+            stop = start + field.tokens * growth.size / field.passage.size
+            blocks, text = (range(end, end + 1), range(old_end, old_end + 1)), (growth.at, growth.at + growth.size)
+            found.differences.append(Difference(Site(Spot.GROWING_BLOCK), start, stop, *blocks, text))
+            found.held.append(Held(stop, prompt.ends[end + 1], previous.ends[old_end + 1]))
     return found
 
 

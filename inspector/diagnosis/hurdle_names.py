@@ -41,7 +41,7 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
     assert difference is not None and verdict.baseline is not None
     prompt, earlier = verdict.reading.call.prompt, diagnosis[verdict.baseline].reading.call.prompt
     spot = difference.site.spot
-    if spot in (Spot.SLOT, Spot.RELEASE) and _is_text(difference):
+    if spot in (Spot.SLOT, Spot.RELEASE, Spot.GROWING_BLOCK) and _is_text(difference):
         return _name_slot(store, prompt, earlier, difference)
     if spot == Spot.ARRANGEMENT and difference.text and _is_text(difference):
         named = _name_slot(store, prompt, earlier, difference)

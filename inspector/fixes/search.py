@@ -56,7 +56,19 @@ class Search:
             pending = [
                 choice for choice in choices if retry_all or choice in chosen or not self._choices[choice][0].eager
             ]
-        return list(chosen.values())
+        return self._with_the_better_of_rivals(list(chosen.values()))
+
+    def _with_the_better_of_rivals(self, chosen: list[Fix]) -> list[Fix]:
+        """Keeping history and ending the entry in front of its change each make the other needless."""
+        sets = [
+            [fix for fix in chosen if fix is not kept] + [rival]
+            for kept in chosen
+            if kept.stage == Stage.HISTORY
+            for rival in self._candidates
+            if rival.stage == Stage.HISTORY_BREAKPOINTS and all(rival.choice != fix.choice for fix in chosen)
+        ]
+        best = min(sets, key=lambda fixes: self._run(fixes).cost, default=chosen)
+        return best if self._run(best).cost < self._run(chosen).cost - self._least else chosen
 
     def _best_for(self, choice: Hashable, others: list[Fix], current: Fix | None) -> Fix | None:
         without, best = self._run(others), None

@@ -8,8 +8,8 @@ from inspector.tokens.passages import LONGEST_USUAL_LINE, Lines, Passage, Passag
 
 _PHRASE_BYTES = 128
 _LONGEST_SENTENCE = 2000
-_SENTENCE_ENDS = (b". ", b"! ", b"? ", "。".encode())
-_DIGITS = re.compile(rb"(\d+)")
+_SENTENCE_ENDS = (b". ", b"! ", b"? ", "。".encode(), b'",', b"\\n")  # the last two end a line in JSON
+_VALUE = re.compile(rb"((?<![\w.:+-])(?=[A-Za-z_.:+-]*+\d)[\w.:+-]++)")  # a word with a digit in it
 
 
 def _sentences(line: bytes) -> list[bytes]:
@@ -24,7 +24,7 @@ def _sentences(line: bytes) -> list[bytes]:
 _EVER_FINER = (
     (_sentences, LONGEST_USUAL_LINE),
     (lambda text: cut(text, _PHRASE_BYTES), _LONGEST_SENTENCE),
-    (_DIGITS.split, LONGEST_USUAL_LINE),
+    (_VALUE.split, LONGEST_USUAL_LINE),
 )
 
 

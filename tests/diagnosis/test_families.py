@@ -1,6 +1,8 @@
 """Which requests belong together, and what varies among them."""
 
+import json
 from random import Random
+from uuid import UUID
 
 import pytest
 
@@ -113,6 +115,14 @@ def test_a_slot_that_another_hides_is_a_finding_too():
 def test_a_prompt_that_repeats_itself_is_still_constant_text(filler):
     log = calls(*(ask([text(f"Now: 10:0{n}\n{filler}", MARKER)], text(f"Order {n}?")) for n in range(4)))
     assert varies(log) == [("Now:", "request")]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_id_in_one_line_of_json_is_one_value(seed):
+    rng, rules = Random(seed), [line.replace(". ", ", ") for line in words(150, seed).splitlines()]
+    systems = [json.dumps({"request_id": str(UUID(int=rng.getrandbits(128))), "rules": rules}) for _ in range(30)]
+    (finding,) = report(calls(*(plain_chat(system, "Why?") for system in systems), url=OPENAI))["findings"]
+    assert [(slot["label"], slot["per"]) for slot in finding["varies"]] == [('{"request_id":', "request")]
 
 
 def test_an_optional_note_at_the_end_of_a_marked_block_is_no_transcript():

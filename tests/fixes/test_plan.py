@@ -250,6 +250,60 @@ def test_a_message_that_holds_the_current_state_is_moved_out_of_the_history(asse
     assert_forecast(broken, mended, ["move_volatile"])
 
 
+@pytest.mark.parametrize("place", ["system", "message"])
+def test_a_few_instructions_that_are_each_applied_to_the_same_documents_go_last(assert_forecast, place):
+    def body(document, language, moved):
+        order = f"Translate the text into {language}."
+        if moved:
+            return ask([], text(words(90, document), MARKER), text(order))
+        if place == "system":
+            return ask([text(order)], text(words(90, document), MARKER))
+        return ask([], text(f"{order}\n{words(90, document)}", MARKER))
+
+    languages = ("French", "German", "Korean", "Polish")
+    logs = [calls(*(body(n, language, moved) for n in range(8) for language in languages)) for moved in (False, True)]
+    assert_forecast(*logs, ["move_volatile"])
+
+
+def test_a_transcript_that_has_its_newest_turn_first(assert_forecast):
+    def body(turns, mended):
+        said = [f"{words(12, turn)}\n" for turn in range(1, turns + 1)]
+        blocks = [text(value) for value in (said if mended else ["".join(reversed(said))])]
+        blocks[-1] |= MARKER
+        return ask([text(HANDBOOK, MARKER)], *blocks)
+
+    assert_forecast(*(calls(*(body(n, mended) for n in range(1, 12))) for mended in (False, True)), ["keep_history"])
+
+
+def test_messages_that_say_how_long_ago_they_were_sent(assert_forecast):
+    def body(turns, relative):
+        messages = history(turns)
+        for index, message in enumerate(messages):
+            message["content"][0]["text"] += f" [{len(messages) - index if relative else 1} min ago]"
+        return chat(0, messages=messages)
+
+    assert_forecast(*(calls(*(body(n, stamp) for n in range(1, 10))) for stamp in (True, False)), ["keep_history"])
+
+
+def test_context_that_the_history_leaves_out_gets_the_breakpoint_in_front_of_it(assert_forecast):
+    def body(turns, mended):
+        *earlier, question = history(turns)
+        block = text(f"{words(60, 70 + turns)}\n{question['content'][0]['text']}", None if mended else MARKER)
+        for reply in earlier[-1:] * mended:
+            reply["content"][0] |= MARKER
+        return ask([text(HANDBOOK, MARKER)]) | {"messages": [*earlier, {"role": "user", "content": [block]}]}
+
+    assert_forecast(*(calls(*(body(n, mended) for n in range(1, 10))) for mended in (False, True)), ["add_breakpoint"])
+
+
+def test_a_breakpoint_that_is_there_already_is_not_advised():
+    bodies = [
+        ask([text(HANDBOOK, MARKER), text(f"Case {n}")], text(f"{words(90, n + 1)}\n{words(3, 99)}", MARKER))
+        for n in range(9)
+    ]
+    assert "add_breakpoint" not in fixes(calls(*bodies))
+
+
 def test_keep_alive_on_the_longer_ttl():
     log = calls(*questions(4), every=4 * 3600)
     result = report(log)

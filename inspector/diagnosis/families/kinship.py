@@ -106,7 +106,11 @@ class Kinship:
             return
         first = _bare(self._store.read(pieces[0]).lstrip()[:_FRAME_BYTES].partition(b"\n")[0])
         last = _bare(self._store.read(pieces[-1]).rstrip()[-_FRAME_BYTES:].rpartition(b"\n")[2])
-        for frame in {(first, last), (first, b""), (b"", last)} - {(b"", b"")}:
+        frames = {(first, last), (first, b""), (b"", last)} - {(b"", b"")}
+        if first == last and len(pieces) == 1 and pieces[0].size < _FRAME_BYTES and len(words := first.split()) > 2:
+            # Instructions of one line have nothing else to go by than that line with one word filled in.
+            frames |= {(b" ".join([*words[:at], b"#", *words[at + 1 :]]), b"") for at in range(1, len(words))}
+        for frame in frames:
             alike = self._framed[tools, *frame]
             alike.append(number)
             # With no tools to go by, two features may well share one stock line.

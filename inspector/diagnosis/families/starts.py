@@ -19,9 +19,19 @@ class Starts(NamedTuple):
     grown: dict[int, Turn]  # for one that keeps its transcript in a single block
 
 
+class _Insertion(NamedTuple):
+    """A request that is an earlier one with whole lines put in at one place."""
+
+    earlier: int
+    growth: Growth
+    blocks_behind: int
+    is_late: bool  # most of the block stands in front of it
+    is_all: bool  # the blocks behind it are the same
+
+
 def read_starts(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, Turn]) -> Starts:
-    starts = Starts({}, {})
-    doubtful = set()  # they bring new text behind the block that grew, as a question behind an optional note does
+    fresh: dict[int, int] = {}
+    insertions: dict[int, _Insertion] = {}
     bringers: dict[int, int] = {}  # by block, piece or line, the first call that had it
     for rank, call in enumerate(calls):
         if (number := call.request.number) in turns:
@@ -45,31 +55,39 @@ def read_starts(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, 
                 bringers.setdefault(piece.digest, rank)
             if known * block.tokens >= LEAST_LOSS * text.size or 2 * known >= text.size > 0:
                 fresh_from = index + 1
-                earlier = calls[latest]
-                if earlier.request.account == call.request.account and (
-                    growth := _growth(store, prompt, earlier.prompt, index)
-                ):
-                    behind = len(prompt.blocks) - index - 1
-                    starts.grown[number] = Turn(earlier.request.number, behind, behind, growth=growth)
-                    if prompt.digests[index + 1 :] != earlier.prompt.digests[index + 1 :]:
-                        doubtful.add(number)
-        starts.fresh_from[number] = fresh_from
-    grew_again = {turn.previous for turn in starts.grown.values()}
-    for number in [one for one in doubtful - grew_again if starts.grown[one].previous not in starts.grown]:
-        del starts.grown[number]
-    return starts
+                if insertion := _insertion(store, call, calls[latest], index):
+                    insertions[number] = insertion
+        fresh[number] = fresh_from
+    return Starts(fresh, _transcripts(insertions))
 
 
-def _growth(store: PassageStore, prompt: Prompt, earlier: Prompt, index: int) -> Growth | None:
-    """Whole lines were put in at one place, behind text that is worth caching."""
-    if len(prompt.blocks) != len(earlier.blocks) or prompt.system_end != earlier.system_end:
+def _transcripts(insertions: Mapping[int, _Insertion]) -> dict[int, Turn]:
+    """One insertion may be an optional note. A transcript grows again, or its new turn is all that is new."""
+    following = {insertion.earlier: insertion for insertion in insertions.values()}
+    turns = {}
+    for number, (earlier, growth, behind, is_late, is_all) in insertions.items():
+        neighbours = [one.growth for one in (insertions.get(earlier), following.get(number)) if one]
+        newest_first = any(other.at == growth.at for other in neighbours)
+        if newest_first or (is_late and (is_all or neighbours)):
+            turns[number] = Turn(earlier, behind, behind, growth=growth._replace(newest_first=newest_first))
+    return turns
+
+
+def _insertion(store: PassageStore, call: Call, other: Call, index: int) -> _Insertion | None:
+    prompt, earlier = call.prompt, other.prompt
+    if call.request.account != other.request.account or _shape(prompt) != _shape(earlier):
         return None
     new, old = text_of(prompt.blocks[index]), text_of(earlier.blocks[index])
     if new is None or old is None or new.size <= old.size:
         return None
-    at = shared_bytes(store, new, old)
-    if 2 * at < old.size or len(line_sizes(store, new)) <= len(line_sizes(store, old)):
+    text, old_text, same = store.read(new), store.read(old), shared_bytes(store, new, old)
+    at = same if same == old.size else old_text.rfind(b"\n", 0, same) + 1
+    if not text.endswith(old_text[at:]) or len(line_sizes(store, new)) <= len(line_sizes(store, old)):
         return None
-    text, old_text = store.read(new), store.read(old)
-    at = at if at == old.size else old_text.rfind(b"\n", 0, at) + 1
-    return Growth(index, at, new.size - old.size) if at and text.endswith(old_text[at:]) else None
+    behind = prompt.digests[index + 1 :]
+    growth, is_all = Growth(index, at, new.size - old.size), behind == earlier.digests[index + 1 :]
+    return _Insertion(other.request.number, growth, len(behind), at > 0 and 2 * same >= old.size, is_all)
+
+
+def _shape(prompt: Prompt) -> tuple[int, int]:
+    return prompt.system_end, len(prompt.blocks)

@@ -26,9 +26,9 @@ class Filling(NamedTuple):
 
     per: Per
     slot: int = NO_SLOT
-    share: int = 1  # the conversations that have a group's text
     released: bool = False
     by_chance: bool = False  # two requests can both have it for no reason that code could use
+    group: frozenset[int] = frozenset()  # the conversations that have a group's text
 
 
 class Stretch(NamedTuple):
@@ -166,7 +166,8 @@ class Template:
                 by_label.setdefault((gap[0], label), slots[key])
             by_chance = per == Per.REQUEST or (per == Per.CONVERSATION and share > 1)
             is_released = run in released and run not in restless
-            fillings[run] = Filling(per, slots[key], share if per == Per.GROUP else 1, is_released, by_chance)
+            group = frozenset(presence.conversations[run] if per == Per.GROUP else ())
+            fillings[run] = Filling(per, slots[key], is_released, by_chance, group)
         return fillings
 
 

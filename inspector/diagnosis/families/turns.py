@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from inspector.caches.scheme import Call
 from inspector.diagnosis.edits import LEAST_ANCHOR_TOKENS
+from inspector.diagnosis.families.restamped import Restamped
 from inspector.prompts.compare import shared_tokens, text_of
 from inspector.prompts.model import Block, Prompt
 from inspector.tokens.passages import PassageStore
@@ -20,6 +21,7 @@ class Growth(NamedTuple):
     block: int
     at: int  # bytes of it in front of the new text
     size: int  # bytes of new text
+    newest_first: bool = False  # earlier turns stand behind the new text
 
 
 class Turn(NamedTuple):
@@ -48,6 +50,7 @@ class TurnFinder:
         self._calls: list[tuple[Call, int]] = []
         self._by_whole_prompt: dict[int, int] = {}
         self._askers: defaultdict[int, list[int]] = defaultdict(list)  # by block, who had it in their newest turn
+        self._restamped = Restamped(store)
 
     def link(self, call: Call, kin: int) -> Link | None:
         prompt = call.prompt
@@ -56,6 +59,7 @@ class TurnFinder:
         rank = len(self._calls)
         self._calls.append((call, kin))
         self._by_whole_prompt[hash(prompt.digests)] = rank
+        self._restamped.add(prompt, rank)
         for digest in prompt.digests[max(question - 1, reply) :]:
             askers = self._askers[digest]
             askers.append(rank)
@@ -72,6 +76,9 @@ class TurnFinder:
             if ends := self._carried(prompt, reply, earlier.prompt):
                 turn, shared = Turn(earlier.request.number, *ends), len(own.intersection(earlier.prompt.digests))
                 links.append(Link(kin == earlier_kin, -turn.added, shared, rank, turn))
+        if not links and (rank := self._restamped.find(prompt, reply)) is not None:
+            (earlier, earlier_kin), added = self._calls[rank], len(prompt.blocks) - reply
+            return Link(kin == earlier_kin, -added, 0, rank, Turn(earlier.request.number, added, 0))
         return max(links, default=None)
 
     def _candidates(self, prompt: Prompt, reply: int) -> Iterator[int]:

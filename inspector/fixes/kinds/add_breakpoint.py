@@ -54,6 +54,10 @@ def _trailing_blocks(case: Case, patterns: Sequence[Pattern]) -> set[int]:
     return {count for counts in (in_turns, in_starts) for count, _ in counts.most_common(1)}
 
 
+def _places_its_own(call: Call) -> bool:
+    return bool(call.scheme.most_breakpoints) and not call.inferred_marks
+
+
 class AddBreakpoint(Fix):
     """With `last`, the breakpoint moves: those behind the new one go."""
 
@@ -65,11 +69,11 @@ class AddBreakpoint(Fix):
         self._last = last
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [
-            self._marked(call) if call.scheme.most_breakpoints and not call.inferred_marks else call for call in calls
-        ]
+        if self._last and self._marked(example := self._example(), False) is example:
+            return list(calls)  # the breakpoint is there already, so this would only drop others
+        return [self._marked(call, self._last) if _places_its_own(call) else call for call in calls]
 
-    def _marked(self, call: Call) -> Call:
+    def _marked(self, call: Call, last: bool) -> Call:
         raise NotImplementedError
 
     def _advice(self, voice: Voice, call: Call, index: int, splits: bool, title: str, change: str) -> Advice:
@@ -94,7 +98,9 @@ class AddBreakpoint(Fix):
         return Advice(title, path, change, before, showing.body(call, showing.shown(call, index, text, True), *rest))
 
     def _example(self) -> Call:
-        return self.case.example(self.patterns[0])[0].reading.call
+        """One that lacks the breakpoint, if any does."""
+        calls = self.case.example(self.patterns[0])[0].reading.call, *filter(_places_its_own, self.case.calls)
+        return next((call for call in calls if self._marked(call, False) is not call), calls[0])
 
 
 class MarkFromTheEnd(AddBreakpoint):
@@ -118,8 +124,8 @@ class MarkFromTheEnd(AddBreakpoint):
         )
         return self._advice(voice, call, index, False, f"mark the block before the {rest}", change)
 
-    def _marked(self, call: Call) -> Call:
-        return with_mark(call, max(len(call.prompt.blocks) - self._trailing, 0), self._last)
+    def _marked(self, call: Call, last: bool) -> Call:
+        return with_mark(call, max(len(call.prompt.blocks) - self._trailing, 0), last)
 
 
 class MarkSharedText(AddBreakpoint):
@@ -145,7 +151,7 @@ class MarkSharedText(AddBreakpoint):
             change = f"Put {marker} where the text ends that {shared}: on {path} in #{call.request.number}."
         return self._advice(voice, call, index, bool(halves), f"add a breakpoint at {path}", change)
 
-    def _marked(self, call: Call) -> Call:
+    def _marked(self, call: Call, last: bool) -> Call:
         position, halves = self._boundary(call)
         if halves:
             prompt = call.prompt
@@ -155,7 +161,7 @@ class MarkSharedText(AddBreakpoint):
                 if prompt.tools_end < mark.position <= position + 1
             ]
             call = with_front(call, position + 1, prompt.blocks[prompt.tools_end : position] + halves, marks)
-        return with_mark(call, position + bool(halves), self._last)
+        return with_mark(call, position + bool(halves), last)
 
     def _boundary(self, call: Call) -> tuple[int, tuple[Block, ...]]:
         """The first block that is not wholly shared, and its two halves if it has to be split."""
@@ -200,6 +206,6 @@ class ReachBack(AddBreakpoint):
         )
         return self._advice(voice, call, index, False, "keep a breakpoint at the previous turn", change)
 
-    def _marked(self, call: Call) -> Call:
+    def _marked(self, call: Call, last: bool) -> Call:
         behind = self._behind.get(call.request.number)
         return call if behind is None else with_mark(call, max(len(call.prompt.blocks) - behind, 0))

@@ -59,10 +59,10 @@ class BestLayout(Fix):
         call, index, path = verdict.reading.call, named.place.block, named.place.path.removesuffix(".text")
         is_groups = self.case.family.template.slots[int(self._slot)] == Per.GROUP
         what = what_varies(named, voice)
+        whose = "is in only some of the requests" if is_groups else "belongs to one conversation"
         change = (
-            f"Order the prompt from the most widely shared text to the least. In {voice.path(path)}, {what} belongs to "
-            f"{'a group of conversations' if is_groups else 'one conversation'}: send it, with any lines that vary "
-            "with it, behind the shared text."
+            f"Order the prompt from the most widely shared text to the least. In {voice.path(path)}, {what} {whose}: "
+            "send it, with any lines that vary with it, behind the shared text."
         )
         has_marks = bool(call.scheme.most_breakpoints and call.marks)
         if has_marks:
@@ -138,7 +138,7 @@ def _block_identity(item: tuple[int, str, Piece]) -> tuple[int, str, Per | None,
 
 def _narrowness(piece: Piece) -> tuple[Per, int]:
     filling = piece.stretch.filling
-    return filling.per, -filling.share
+    return filling.per, -len(filling.group)
 
 
 def _destination(staying: list[Piece], start: int, piece: Piece) -> int:

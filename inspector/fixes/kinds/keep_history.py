@@ -108,6 +108,9 @@ def _is_rewritten_in_place(case: Case, pattern: Pattern) -> bool:
         prompt, found = verdict.reading.call.prompt, hurdle.difference
         if found and found.blocks and found.old_blocks and text_of(prompt.blocks[found.blocks.start]):
             places[verdict.conversation, found.blocks.start - prompt.system_end] += 1
+            earlier = case.diagnosis[verdict.baseline or verdict.number].reading.call.prompt
+            if len(set(earlier.digests[earlier.system_end :]).difference(prompt.digests)) > KEEPS_CHANGING:
+                return False  # the others change with it
     conversations = len({conversation for conversation, _ in places})
     if len(places) > conversations or 2 * places.total() <= len(pattern.requests):
         return False

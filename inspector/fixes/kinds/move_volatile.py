@@ -1,12 +1,13 @@
 """Text that changes from request to request is sent last, behind the last breakpoint."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 
 from inspector.caches.entries import Cause, Mark
 from inspector.caches.scheme import Call
 from inspector.diagnosis.change_evidence import what_varies
 from inspector.diagnosis.families.sharing import Per
+from inspector.diagnosis.families.template import Filling
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
 from inspector.diagnosis.voice import Voice
@@ -19,19 +20,43 @@ from inspector.prompts.model import Block
 
 def propose(case: Case) -> Iterator[Fix]:
     for pattern in case.open_patterns((Cause.CHANGED,), (Spot.SLOT,)):
-        if case.family.template.slots[int(pattern.key.site.name)] == Per.REQUEST:
+        slot = int(pattern.key.site.name)
+        if case.family.template.slots[slot] == Per.REQUEST:
             yield MoveVolatile(case, pattern)
+        elif groups := _crossed_groups(case, slot):
+            yield MoveVolatile(case, pattern, groups)
+
+
+def _crossed_groups(case: Case, slot: int) -> set[frozenset[int]]:
+    """The groups that lead the slot, where a longer text follows that other requests share across them.
+
+    A few instructions that are each applied to the same documents are such groups.
+    """
+    template, found = case.family.template, set()
+    for prompt in {call.prompt.digests[: template.front_end(call.prompt)]: call.prompt for call in case.calls}.values():
+        stretches = [item.stretch for item in template.placed(prompt, template.front_end(prompt))]
+        lead = next((one.filling.group for one in stretches if one.filling.slot == slot), None)
+        own = crossing = 0.0
+        for one in stretches if lead else ():
+            group = one.filling.group
+            own += one.tokens * (group == lead)
+            crossing += one.tokens * bool(own and lead and not (group <= lead or lead <= group))
+        if lead and crossing > own:
+            found.add(lead)
+    return found
 
 
 class MoveVolatile(Fix):
+    """With `groups`, only their text moves."""
+
     name = "move_volatile"
     stage = Stage.MOVES
     moves_text = True
 
-    def __init__(self, case: Case, pattern: Pattern) -> None:
+    def __init__(self, case: Case, pattern: Pattern, groups: Collection[frozenset[int]] = ()) -> None:
         super().__init__(case, [pattern])
         self.choice = pattern.key
-        self._slot = pattern.key.site.name
+        self._slot, self._groups = pattern.key.site.name, groups
         self._parted: dict[Block, tuple[tuple[Block, ...], tuple[Block, ...]]] = {}
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
@@ -51,10 +76,13 @@ class MoveVolatile(Fix):
         marks = [Mark(places[at - first], ttl, auto) for at, ttl, auto in call.marks if first < at <= end]
         return with_front(call, end, tuple([block for kept, _ in parted for block in kept]), marks, *trailer)
 
+    def _moves(self, filling: Filling) -> bool:
+        return filling.slot == self._slot and (not self._groups or filling.group in self._groups)
+
     def _part(self, block: Block) -> tuple[tuple[Block, ...], tuple[Block, ...]]:
         """What stays of a block and what goes, each as one block or none."""
         layouts, pieces = self.case.layouts, self.case.layouts.pieces(block)
-        kept = [piece for piece in pieces if piece.stretch.filling.slot != self._slot]
+        kept = [piece for piece in pieces if not self._moves(piece.stretch.filling)]
         if len(kept) == len(pieces):
             self._parted[block] = (block,), ()
         else:

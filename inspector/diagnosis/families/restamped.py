@@ -1,0 +1,36 @@
+"""Finds the previous turn of a conversation whose messages all get new numbers, as with "3 minutes ago"."""
+
+import re
+from collections import defaultdict
+
+from inspector.diagnosis.edits import LEAST_ANCHOR_TOKENS
+from inspector.prompts.model import Block, Prompt
+from inspector.tokens.passages import PassageStore
+
+_DIGITS = re.compile(rb"\d+")
+
+
+class Restamped:
+    """Prompts are read only once one with a longer history asks for them."""
+
+    def __init__(self, store: PassageStore) -> None:
+        self._store = store
+        self._unread: defaultdict[int, list[tuple[Prompt, int]]] = defaultdict(list)  # by their number of messages
+        self._ranks: dict[tuple[int, ...], int] = {}
+
+    def add(self, prompt: Prompt, rank: int) -> None:
+        self._unread[len(prompt.blocks) - prompt.system_end].append((prompt, rank))
+
+    def find(self, prompt: Prompt, end: int) -> int | None:
+        """The rank of the latest prompt whose messages are this one's up to `end`, but for their digits."""
+        for earlier, rank in self._unread.pop(end - prompt.system_end, ()):
+            self._ranks[self._key(earlier, len(earlier.blocks))] = rank
+        is_distinctive = prompt.ends[end] - prompt.ends[prompt.system_end] >= LEAST_ANCHOR_TOKENS + prompt.hidden_tokens
+        return self._ranks.get(self._key(prompt, end)) if self._ranks and is_distinctive else None
+
+    def _key(self, prompt: Prompt, end: int) -> tuple[int, ...]:
+        messages = prompt.blocks[prompt.system_end : end]
+        return len(messages), *map(self._without_digits, messages[:1] + messages[1:][-2:])
+
+    def _without_digits(self, block: Block) -> int:
+        return hash(_DIGITS.sub(b"0", b"".join(self._store.read(field.passage) for field in block.fields)))
