@@ -166,16 +166,25 @@ def report(
 @click.option(
     "-o", "--output", type=click.Path(path_type=Path), metavar="LOG", required=True, help="The log to append to."
 )
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="Listen here instead of on a free port."
+)
+@click.option(
+    "--upstream",
+    metavar="URL",
+    help="Forward http://127.0.0.1:N to this base URL, for a client that has its base URL in a file.",
+)
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- CMD...]")
-def record(output: Path, command: tuple[str, ...]) -> None:
+def record(output: Path, port: int, upstream: str | None, command: tuple[str, ...]) -> None:
     """Run CMD and log its Anthropic, OpenAI and Gemini calls.
 
     CMD gets ANTHROPIC_BASE_URL, OPENAI_BASE_URL and GOOGLE_GEMINI_BASE_URL pointing at a proxy on loopback, and its
-    exit status is passed on. With no CMD, the variables are printed and the proxy runs until interrupted.
+    exit status is passed on. Codex, Claude Code, Gemini CLI and aider get what else they need for this one run.
+    With no CMD, the variables are printed and the proxy runs until interrupted.
     """
     from inspector.recorder.run import run
 
-    sys.exit(run(output, command, dict(os.environ)))
+    sys.exit(run(output, command, dict(os.environ), port, upstream))
 
 
 def _or_standard_input(logs: tuple[str, ...]) -> tuple[str, ...]:

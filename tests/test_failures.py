@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from tests.making import BROKEN, COMMAND, calls, chat, jsonl, report, run, text
+from tests.making import BROKEN, COMMAND, call, calls, chat, jsonl, report, run, text
 from tests.terminal import Terminal
 
 
@@ -30,6 +30,10 @@ def test_a_block_with_nothing_in_it_stops_nothing(block, place):
     odd = {"system": [block]} if place == "system" else {"messages": [{"role": "user", "content": [block]}]}
     result = report(calls(chat(1), chat(1) | odd, chat(1) | odd, chat(2)))
     assert [item["line"] for item in result["requests"]] == [1, 2, 3, 4]
+
+
+def test_a_list_where_a_reply_has_a_name_stops_nothing():
+    assert len(report([call(0, chat(1), {"name": ["cachedContents/a"]}), call(9, chat(2))])["requests"]) == 2
 
 
 def test_a_text_block_without_text_is_like_an_empty_one():

@@ -28,7 +28,7 @@ def read_reply(response: Any) -> Reply:
     if "cachedContents/" in string(response.get("name")):
         size = int(number(usage.get("totalTokenCount")) or 0)
         stored = Usage(Tokens(size, write=size)) if size > 0 else None
-        return Reply(stored, response["name"], expires=moment(response.get("expireTime")))
+        return Reply(stored, string(response["name"]), expires=moment(response.get("expireTime")))
     if "service_tier" in response:
         usage = {"service_tier": response["service_tier"]} | usage
     if "cache_n" in (timings := mapping(response.get("timings"))):  # llama.cpp

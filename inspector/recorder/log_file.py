@@ -3,8 +3,8 @@
 import os
 import stat
 import sys
+import time
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -13,34 +13,23 @@ import orjson
 
 from inspector.errors import InputError
 from inspector.logs.endpoints import endpoint, is_request_body
-from inspector.logs.exchange import SHAPE_ERRORS
-from inspector.logs.replies import decoded_body, read_reply
+from inspector.logs.exchange import Json
 from inspector.logs.values import unwrap
+from inspector.recorder.call import Call
+from inspector.recorder.decompression import decompressor
+from inspector.recorder.scrubbing import Scrubber
+from inspector.recorder.tally import Tally
 
 # The only headers that are logged. None of them holds a credential.
 LOGGED_HEADERS = ("anthropic-beta", "anthropic-version", "openai-beta", "x-grok-conv-id")
-_CREDENTIAL_FIELDS = ("authorization", "authorization_token", "headers")
 _OWNER_ONLY = 0o600
-
-
-@dataclass
-class Call:
-    url: str  # without credentials or a query
-    headers: dict[str, str]
-    body: bytes
-    body_encoding: str
-    start: float
-    first_byte: float | None = None
-    status: int | None = None
-    response: bytes = b""
-    response_encoding: str = ""
-    error: str = ""
 
 
 class LogFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.calls = self.unwritten = self.input_tokens = self.read_tokens = 0
+        self.tally = Tally()
+        self._scrubber = Scrubber()
         try:
             self._descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, _OWNER_ONLY)
             status = os.fstat(self._descriptor)
@@ -56,24 +45,43 @@ class LogFile:
     def close(self) -> None:
         os.close(self._descriptor)
 
-    def append(self, call: Call, end: float) -> None:
+    def append(self, call: Call) -> None:
         """Never raises: the call matters more than its record."""
+        end = time.time()
         try:
-            body = unwrap(decoded_body(call.body, call.body_encoding))
-            if not is_request_body(body) or not endpoint(call.url).calls_a_model:
+            body = _content(call.body, call.body_encoding)
+            if not is_request_body(body) or not endpoint(str(call.url)).calls_a_model:
+                self.tally.count_other(call)
                 return
-            response = unwrap(decoded_body(call.response, call.response_encoding)) or None
-            self._write(orjson.dumps(_record(call, body, response, end), option=orjson.OPT_APPEND_NEWLINE))
+            response = _content(call.response, call.response_encoding) or None
+            self._write(orjson.dumps(self._record(call, body, response, end), option=orjson.OPT_APPEND_NEWLINE))
         except Exception as error:
-            self.unwritten += 1
+            self.tally.unwritten += 1
             reason = error.strerror if isinstance(error, OSError) else type(error).__name__
-            print(f"prompt-diff: a call could not be written to {self.path}: {reason}", file=sys.stderr)
+            with suppress(OSError):
+                print(f"prompt-diff: a call could not be written to {self.path}: {reason}", file=sys.stderr)
             return
-        self.calls += 1
-        with suppress(*SHAPE_ERRORS):
-            if (usage := read_reply(response).usage) and usage.reports_reads:
-                self.input_tokens += usage.tokens.input
-                self.read_tokens += usage.tokens.read
+        self.tally.count(call, body, response)
+
+    def _record(self, call: Call, body: Json, response: Any, end: float) -> Json:
+        scrubber = self._scrubber
+        scrubber.forget_the_oldest()
+        scrubber.note_headers(call.headers)
+        url, request = scrubber.url(call.url), scrubber.request(body)
+        headers = {name.lower(): scrubber.text(value) for name, value in call.headers if name.lower() in LOGGED_HEADERS}
+        record = {
+            "timestamp": _moment(call.start),
+            "first_byte_at": _moment(call.first_byte),
+            "ended_at": _moment(end),
+            "url": scrubber.text(url),
+            "request_headers": headers,
+            "request": request,
+            "status": call.status,
+            # A refusal can quote a part of the key, which no search for its value would find.
+            "response": None if call.status in (401, 403) else scrubber.response(response),
+            "error": call.error or None,
+        }
+        return {key: value for key, value in record.items() if value is not None}
 
     def _write(self, line: bytes) -> None:
         """Unbuffered and in one write, so that a kill loses nothing and two recorders can share a file."""
@@ -83,35 +91,11 @@ class LogFile:
             self._inside_a_line = bool(data)
 
 
-def _record(call: Call, body: Any, response: Any, end: float) -> dict[str, Any]:
-    def moment(seconds: float | None) -> str | None:
-        return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")
-
-    # A provider's refusal can quote the key that it refused.
-    refused = call.status in (401, 403)
-    record = {
-        "timestamp": moment(call.start),
-        "first_byte_at": moment(call.first_byte),
-        "ended_at": moment(end),
-        "url": call.url,
-        "request_headers": call.headers,
-        "request": _without_credentials(body),
-        "status": call.status,
-        "response": None if refused else response,
-        "error": call.error or None,
-    }
-    return {key: value for key, value in record.items() if value is not None}
+def _content(body: bytes, encoding: str) -> Any:
+    with suppress(Exception):  # each library has its own error, and a damaged reply must not lose its request
+        return unwrap(decompressor(encoding)(body).decode(errors="replace"))
+    return None
 
 
-def _without_credentials(body: dict[str, Any]) -> dict[str, Any]:
-    """A body can carry keys for the MCP servers that the provider is to call, or for a gateway's upstream."""
-    kept = {key: value for key, value in body.items() if key != "api_key"}
-    for key in ("mcp_servers", "tools"):
-        if isinstance(servers := kept.get(key), list):
-            kept[key] = [
-                {name: value for name, value in server.items() if name not in _CREDENTIAL_FIELDS}
-                if isinstance(server, dict)
-                else server
-                for server in servers
-            ]
-    return kept
+def _moment(seconds: float | None) -> str | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")

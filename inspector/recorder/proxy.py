@@ -1,122 +1,143 @@
-"""A reverse proxy on loopback that passes each call to one fixed upstream, unchanged, and logs it."""
+"""A reverse proxy on loopback that passes each call to its upstream, unchanged, and logs it."""
 
 import asyncio
+import logging
+import socket
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp import web
-from multidict import CIMultiDict
 from yarl import URL
 
-from inspector.recorder.log_file import LOGGED_HEADERS, Call, LogFile
+from inspector.recorder import outbound
+from inspector.recorder.call import ABANDONED, BROKEN_OFF, Call
+from inspector.recorder.log_file import LogFile
+from inspector.recorder.routes import Routes
+from inspector.recorder.stream_end import StreamEnd
+from inspector.recorder.websockets import relay
 
-_LOOPBACK = "127.0.0.1"
-_HOP_BY_HOP = frozenset(
-    ("connection", "keep-alive", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade", "host", "expect")
-)
-_CLIENT_DEFAULTS = ("Accept", "Accept-Encoding", "User-Agent", "Content-Type")
-_CONNECT_SECONDS = 30
+BACKLOG = 4096
 _SHUTDOWN_SECONDS = 1
 
 
 @asynccontextmanager
-async def serving(upstreams: Mapping[str, URL], log: LogFile) -> AsyncIterator[str]:
-    """Serves each upstream under /NAME, and yields the proxy's own address."""
-    async with aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(limit=0),
-        timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        skip_auto_headers=_CLIENT_DEFAULTS,
-        auto_decompress=False,
-    ) as session:
-        proxy = _Proxy(upstreams, session, log)
-        server = web.Server(proxy.handle, handler_cancellation=True, auto_decompress=False, access_log=None)
+async def serving(listener: socket.socket, routes: Routes, log: LogFile) -> AsyncIterator[None]:
+    async with outbound.connector() as connections, outbound.session(connections) as session:
+        proxy = _Proxy(routes, connections, session, log)
+        server = web.Server(
+            proxy.handle,
+            handler_cancellation=True,
+            auto_decompress=False,
+            access_log=None,
+            logger=_silent_logger(),
+            **outbound.HEADER_LIMITS,  # type: ignore[arg-type]
+        )
         runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
         await runner.setup()
         try:
-            await web.TCPSite(runner, _LOOPBACK, 0).start()
-            yield f"http://{_LOOPBACK}:{runner.addresses[0][1]}"
+            await web.SockSite(runner, listener, backlog=BACKLOG).start()
+            yield
         finally:
             await runner.cleanup()
 
 
 class _Proxy:
-    def __init__(self, upstreams: Mapping[str, URL], session: aiohttp.ClientSession, log: LogFile) -> None:
-        self._upstreams = upstreams
-        self._session = session
-        self._log = log
+    def __init__(
+        self, routes: Routes, connections: aiohttp.BaseConnector, session: aiohttp.ClientSession, log: LogFile
+    ) -> None:
+        self._routes, self._connections, self._session, self._log = routes, connections, session, log
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        start = time.time()
-        name, slash, rest = request.rel_url.raw_path.removeprefix("/").partition("/")
-        upstream = self._upstreams.get(name)
-        if upstream is None:
-            return _error(404, f"prompt-diff record forwards only /{', /'.join(self._upstreams)}")
-        # Only the path and the query come from the client, so no request can choose its host.
-        target = URL.build(
-            scheme=upstream.scheme,
-            authority=upstream.raw_authority,
-            path=upstream.raw_path.rstrip("/") + slash + rest,
-            query_string="&".join(filter(None, [upstream.raw_query_string, request.rel_url.raw_query_string])),
-            encoded=True,
-        )
-        headers = {name: request.headers[name] for name in LOGGED_HEADERS if name in request.headers}
-        logged_url = str(target.with_user(None).with_query(None))
-        call = Call(
-            logged_url, headers, await request.content.read(), request.headers.get("Content-Encoding", ""), start
-        )
+        start, targets = time.time(), self._routes.targets(request.rel_url, request.headers)
+        if not targets:
+            self._log.tally.unrouted += 1
+            return _error(404, "prompt-diff record does not forward this path; use the whole base URL, or --upstream")
+        call = Call(targets[0], list(request.headers.items()), b"", start, request.headers.get("Content-Encoding", ""))
         try:
-            return await self._forward(request, target, call)
+            if request.headers.get("Upgrade", "").lower() == "websocket":
+                return await relay(request, call, self._connections, self._log)
+            if request.headers.get("Expect", "").lower() == "100-continue" and request.transport:
+                request.transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+            call.body = await request.content.read()
+            answer = await self._ask(request, targets, call)
         except asyncio.CancelledError:
-            call.error = "the client abandoned the call"
+            call.error = ABANDONED
+            if call.body:
+                self._log.append(call)
             raise
-        finally:
-            self._log.append(call, time.time())
-
-    async def _forward(self, request: web.BaseRequest, target: URL, call: Call) -> web.StreamResponse:
-        headers = _end_to_end(request.headers)
-        try:
-            answer = await self._session.request(
-                request.method,
-                target.with_user(None) if "Authorization" in headers else target,
-                headers=headers,
-                data=call.body or None,
-                allow_redirects=False,
-                proxy=_outbound_proxy(target),
+        except outbound.UNREACHABLE as error:
+            call.status, call.error = (
+                502,
+                f"could not reach {call.url.with_user(None).origin()} ({type(error).__name__})",
             )
-        except (aiohttp.ClientError, TimeoutError) as error:
-            call.status, call.error = 502, f"could not reach {target.origin()} ({type(error).__name__})"
+            self._log.append(call)
             return _error(502, f"prompt-diff record {call.error}")
+        async with answer:
+            return await self._pass_back(request, answer, call)
+
+    async def _ask(self, request: web.BaseRequest, targets: Sequence[URL], call: Call) -> aiohttp.ClientResponse:
+        """If every target gives 404, the first one's answer stands."""
+        headers, (target, *others) = outbound.end_to_end(request.headers), targets
+        answer = await self._session.request(
+            request.method,
+            outbound.authorised(target, headers),
+            headers=headers,
+            data=call.body or None,
+            allow_redirects=False,
+            proxy=outbound.proxy_for(target),
+        )
+        if answer.status == 404 and others:
+            other = await self._ask(request, others, call)
+            answer, unused, call.url = (answer, other, target) if other.status == 404 else (other, answer, others[0])
+            unused.release()
+        return answer
+
+    async def _pass_back(
+        self, request: web.BaseRequest, answer: aiohttp.ClientResponse, call: Call
+    ) -> web.StreamResponse:
+        """The call is on disk before the client gets the last of it."""
         call.first_byte, call.status = time.time(), answer.status
         call.response_encoding = answer.headers.get("Content-Encoding", "")
-        response = web.StreamResponse(status=answer.status, reason=answer.reason, headers=_end_to_end(answer.headers))
-        chunks = []
+        self._routes.note_reply(call.url, answer.headers)
+        response = web.StreamResponse(
+            status=answer.status, reason=answer.reason, headers=outbound.end_to_end(answer.headers)
+        )
+        end, chunks, is_logged = StreamEnd(answer.headers, answer.content_length), list[bytes](), False
+
+        def log_once(error: str = "") -> None:
+            nonlocal is_logged
+            if not is_logged:
+                is_logged, call.response, call.error = True, b"".join(chunks), error
+                self._log.append(call)
+
         try:
+            if end.is_whole:
+                log_once()
             await response.prepare(request)
             async for chunk in answer.content.iter_any():
                 chunks.append(chunk)
+                end.take(chunk)
+                if end.is_whole:
+                    log_once()
                 await response.write(chunk)
-        except (aiohttp.ClientError, ConnectionError) as error:
-            gone = isinstance(error, ConnectionResetError)
-            call.error = "the client abandoned the call" if gone else "the upstream broke off its response"
+            log_once()
+        except (aiohttp.ClientError, ConnectionError):
+            client_left = request.transport is None or request.transport.is_closing()
+            log_once(BROKEN_OFF if not client_left else "" if end.is_answered else ABANDONED)
             if request.transport:
                 request.transport.close()  # a clean end would pass off a cut reply as a whole one
         finally:
-            call.response = b"".join(chunks)
-            answer.release()
+            log_once("" if end.is_answered else ABANDONED)
         return response
 
 
-def _outbound_proxy(target: URL) -> str | None:
-    """The proxy that the program itself would have used, from HTTPS_PROXY and NO_PROXY."""
-    return None if proxy_bypass(target.host or "") else getproxies().get(target.scheme)
-
-
-def _end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
-    return CIMultiDict((name, value) for name, value in headers.items() if name.lower() not in _HOP_BY_HOP)
+def _silent_logger() -> logging.Logger:
+    """The server's own messages would land in the program's terminal, and can quote a header."""
+    logger = logging.Logger("proxy")
+    logger.disabled = True
+    return logger
 
 
 def _error(status: int, message: str) -> web.Response:

@@ -2,43 +2,43 @@
 
 import asyncio
 import os
+import resource
 import shlex
 import signal
+import socket
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
-from yarl import URL
-
-from inspector.display import counted
+from inspector.display import visible
 from inspector.errors import InputError
+from inspector.recorder.clients.registry import arrange
 from inspector.recorder.log_file import LogFile
-from inspector.recorder.proxy import serving
+from inspector.recorder.proxy import BACKLOG, serving
+from inspector.recorder.routes import Routes
+from inspector.recorder.wiring import Wiring, http_url
 
-# The proxy's name for each provider, the variable that its SDKs read, and where they go without it.
-PROVIDERS = {
-    "anthropic": ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
-    "openai": ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
-    "gemini": ("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com"),
-}
+_LOOPBACK = "127.0.0.1"
 _PASSED_ON = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 _FROM_THE_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 _NOT_FOUND, _NOT_EXECUTABLE = 127, 126
+_MOST_DESCRIPTORS = 65_536
 
 
-def run(output: Path, command: Sequence[str], environment: Mapping[str, str]) -> int:
+def run(output: Path, command: Sequence[str], environment: Mapping[str, str], port: int, upstream: str | None) -> int:
     """Returns the command's exit status, or dies of the signal that it died of."""
-    upstreams = {
-        name: _upstream(variable, environment.get(variable) or default)
-        for name, (variable, default) in PROVIDERS.items()
-    }
-    log = LogFile(output)
-    try:
-        status = asyncio.run(_record(upstreams, log, command, environment))
-    finally:
-        log.close()
-    print(_summary(log), file=sys.stderr, flush=True)
+    fallback = http_url(upstream)
+    if upstream is not None and fallback is None:
+        raise InputError("--upstream must be an http or https URL")  # its value may hold a key
+    with _listener(port) as listener, closing(LogFile(output)) as log:
+        address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
+        wiring = Wiring(address, environment, command)
+        arrange(wiring)
+        if fallback:
+            wiring.variables["PROMPT_DIFF_BASE_URL"] = address
+        status = asyncio.run(_record(listener, Routes(wiring.routes, fallback), log, wiring))
+    _tell(log.tally.last_line(output, () if fallback else wiring.notes))
     if status < 0:
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
@@ -46,22 +46,23 @@ def run(output: Path, command: Sequence[str], environment: Mapping[str, str]) ->
     return status
 
 
-async def _record(
-    upstreams: dict[str, URL], log: LogFile, command: Sequence[str], environment: Mapping[str, str]
-) -> int:
-    async with serving(upstreams, log) as address:
-        variables = {variable: f"{address}/{name}" for name, (variable, _) in PROVIDERS.items()}
-        if any(name.lower() in ("http_proxy", "all_proxy") for name in environment):
-            # Otherwise the command would send its prompts for loopback to that proxy, unencrypted.
-            bypassed = [environment.get("no_proxy") or environment.get("NO_PROXY"), URL(address).host]
-            variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(filter(None, bypassed)))
-        if command:
-            return await _run_command(command, {**environment, **variables})
+def _listener(port: int) -> socket.socket:
+    try:
+        return socket.create_server((_LOOPBACK, port), backlog=BACKLOG)
+    except OSError as error:
+        raise InputError(f"--port {port}: {os.strerror(error.errno or 0)}") from error
+
+
+async def _record(listener: socket.socket, routes: Routes, log: LogFile, wiring: Wiring) -> int:
+    async with serving(listener, routes, log):
+        if wiring.command:
+            return await _run_command(wiring.command, {**wiring.environment, **wiring.variables})
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
-        print("\n".join(f"export {name}={shlex.quote(value)}" for name, value in variables.items()), flush=True)
-        print(f"prompt-diff: recording to {log.path} until interrupted", file=sys.stderr, flush=True)
+        _allow_many_connections()
+        print("\n".join(f"export {name}={shlex.quote(value)}" for name, value in wiring.variables.items()), flush=True)
+        _tell(" ".join([f"recording to {log.path} until interrupted.", *wiring.notes]))
         await stop.wait()
         return 0
 
@@ -82,8 +83,9 @@ async def _run_command(command: Sequence[str], environment: Mapping[str, str]) -
     try:
         children.append(await asyncio.create_subprocess_exec(*command, env=environment, close_fds=False))
     except OSError as error:
-        print(f"prompt-diff: {command[0]}: {error.strerror}", file=sys.stderr)
+        _tell(f"{command[0]}: {error.strerror}")
         return _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_EXECUTABLE
+    _allow_many_connections()  # only now, so that the command keeps the limit that it would have had
     return await children[0].wait()
 
 
@@ -94,19 +96,14 @@ def _in_the_foreground() -> bool:
     return False
 
 
-def _upstream(variable: str, value: str) -> URL:
-    with suppress(ValueError):
-        url = URL(value)
-        if url.scheme in ("http", "https") and url.host:
-            return url
-    raise InputError(f"{variable} is not an http or https URL")  # its value may hold a key
+def _allow_many_connections() -> None:
+    """Each stream takes two descriptors."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    most = _MOST_DESCRIPTORS if hard == resource.RLIM_INFINITY else hard
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, most), hard))
 
 
-def _summary(log: LogFile) -> str:
-    unwritten = f" ({log.unwritten:,} could not be written)" if log.unwritten else ""
-    if not log.calls:
-        hint = unwritten or "; the program must take its base URL from the environment"
-        return f"prompt-diff: no model call was recorded{hint}"
-    rate = f"hit rate {log.read_tokens / log.input_tokens:.0%}" if log.input_tokens else "no cache usage reported"
-    command = f"prompt-diff {shlex.quote(str(log.path))}"
-    return f"prompt-diff: {counted(log.calls, 'call')}{unwritten}, {rate}. Open with: {command}"
+def _tell(message: str) -> None:
+    with suppress(OSError):  # the command's status matters more
+        print(f"prompt-diff: {visible(message)}", file=sys.stderr, flush=True)

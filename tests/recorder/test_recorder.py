@@ -1,30 +1,23 @@
 """The recorder, between real SDKs and a mock on loopback. All three base URLs always point at the mock."""
 
 import gzip
-import http.client
 import json
 import os
 import signal
 import socket
 import stat
-import subprocess
 import sys
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 
 from inspector.logs.times import moment
 from tests.captures import KEY
-from tests.making import COMMAND, HANDBOOK, chat, claude_bill, openai_bill, report, run, text, verdicts
+from tests.making import COMMAND, HANDBOOK, chat, report, run, text, verdicts
+from tests.recorder.mock import VARIABLES, lines, recording
 from tests.terminal import Terminal
 
-VARIABLES = ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL")
 PROGRAM = """
 import sys, anthropic, openai
 from google import genai
@@ -46,98 +39,6 @@ for head, stream in (("Ticket 1", False), ("Ticket 1", True), ("Ticket 2", True)
     reply = (gemini.models.generate_content_stream if stream else gemini.models.generate_content)(**call)
     print(len(list(reply)) if stream else reply.text)
 """
-
-
-class Provider(BaseHTTPRequestHandler):
-    """Bills the second call to each API as a hit."""
-
-    def log_message(self, *_):
-        pass
-
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.received.append((self.path, self.headers, body))
-        if "/slow" in self.path:
-            self.answer(200, b"data: first\n\n")
-            self.server.release.wait(30)
-            with suppress(OSError):
-                self.wfile.write(b"data: second\n\n")
-        elif "/status/" in self.path:
-            self.answer(int(self.path[-3:]), json.dumps({"error": KEY}).encode(), Location="/elsewhere")
-        else:
-            self.bill(json.loads(body))
-
-    def bill(self, body):
-        api = self.path.split("/")[1]
-        read = 5888 * (sum(path.split("/")[1] == api for path, _, _ in self.server.received) == 2)
-        if api == "claude":
-            whole = claude_bill(read, 5888 - read, output_tokens=1) | {"content": [text("ok")]}
-            events = [{"type": "message_start", "message": whole}, {"type": "message_stop"}]
-        elif api == "gpt":
-            whole = openai_bill(5900, read) | {"choices": [{"message": {"content": "ok"}}]}
-            events = [{"choices": []}, whole]
-        else:
-            whole = {"candidates": [{"content": {"parts": [{"text": "ok"}]}}]}
-            whole["usageMetadata"] = {"promptTokenCount": 5900, "cachedContentTokenCount": read}
-            events = [whole, whole]
-        if body.get("stream") or "alt=sse" in self.path:
-            named = [f"event: {event['type']}\n" if "type" in event else "" for event in events]
-            stream = "".join(f"{name}data: {json.dumps(event)}\n\n" for name, event in zip(named, events, strict=True))
-            self.answer(200, stream.encode(), **{"Content-Type": "text/event-stream"})
-        else:
-            headers = {"Content-Encoding": "gzip", "Content-Type": "application/json"}
-            self.answer(200, gzip.compress(json.dumps(whole).encode()), **headers)
-
-    def answer(self, status, body, **headers):
-        self.send_response(status)
-        for header in headers.items():
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(body)
-
-
-@pytest.fixture
-def provider(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Provider) as server:
-        server.received, server.release = [], threading.Event()
-        for variable, api in zip(VARIABLES, ("claude", "gpt", "gemini"), strict=True):
-            monkeypatch.setenv(variable, f"http://127.0.0.1:{server.server_port}/{api}")
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.release.set()
-        server.shutdown()
-
-
-@pytest.fixture
-def log(tmp_path, provider):
-    return tmp_path / "calls.jsonl"
-
-
-@contextmanager
-def recording(log):
-    """Yields the recorder, with a `post` that goes through it."""
-    with subprocess.Popen(
-        [COMMAND, "record", "-o", log], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as recorder:
-        address = urlsplit(recorder.stdout.readline().strip().partition("=")[2])
-
-        def post(path, body=json.dumps(chat(1)), prefix=address.path):  # noqa: B008
-            connection = http.client.HTTPConnection(address.hostname, address.port, timeout=30)
-            connection.request("POST", prefix + path, body, {"x-api-key": KEY, "anthropic-beta": "b1"})
-            return connection.getresponse()
-
-        recorder.post, recorder.host = post, address.hostname
-        try:
-            yield recorder
-        finally:
-            recorder.kill()
-
-
-def lines(log, count):
-    deadline = time.monotonic() + 30
-    while log.read_bytes().count(b"\n") < count and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return [json.loads(line) for line in log.read_bytes().splitlines()]
 
 
 def test_three_sdks_plain_and_streamed(log, provider):
@@ -165,13 +66,13 @@ def test_traffic_passes_unchanged_and_keys_are_not_logged(log, provider):
     assert KEY not in log.read_text()
 
 
-@pytest.mark.parametrize("status", [307, 401])
+@pytest.mark.parametrize("status", [307, 400, 401, 500])
 def test_errors_and_redirects_reach_the_client(log, provider, status):
     with recording(log) as recorder:
         response = recorder.post(f"/status/{status}")
         assert (response.status, json.load(response)) == (status, {"error": KEY})
         assert (lines(log, 1)[0]["status"], len(provider.received)) == (status, 1)
-    assert status != 401 or KEY not in log.read_text()
+    assert KEY not in log.read_text()
 
 
 def test_many_streams_arrive_chunk_by_chunk(log, provider):

@@ -1,0 +1,28 @@
+"""What a credential looks like, by its name or by its value."""
+
+import re
+from functools import lru_cache
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_NAME = re.compile(
+    r"\b(?:secrets?|passw(?:or)?d|passphrase|credentials?|authorization|authentication|connection string|access key)\b"
+    r"|\b(?:auth|bearer|cookies?|jwt|pwd|sig|apikey|apitoken|accesstoken|amz signature|api keys)$"
+    r"|(?<!cache )(?<!idempotency )(?<!routing )(?<!affinity )(?<!websocket )\bkey$"
+    r"|(?<!stop )(?<!eos )(?<!bos )(?<!pad )(?<!first )\btoken$"
+)
+_VALUE = re.compile(
+    r"(?<![\w-])(?:(?:sk-|gsk_|xai-|hf_|gh[opsu]_|github_pat_|xox[abp]-|AIza)[\w-]{16,}|(?:AKIA|ASIA)[A-Z0-9]{16}"
+    r"|ya29\.[\w.-]{16,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?<=Bearer )[\w.~+/=-]{12,})",
+    re.ASCII,
+)
+
+
+@lru_cache(maxsize=4096)
+def names_a_credential(name: str) -> bool:
+    """For a field, a header or a query parameter."""
+    return bool(_NAME.search(" ".join(_WORD.findall(name)).lower()))
+
+
+def credentials_in(text: str) -> list[str]:
+    """Those that have the shape of a well-known issuer's."""
+    return _VALUE.findall(text)

@@ -1,0 +1,1 @@
+"""What each known client needs for one recorded run. None of them edits a file."""

@@ -1,0 +1,122 @@
+"""Passes a WebSocket through, and logs the Responses calls in it."""
+
+import asyncio
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import aiohttp
+import orjson
+from aiohttp import WSMsgType, web
+
+from inspector.logs.values import mapping, status_code
+from inspector.recorder import outbound
+from inspector.recorder.call import ABANDONED, BROKEN_OFF, Call
+from inspector.recorder.log_file import LogFile
+
+_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "response.done", "error")
+_NO_LIMIT = 0
+
+Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse[Any]
+
+
+class _Refused(Exception):
+    """The upstream answered the handshake with an ordinary response."""
+
+
+async def relay(
+    request: web.BaseRequest, opening: Call, connections: aiohttp.BaseConnector, log: LogFile
+) -> web.StreamResponse:
+    answers: list[aiohttp.ClientResponse] = []
+
+    async def keep_the_answer(sent: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType) -> aiohttp.ClientResponse:
+        answers.append(answer := await send(sent))
+        opening.first_byte, opening.status = time.time(), answer.status
+        if answer.status != 101:  # the library would follow a redirect, and drop any other reply's body
+            opening.response = await answer.read()
+            raise _Refused
+        return answer
+
+    headers = outbound.end_to_end(request.headers)
+    offered = [name.strip() for name in request.headers.get("Sec-WebSocket-Protocol", "").split(",") if name.strip()]
+    async with outbound.session(connections, keep_the_answer) as session:
+        try:
+            upstream = await session.ws_connect(
+                outbound.authorised(opening.url, headers),
+                headers=headers,
+                protocols=offered,
+                proxy=outbound.proxy_for(opening.url),
+                autoping=False,
+                max_msg_size=_NO_LIMIT,
+            )
+        except _Refused:
+            log.append(opening)
+            return web.Response(
+                status=answers[0].status, headers=outbound.end_to_end(answers[0].headers), body=opening.response
+            )
+        protocols = [upstream.protocol] if upstream.protocol else []
+        client = web.WebSocketResponse(protocols=protocols, autoping=False, compress=False, max_msg_size=_NO_LIMIT)
+        client.headers.extend(outbound.end_to_end(answers[0].headers))
+        calls = _Calls(opening, log)
+        try:
+            await client.prepare(request)
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(_pump(client, upstream, calls.sent, lambda: calls.end(ABANDONED)))
+                tasks.create_task(_pump(upstream, client, calls.received, lambda: calls.end(BROKEN_OFF)))
+        finally:
+            calls.end(ABANDONED)
+            await upstream.close()
+        return client
+
+
+async def _pump(source: Socket, sink: Socket, on_text: Callable[[str], None], on_end: Callable[[], None]) -> None:
+    with suppress(ConnectionError):
+        while (message := await source.receive()).type in (
+            WSMsgType.TEXT,
+            WSMsgType.BINARY,
+            WSMsgType.PING,
+            WSMsgType.PONG,
+        ):
+            if message.type == WSMsgType.TEXT:
+                on_text(message.data)
+            await sink.send_frame(
+                message.data.encode() if message.type == WSMsgType.TEXT else message.data, message.type
+            )
+        on_end()
+        if message.type == WSMsgType.CLOSE:
+            await sink.close(code=message.data or aiohttp.WSCloseCode.OK, message=(message.extra or "").encode())
+    await sink.close(code=aiohttp.WSCloseCode.GOING_AWAY)
+
+
+class _Calls:
+    """Responses come in the order of their requests, within each of a connection's streams."""
+
+    def __init__(self, opening: Call, log: LogFile) -> None:
+        self._opening, self._log = opening, log
+        self._waiting: defaultdict[str, deque[Call]] = defaultdict(deque)
+
+    def sent(self, text: str) -> None:
+        event = mapping(text)
+        if event.pop("type", None) == "response.create":
+            call = replace(self._opening, body=orjson.dumps(event), start=time.time(), first_byte=None, status=None)
+            self._waiting[str(event.get("stream_id"))].append(call)
+
+    def received(self, text: str) -> None:
+        event = mapping(text)
+        kind, waiting = str(event.get("type")), self._waiting[str(event.get("stream_id"))]
+        if not waiting or not kind.startswith(("response.", "error")):
+            return
+        call = waiting[0]
+        call.first_byte, call.status = call.first_byte or time.time(), 200
+        if kind in _LAST_EVENTS:
+            call.response = orjson.dumps(event.get("response", event))
+            call.status = status_code(event.get("status")) or (400 if kind == "error" else 200)
+            self._log.append(waiting.popleft())
+
+    def end(self, why: str) -> None:
+        for waiting in self._waiting.values():
+            while waiting:
+                self._log.append(replace(waiting.popleft(), error=why))
