@@ -1,6 +1,7 @@
 """The command line. Everything else is imported late, so that --help loads none of the heavy libraries."""
 
 import gc
+import math
 import os
 import signal
 import sys
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from inspector.display import counted, visible
-from inspector.errors import sentence_for
+from inspector.errors import InputError, sentence_for
 
 if TYPE_CHECKING:
     from inspector.loading import Loader
@@ -66,6 +67,12 @@ def _causes(context: click.Context, option: click.Parameter, given: tuple[str, .
     return causes
 
 
+def _a_number(context: click.Context, option: click.Parameter, given: float | None) -> float | None:
+    if given is not None and math.isnan(given):
+        raise click.BadParameter("nan is not a number")
+    return given
+
+
 @click.command(context_settings=_CONTEXT)
 @_reads_logs
 @click.option("-f", "--follow", is_flag=True, help="Keep reading as the logs grow.")
@@ -109,7 +116,11 @@ def inspect(logs: tuple[str, ...], follow: bool, **reading: Any) -> None:
 )
 @click.option("--redact", is_flag=True, help="Leave out all prompt text.")
 @click.option(
-    "--min-hit-rate", type=click.FloatRange(0, 1), metavar="RATE", help="Exit 1 under this hit rate, such as 0.8."
+    "--min-hit-rate",
+    type=click.FloatRange(0, 1),
+    callback=_a_number,
+    metavar="RATE",
+    help="Exit 1 under this hit rate, such as 0.8.",
 )
 @click.option(
     "--fail-on",
@@ -212,6 +223,10 @@ def main() -> None:
     if arguments and (chosen := {"report": report, "record": record}.get(arguments[0])):
         arguments, command, name = arguments[1:], chosen, f"{name} {arguments[0]}"
     try:
+        if command is not record and (
+            sys.stdout is None or (sys.stdin is None and ("-" in arguments or not arguments))
+        ):
+            raise InputError("standard input or output is closed")
         with command.make_context(name, arguments) as context:
             command.invoke(context)
         return

@@ -82,6 +82,15 @@ def test_a_new_report_keeps_the_earlier_ones_link_and_permissions(tmp_path):
     assert (link.is_symlink(), stat.S_IMODE(real.stat().st_mode), real.read_text()[:8]) == (True, 0o600, "# Prompt")
 
 
+@pytest.mark.parametrize("script", ['"$0" report "$1" >&-', '"$0" report - <&-'])
+def test_a_closed_stream(script):
+    assert_refused(subprocess.run(["sh", "-c", script, COMMAND, BROKEN], stderr=subprocess.PIPE), "is closed")
+
+
+def test_zeros_that_rotation_leaves_in_front_lose_no_call():
+    assert report(bytes(4096) + jsonl(calls(chat(1), chat(2))))["summary"]["requests"] == 2
+
+
 def test_an_interruption_is_no_failed_gate():
     with subprocess.Popen([COMMAND, "report"], stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdin.write(jsonl(calls(*[chat(1)] * 20)))  # more than a pipe holds, so it is reading by now

@@ -5,10 +5,11 @@ from functools import lru_cache
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NAME = re.compile(
-    r"\b(?:secrets?|passw(?:or)?d|passphrase|credentials?|authorization|authentication|connection string|access key)\b"
-    r"|\b(?:auth|bearer|cookies?|jwt|pwd|sig|apikey|apitoken|accesstoken|amz signature|api keys)$"
+    r"\b(?:secrets?|passw(?:or)?d|passphrase|credentials?|authorization|authentication|connection string)\b"
+    r"|\b(?:access key|api keys?|apikey|auth config|jwt)\b"
+    r"|\b(?:auth|bearer|cookies?|pwd|sig|vk|apitoken|accesstoken|amz signature)$"
     r"|(?<!cache )(?<!idempotency )(?<!routing )(?<!affinity )(?<!websocket )\bkey$"
-    r"|(?<!stop )(?<!eos )(?<!bos )(?<!pad )(?<!first )\btoken$"
+    r"|(?<!stop )(?<!eos )(?<!bos )(?<!pad )(?<!first )(?<!max )(?<!page )\btoken$"
 )
 _VALUE = re.compile(
     r"(?<![\w-])(?:(?:sk-|gsk_|xai-|hf_|gh[opsu]_|github_pat_|xox[abp]-|AIza)[\w-]{16,}|(?:AKIA|ASIA)[A-Z0-9]{16}"

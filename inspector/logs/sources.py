@@ -71,7 +71,7 @@ def open_source(source: Source, follow: bool = False) -> Iterator[io.BufferedRea
         stream = io.BufferedReader(cast(Any, raw), _BUFFER)
         if stream.peek(2).startswith(_GZIP_MAGIC):
             stream = _buffered(gzip.GzipFile(fileobj=stream).read1)
-        encoding = json.detect_encoding(stream.peek(4)[:4])
+        encoding = json.detect_encoding(stream.peek(4)[:4].replace(bytes(4), b""))  # rotation can leave zeros in front
         if encoding != "utf-8":  # UTF-8 is parsed as bytes, which is several times faster
             text = io.TextIOWrapper(stream, encoding=encoding, newline="")
             stream = _buffered(lambda size: text.readline(size // 4 or 1).encode())

@@ -7,8 +7,10 @@ from aiohttp.compression_utils import BrotliDecompressor, ZLibDecompressor, ZSTD
 
 def decompressor(content_encoding: str) -> Callable[[bytes], bytes]:
     match content_encoding.lower():
-        case "gzip" | "deflate" as encoding:
-            return ZLibDecompressor(encoding).decompress_sync
+        case "gzip" | "x-gzip":
+            return ZLibDecompressor("gzip").decompress_sync
+        case "deflate":
+            return ZLibDecompressor("deflate").decompress_sync
         case "br":
             return BrotliDecompressor().decompress_sync
         case "zstd":

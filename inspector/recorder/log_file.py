@@ -49,6 +49,8 @@ class LogFile:
         """Never raises: the call matters more than its record."""
         end = time.time()
         try:
+            self._scrubber.forget_the_oldest()
+            self._scrubber.note_headers(call.headers)
             body = _content(call.body, call.body_encoding)
             if not is_request_body(body) or not endpoint(str(call.url)).calls_a_model:
                 self.tally.count_other(call)
@@ -65,10 +67,14 @@ class LogFile:
 
     def _record(self, call: Call, body: Json, response: Any, end: float) -> Json:
         scrubber = self._scrubber
-        scrubber.forget_the_oldest()
-        scrubber.note_headers(call.headers)
         url, request = scrubber.url(call.url), scrubber.request(body)
-        headers = {name.lower(): scrubber.text(value) for name, value in call.headers if name.lower() in LOGGED_HEADERS}
+        headers = {
+            name.lower(): scrubber.text(value).encode(errors="replace").decode()
+            for name, value in call.headers
+            if name.lower() in LOGGED_HEADERS
+        }
+        is_refusal = (call.status or 0) >= 400
+        response = scrubber.refusal(response, call.url, call.headers) if is_refusal else scrubber.response(response)
         record = {
             "timestamp": _moment(call.start),
             "first_byte_at": _moment(call.first_byte),
@@ -78,7 +84,7 @@ class LogFile:
             "request": request,
             "status": call.status,
             # A refusal can quote a part of the key, which no search for its value would find.
-            "response": None if call.status in (401, 403) else scrubber.response(response),
+            "response": None if call.status in (401, 403) else response,
             "error": call.error or None,
         }
         return {key: value for key, value in record.items() if value is not None}
@@ -93,7 +99,7 @@ class LogFile:
 
 def _content(body: bytes, encoding: str) -> Any:
     with suppress(Exception):  # each library has its own error, and a damaged reply must not lose its request
-        return unwrap(decompressor(encoding)(body).decode(errors="replace"))
+        return unwrap(decompressor(encoding)(body).decode("utf-8-sig", "replace"))
     return None
 
 

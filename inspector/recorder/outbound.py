@@ -53,8 +53,9 @@ def authorised(target: URL, headers: Mapping[str, str]) -> URL:
 
 
 def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
+    spellings: dict[str, str] = {}  # the library keeps a repeated header only if it is spelt the same
     return CIMultiDict(
-        (name, value)
+        (spellings.setdefault(name.lower(), name), value)
         for name, value in headers.items()
         if name.lower() not in _HOP_BY_HOP and not name.lower().startswith("sec-websocket-")
     )

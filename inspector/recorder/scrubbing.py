@@ -8,22 +8,27 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
+import orjson
 from yarl import URL
 
 from inspector.logs.credentials import credentials_in, names_a_credential
 from inspector.logs.exchange import Json
+from inspector.logs.values import mapping
 
 REMOVED = "[credential]"
 _PROMPT_FIELDS = frozenset(("messages", "system", "input", "instructions", "prompt", "contents"))
-_PROMPT_FIELDS |= {"systemInstruction", "system_instruction"}
+_PROMPT_FIELDS |= {"systemInstruction", "system_instruction", "documents", "prediction", "stop", "stop_sequences"}
 _TOOL_TEXT = frozenset(("description", "parameters", "input_schema", "input_examples", "function", "toolSpec"))
 _TOOL_TEXT |= {"functionDeclarations", "function_declarations", "format"}
-_GENERATED = frozenset(("content", "output", "choices", "candidates"))
+_GENERATED = frozenset(("content", "output", "choices", "candidates", "citations"))
 _SCHEMA_MEMBERS = ("properties", "$defs", "definitions")
 _URL = re.compile(r"[a-z][a-z0-9+]*://\S+")
 _RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{20}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LONG_ENOUGH = re.compile(r".{12}|(?=.*\d).{8}")  # a shorter one is a placeholder, and may be any word
-_MOST_REMEMBERED = 200
+_ESCAPED_BY_SOME = re.compile("[=&<>]")
+_TOKEN = re.compile(r"[\w.~+/=-]{20,}")
+_FIELD_IN_A_STREAM = re.compile(r'("(?:authorization|authorization_token|api_key)": ?")(?:[^"\\]|\\.)+')
+_MOST_REMEMBERED = 500
 
 
 class Scrubber:
@@ -35,6 +40,7 @@ class Scrubber:
     def note_headers(self, headers: Iterable[tuple[str, str]]) -> None:
         for name, value in headers:
             self._note(*credentials_in(value))
+            self._fields(mapping(value))
             if names_a_credential(name):
                 self._note(value, value.rpartition(" ")[2], *(part.partition("=")[2] for part in value.split(";")))
                 self._note_basic(value)
@@ -61,7 +67,16 @@ class Scrubber:
             response = {
                 key: fields.get(key, value) for key, value in response.items() if key in fields.keys() | _GENERATED
             }
+        elif isinstance(response, str):
+            response = _FIELD_IN_A_STREAM.sub(rf"\1{REMOVED}", response)
         return self._values_in(response)
+
+    def refusal(self, response: Any, url: URL, headers: Iterable[tuple[str, str]]) -> Any:
+        """An error can quote any header or the path, so whatever looks random in those goes too."""
+        wary = Scrubber()
+        tokens = [*url.parts, *(token for _, value in headers for token in _TOKEN.findall(value))]
+        wary._note(*filter(_RANDOM.search, tokens))
+        return wary.response(self.response(response))
 
     def text(self, text: str) -> str:
         for value in sorted([value for value in self._values if value in text], key=len, reverse=True):
@@ -82,6 +97,8 @@ class Scrubber:
             return [self._fields(item, is_tool) for item in value]
         if isinstance(value, str):
             self._note(*credentials_in(value))
+            if (inner := mapping(value)) and (kept := self._fields(inner)) != inner:
+                return orjson.dumps(kept).decode()
             return self._url_in_a_field(value) if _URL.fullmatch(value) else value
         if not isinstance(value, dict):
             return value
@@ -109,8 +126,9 @@ class Scrubber:
     def _url_in_a_field(self, text: str) -> str:
         try:
             url = URL(text)
+            secrets = [*filter(_RANDOM.search, url.parts), *(item for item in url.query.items() if _is_secret(*item))]
             self._note(*filter(_RANDOM.search, url.parts))
-            return self.url(url).removesuffix("/" * (not text.endswith("/")))
+            return self.url(url) if secrets or url.user or url.password else text
         except ValueError:
             return REMOVED
 
@@ -123,7 +141,8 @@ class Scrubber:
     def _note(self, *values: str) -> None:
         for value in filter(_LONG_ENOUGH.match, values):
             in_json = json.dumps(value)[1:-1]
-            for spelling in {value, unquote(value), quote(value, safe=""), in_json, in_json.replace("/", "\\/")}:
+            escaped = in_json.replace("/", "\\/"), _ESCAPED_BY_SOME.sub(lambda sign: f"\\u{ord(sign[0]):04x}", in_json)
+            for spelling in {value, unquote(value), quote(value, safe="", errors="replace"), in_json, *escaped}:
                 self._values.pop(spelling, None)
                 self._values[spelling] = None
 

@@ -31,11 +31,16 @@ class Tally:
             self._failures[failure] += 1
             return
         with suppress(*SHAPE_ERRORS):
-            usage = read_reply(response).usage
+            reply = read_reply(response)
+            usage = reply.usage
+            if reply.is_error:
+                self._failures["ended in an error: the reply is in the log"] += 1
             if usage and usage.reports_reads:
                 self._input_tokens += usage.tokens.input
                 self._read_tokens += usage.tokens.read
-            elif not usage and body.get("stream") and call.url.path.endswith("/chat/completions"):
+            elif (
+                not usage and not reply.is_error and body.get("stream") and call.url.path.endswith("/chat/completions")
+            ):
                 self._streams_without_usage += not mapping(body.get("stream_options")).get("include_usage")
 
     def count_other(self, call: Call) -> None:
@@ -82,7 +87,7 @@ class Tally:
 def _failure(call: Call) -> str:
     if call.first_byte is None and call.status:
         return f"{call.error}: {_UNREACHABLE}"
-    if (call.status or 0) < 400:
+    if (call.status or 0) < 300:
         return f"ended early because {call.error}" if call.error else ""
     got = f"got {call.status} from {call.url.host}"
     if call.status in (401, 403, 404):

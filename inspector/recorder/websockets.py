@@ -61,18 +61,24 @@ async def relay(
         client = web.WebSocketResponse(protocols=protocols, autoping=False, compress=False, max_msg_size=_NO_LIMIT)
         client.headers.extend(outbound.end_to_end(answers[0].headers))
         calls = _Calls(opening, log)
+
+        def upstream_ended(was_closed: bool) -> None:
+            calls.end(BROKEN_OFF)
+            if not was_closed and request.transport:
+                request.transport.close()  # a closing frame would pass off a dropped connection as a clean end
+
         try:
             await client.prepare(request)
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(_pump(client, upstream, calls.sent, lambda: calls.end(ABANDONED)))
-                tasks.create_task(_pump(upstream, client, calls.received, lambda: calls.end(BROKEN_OFF)))
+                tasks.create_task(_pump(client, upstream, calls.sent, lambda _: calls.end(ABANDONED)))
+                tasks.create_task(_pump(upstream, client, calls.received, upstream_ended))
         finally:
             calls.end(ABANDONED)
             await upstream.close()
         return client
 
 
-async def _pump(source: Socket, sink: Socket, on_text: Callable[[str], None], on_end: Callable[[], None]) -> None:
+async def _pump(source: Socket, sink: Socket, on_text: Callable[[str], None], on_end: Callable[[bool], None]) -> None:
     with suppress(ConnectionError):
         while (message := await source.receive()).type in (
             WSMsgType.TEXT,
@@ -85,7 +91,7 @@ async def _pump(source: Socket, sink: Socket, on_text: Callable[[str], None], on
             await sink.send_frame(
                 message.data.encode() if message.type == WSMsgType.TEXT else message.data, message.type
             )
-        on_end()
+        on_end(message.type in (WSMsgType.CLOSE, WSMsgType.CLOSING))
         if message.type == WSMsgType.CLOSE:
             await sink.close(code=message.data or aiohttp.WSCloseCode.OK, message=(message.extra or "").encode())
     await sink.close(code=aiohttp.WSCloseCode.GOING_AWAY)

@@ -107,5 +107,4 @@ def _ttls(rows: list[Row]) -> tuple[Ttl, ...]:
 def _own_rules(path: Path, table: Row) -> Row:
     from inspector.rules.own_rules import read_own_rules  # its library is slow to load
 
-    marker_models = {row["marker_model"] for row in table["rule"] if "marker_model" in row}
-    return read_own_rules(path, {*table["hosts"].values(), UNKNOWN_PROVIDER}, marker_models)
+    return read_own_rules(path, {*table["hosts"].values(), UNKNOWN_PROVIDER}, table["rule"])

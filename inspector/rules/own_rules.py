@@ -45,8 +45,8 @@ class _Price(_Table):
     long_write: Amount | None = None
 
 
-def read_own_rules(path: Path, providers: Collection[str], marker_models: Collection[str]) -> dict[str, Any]:
-    """`providers` and `marker_models` are the names that the built-in table defines."""
+def read_own_rules(path: Path, providers: Collection[str], built_in: list[dict[str, Any]]) -> dict[str, Any]:
+    """`providers` and the `built_in` rows define the names that it can refer to."""
     try:
         own = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         checked = _file_model(providers).model_validate(own).model_dump(exclude_unset=True)
@@ -60,10 +60,14 @@ def read_own_rules(path: Path, providers: Collection[str], marker_models: Collec
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error
     rows = checked.get("rule", [])
-    known = {"", *marker_models, *(name for row in rows for name in row.get("models", ()))}
+    names = {
+        "marker_model": {name for row in built_in + rows for name in row.get("models", ())},
+        "default_ttl": {ttl["name"] for row in built_in + rows for ttl in row.get("ttls", ())},
+    }
     for number, row in enumerate(rows, 1):
-        if row.get("marker_model", "") not in known:
-            raise InputError(f"{path}: rule {number} marker_model: no row has that name in its models")
+        for field, known in names.items():
+            if row.get(field) and row[field] not in known:
+                raise InputError(f"{path}: rule {number} {field}: no row has that name")
     return checked
 
 

@@ -66,6 +66,12 @@ def test_long_headers_pass_both_ways(log, provider):
     assert len(provider.received[0][1]["x-note"]) == 20_000
 
 
+def test_a_header_that_is_repeated_in_another_spelling_passes(log, provider):
+    with recording(log) as recorder:
+        recorder.post("/plain", Anthropic_Beta="b2")
+    assert provider.received[0][1].get_all("anthropic-beta") == ["b1", "b2"]
+
+
 def test_a_client_that_waits_for_leave_to_send_its_body_gets_it(log):
     with (
         recording(log) as recorder,

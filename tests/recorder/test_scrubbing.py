@@ -18,7 +18,7 @@ from inspector.recorder.call import Call
 from inspector.recorder.log_file import LogFile
 from tests.making import claude_bill
 
-SECRET = "c2VjcmV0/of+0123456789"
+SECRET = "c2VjcmV0/of+0123456789="
 RANDOM = "Zx81Qw7Lm2Pv9Ks4Tb6Yn3Hd"
 BODY = {"model": "gpt-4o", "max_tokens": 9, "messages": [{"role": "user", "content": "x marks the spot"}]}
 HOST = "https://host.example/v1/chat/completions"
@@ -44,6 +44,9 @@ CARRIERS = {
     "data source": (HOST, {}, {"data_sources": [{"parameters": {"authentication": {"type": "t", "key": SECRET}}}]}),
     "connection string": (HOST, {}, {"data_sources": [{"parameters": {"connectionString": SECRET}}]}),
     "extra headers": (HOST, {}, {"extra_headers": {"Helicone-Auth": f"Bearer {SECRET}"}}),
+    "key as a string": (HOST, {}, {"tools": [{"retrieval": {"apiKeyConfig": {"apiKeyString": SECRET}}}]}),
+    "JSON in a header": (HOST, {"x-config": json.dumps({"api_key": SECRET})}, {}),
+    "JSON in a field": (HOST, {}, {"metadata": {"config": json.dumps({"api_key": SECRET})}}),
     "cloud secret": (HOST, {}, {"aws_secret_access_key": SECRET}),
     "server URL": (HOST, {}, {"mcp_servers": [{"url": f"https://mcp.example/?token={quote(SECRET, safe='')}"}]}),
     "tool's headers": (HOST, {}, {"tools": [{"type": "mcp", "headers": {"X-Token": SECRET}}]}),
@@ -52,6 +55,7 @@ CARRIERS = {
 ECHOES = {
     "error": {"error": {"message": f"Over budget: {SECRET}", SECRET: 1}},
     "stream": f"data: {json.dumps({'error': SECRET}).replace('/', chr(92) + '/')}\n\n",
+    "escaped stream": f"data: {json.dumps({'error': SECRET}).replace('=', chr(92) + 'u003d')}\n\n",
     "link": f"<a href='/?key={quote(SECRET, safe='')}'>",
 }
 
@@ -78,6 +82,18 @@ def test_a_key_is_known_by_its_shape_and_a_random_step_in_a_path_is_taken_for_on
         "use [credential]",
         "https://mcp.example/s/[credential]/mcp",
     )
+
+
+def test_an_error_that_quotes_the_path_or_an_unknown_header(tmp_path):
+    reply = f"Cannot POST /{RANDOM}/v1 as {RANDOM[::-1]}"
+    record = logged(tmp_path, (HOST.replace("/v1", f"/{RANDOM}/v1"), {"x-odd": RANDOM[::-1]}, BODY, reply))
+    assert record["response"] == "Cannot POST /[credential]/v1 as [credential]"
+
+
+def test_harmless_fields_and_odd_bytes_in_a_header_lose_nothing(tmp_path):
+    body = BODY | {"prompt_cache_key": RANDOM, "metadata": {"page": "https://host.example/watch?v=1"}}
+    headers = {"session-id": RANDOM, "x-api-key": f"caf\udce9{RANDOM[::-1]}", "anthropic-beta": "caf\udce9"}
+    assert logged(tmp_path, (HOST, headers, body, {}))["request"] == body
 
 
 @pytest.mark.parametrize("placeholder", ["x", "o", "gpt-4o", "messages", "completions"])

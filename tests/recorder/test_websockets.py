@@ -26,6 +26,8 @@ async def upstream(request):
         await socket.send_json({"type": "response.created"})
         if asked == "close":
             await socket.close(code=4001, message=b"gone")
+        elif asked == "drop":
+            request.transport.close()
         elif asked == "fail":
             await socket.send_json({"type": "error", "status": 429, "error": {"message": KEY}})
         else:
@@ -77,6 +79,13 @@ def test_protocols_headers_large_frames_and_the_close_code_pass(through, log):
             assert await socket.receive_bytes() == large
             assert (await create(socket, "close"))[1:] == (4001, "gone")
         assert lines(log, 1)[0]["error"] == "the upstream broke off its response"
+
+
+def test_a_dropped_connection_is_not_passed_off_as_a_clean_close(through):
+    @through
+    async def _(session, url):
+        async with session.ws_connect(f"{url}/responses") as socket:
+            assert (await create(socket, "drop")).type != aiohttp.WSMsgType.CLOSE
 
 
 @pytest.mark.parametrize("status", [307, 426])

@@ -29,6 +29,7 @@ from tests.making import (
         (["--min-hit-rate", "0.05", "--fail-on", "raced"], 0, ""),
         (["--fail-on", "raced,changed"], 1, "changed in 13 requests: 2–14"),
         (["--fail-on", "slow"], 2, "'slow' is not one of"),
+        (["--min-hit-rate", "nan"], 2, "not a number"),
         (["--min-hit-rate", "80"], 2, "not in the range"),
     ],
 )

@@ -59,6 +59,7 @@ def test_own_rules_add_aliases_prices_and_minimums(tmp_path):
         ("[[rule]]\nimages = 'big'", "images: input should be 'tiles', "),
         ("[[rule]]\nproviders = ['bedrok']", "providers 1: input should be .*'bedrock'"),
         ("[[rule]]\nmarker_model = 'nobody'", "marker_model: no row has that name"),
+        ("[[rule]]\ndefault_ttl = '1hr'", "default_ttl: no row has that name"),
         ("[hosts]\nllm.example.com = 'bedrock'", "hosts llm: input should be"),
         ("[rule]\nminimum = 5", "rule: input should be a valid list"),
         ("not toml", "line 1"),
