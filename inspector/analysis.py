@@ -93,7 +93,7 @@ class Analysis:
         return replace(self, timeline=timeline, selection=selection, whole=self.whole or self)
 
     def assumptions(self, voice: Voice) -> list[str]:
-        found = list(assumptions(self.timeline, voice))
+        found = list(assumptions(self.timeline, self.diagnosis.lessons, voice))
         found += [f"No model call was found in {voice.name(name)}." for name in self.without_calls]
         if self.duplicates:
             found.append(f"{counted(self.duplicates, 'record')} repeated a call that was already counted.")

@@ -22,8 +22,8 @@ GATE_FAILED = 1
 ANY_OTHER_FAILURE = 2
 # Spelled out so that --help imports neither the readers nor the replay.
 CAUSES = (
-    "cold changed compacted setting_changed no_breakpoint too_short lookback expired raced rerouted never_read "
-    "unexplained"
+    "cold disabled changed compacted setting_changed no_breakpoint too_short lookback expired evicted raced rerouted "
+    "never_read unexplained"
 )
 INPUT_FORMATS = (
     "native claude-trace claude-tap har otlp litellm bedrock helicone openhands claude-code-bodies "

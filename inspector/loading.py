@@ -13,7 +13,7 @@ from inspector.logs.reader import read
 from inspector.logs.sources import Source
 from inspector.prompts.ledger import Ledger
 from inspector.rules.book import RuleBook
-from inspector.tokens.claude_counter import ClaudeCounter
+from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
 from inspector.tokens.vocabulary import load_vocabulary
 
@@ -39,7 +39,7 @@ class Loader:
         self._store = PassageStore(load_vocabulary(options.tokenizer))
         self._ledger = Ledger(self._book, self._store)
         self._prices = PriceList()
-        self._counter = ClaudeCounter(self._store)
+        self._counter = CloseCounter(self._store)
         self.replayed = 0
         self.add = self._ledger.add
 

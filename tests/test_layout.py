@@ -7,7 +7,20 @@ from tests.making import (
     ROOT,
 )
 
-LAYERS = ["rules", "logs", "tokens", "prompts", "caches", "costs", "diagnosis", "fixes", "analysis", "loading", "feed"]
+LAYERS = [
+    "rules",
+    "logs",
+    "tokens",
+    "prompts",
+    "caches",
+    "hosts",
+    "costs",
+    "diagnosis",
+    "fixes",
+    "analysis",
+    "loading",
+    "feed",
+]
 LAYERS += ["progress", "reports", "tui", "recorder", "cli"]
 
 
@@ -33,3 +46,14 @@ def test_nothing_outside_the_caches_asks_which_scheme_it_has():
     ]
     asking = re.compile(r"caches\.schemes|rules\.scheme\b|call\.scheme (is|==|in) ")
     assert [file.name for file in files if asking.search(file.read_text(encoding="utf-8"))] == []
+
+
+def test_the_engine_tests_for_no_providers_or_loggers_name():
+    names = re.compile(
+        "anthropic|claude|openai|gpt|gemini|deepseek|bedrock|vertex|azure|litellm|ollama|groq|qwen", re.I
+    )
+    for folder in ("caches", "hosts", "diagnosis", "fixes"):
+        for file in (ROOT / "inspector" / folder).rglob("*.py"):
+            for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.Compare | ast.ImportFrom):
+                    assert not names.search(ast.unparse(node)), file

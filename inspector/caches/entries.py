@@ -11,6 +11,7 @@ class Cause(StrEnum):
     """In the order in which they are listed for a request."""
 
     COLD = "cold"
+    DISABLED = "disabled"
     CHANGED = "changed"
     COMPACTED = "compacted"
     SETTING_CHANGED = "setting_changed"
@@ -18,6 +19,7 @@ class Cause(StrEnum):
     TOO_SHORT = "too_short"
     LOOKBACK = "lookback"
     EXPIRED = "expired"
+    EVICTED = "evicted"
     RACED = "raced"
     REROUTED = "rerouted"
     NEVER_READ = "never_read"

@@ -15,6 +15,11 @@ def margin(place: float, total: float, has_tools: bool) -> float:
     return _INNER_ERROR * max(min(place, total - place), 0) + (_TOOL_PREAMBLE if has_tools else SAME_BILL)
 
 
+def error_in(estimate: float) -> float:
+    """For a stretch that is scaled by a bill for the text in front of it."""
+    return max(_INNER_ERROR * estimate, LEAST_LOSS)
+
+
 def most_billed(estimate: float) -> float:
     """The largest bill that a short stretch of this estimated size could come to."""
     return 2 * estimate + _TOOL_PREAMBLE

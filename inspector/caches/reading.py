@@ -12,7 +12,7 @@ from inspector.prompts.model import Prompt, Request
 
 class Breakpoint(NamedTuple):
     mark: Mark
-    state: str  # "read", "written" or "too_short"
+    state: str  # "read", "written", "too_short" or "over_limit"
     tokens: int
     entry: Entry | None
     denied: bool  # the rules say written, but the bill shows no such write
@@ -51,6 +51,12 @@ class Reading(NamedTuple):
         return hit if hit and use.billed_sizes is not None and use.reach < hit.reach >= use.least else None
 
     @property
+    def falls_short(self) -> bool:
+        """Whether its bill denies a part of what the rules would have read."""
+        unread = self.unread if self.measured else None
+        return unread is not None and (unread.reach - self.use.reach) * self.use.scale >= margins.LEAST_LOSS
+
+    @property
     def seems_cut(self) -> bool:
         """Billed for far more than the log shows, with no image or stored content to account for it."""
         prompt = self.prompt
@@ -69,7 +75,9 @@ class Reading(NamedTuple):
             if self.tokens.read and end <= use.reach + self.request.rules.step / use.scale:
                 state = "read"
             else:
-                state = "too_short" if end < use.least else "written"
+                state = (
+                    "too_short" if end < use.least else "written" if mark in self.call.written_marks else "over_limit"
+                )
             denied = state == "written" and end > use.stored
             found.append(Breakpoint(mark, state, round(self.tokens_at(end)), entries.get(mark.position), denied))
         return found

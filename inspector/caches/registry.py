@@ -21,3 +21,7 @@ def scheme_for(request: Request) -> type[Scheme]:
     if request.stores_for or (request.continues and request.continues.path == LINK_FIELD):
         return ExplicitCache
     return scheme_of(request.rules)
+
+
+def has_a_cache(rules: Rules) -> bool:
+    return scheme_of(rules) is not Scheme and not rules.disabled

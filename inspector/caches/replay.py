@@ -14,8 +14,8 @@ from inspector.caches.reading import Reading
 from inspector.caches.scheme import Call, Scheme, Use
 from inspector.caches.schemes.breakpoints import fee_ends
 from inspector.caches.sizing import Sizer
-from inspector.logs.exchange import Doubt, Tokens
-from inspector.tokens.claude_counter import ClaudeCounter
+from inspector.logs.exchange import Tokens
+from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
 
 _NOTHING = Tokens(0)
@@ -47,7 +47,7 @@ def replay(
     store: PassageStore,
     calls: Iterable[Call],
     precedents: Mapping[int, Precedent] | None = None,
-    counter: ClaudeCounter | None = None,
+    counter: CloseCounter | None = None,
     on_step: Callable[[], None] | None = None,
 ) -> Iterator[Reading]:
     caches: dict[type[Scheme], Scheme] = {}
@@ -84,17 +84,18 @@ def _held_to_its_bill(cache: Scheme, sizer: Sizer, call: Call) -> Reading:
         if not call.marks and (billed.read or billed.write):
             call = call.scheme.with_unlogged_marks(call)
             lookup = cache.look_up(call, strict=False)
+        call, billed = call.scheme.as_billed(call, billed, usage.splits_writes)
         use = cache.observe(call, lookup.hit, billed)
         if strict := _has_lapsed(call, lookup.hit, use):
             lookup = cache.look_up(call, strict=True)
             use = cache.observe(call, lookup.hit, billed)
     if usage.reports_reads:
-        tokens = billed if billed and doubt == Doubt.INCLUSIVE else usage.tokens
+        tokens = billed if billed and not doubt else usage.tokens
     elif request.prompt and not (usage.leaves_out_cache and call.scheme.bills_writes and call.marks):
         tokens = _resized(predicted, usage.tokens.input)
     if request.prompt and call.complete and not doubt and tokens.input == usage.tokens.input:
         sizer.learn(request, call.prompt, tokens.input)
-    measured = usage.reports_reads and doubt in (None, Doubt.INCLUSIVE)
+    measured = usage.reports_reads and doubt is None
     kept = cache.keep(call, lookup, use)
     return Reading(call, use, tokens, predicted, lookup.hit, lookup.blocked, kept, measured, doubt, strict)
 

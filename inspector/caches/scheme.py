@@ -28,6 +28,15 @@ class Call(NamedTuple):
     complete: bool = True  # the log holds all that the model saw
     inferred_marks: bool = False
 
+    @property
+    def is_disabled(self) -> bool:
+        return not self.marks and (self.request.has_no_cache or self.prompt.asked.explicit_only)
+
+    @property
+    def written_marks(self) -> Marks:
+        """Those past the provider's limit are still looked up, but write nothing."""
+        return self.marks[-self.request.rules.most_breakpoints :]
+
     def with_marks(self, marks: Marks) -> "Call":
         return Call(self.request, self.prompt, marks, self.scheme, self.ready, self.complete, self.inferred_marks)
 
@@ -48,7 +57,7 @@ class Use(NamedTuple):
 class Scheme:
     """As it stands, a model with no cache."""
 
-    most_breakpoints: ClassVar[int] = 0  # that a request can place
+    takes_breakpoints: ClassVar[bool] = False  # whether a request says where entries are written
     bills_writes: ClassVar[bool] = False
     can_lose: ClassVar[bool] = False  # whether the order of a prompt bears on what is read
 
@@ -65,7 +74,12 @@ class Scheme:
         return call
 
     @classmethod
-    def fitted(cls, prompt: Prompt, marks: Marks) -> Marks:
+    def as_billed(cls, call: Call, billed: Tokens, splits_writes: bool) -> tuple[Call, Tokens]:
+        """Brings a call's TTLs and its bill's in line with each other."""
+        return call, billed
+
+    @classmethod
+    def fitted(cls, prompt: Prompt, marks: Marks, rules: Rules) -> Marks:
         """The breakpoints that a request can have, once a fix has changed its blocks or asked for these."""
         return marks
 

@@ -4,7 +4,7 @@ from inspector.caches import margins
 from inspector.caches.scheme import Call
 from inspector.prompts.model import Block, Prompt, Request
 from inspector.rules.model import Rules
-from inspector.tokens.claude_counter import ClaudeCounter
+from inspector.tokens.close_counter import CloseCounter
 
 _SAMPLE_BYTES = 8000
 _LEAST_TO_LEARN_FROM = 200
@@ -13,7 +13,7 @@ _LEAST_TO_LEARN_FROM = 200
 class Sizer:
     """Learns from earlier bills. `counter` is given only for a log that has none."""
 
-    def __init__(self, counter: ClaudeCounter | None) -> None:
+    def __init__(self, counter: CloseCounter | None) -> None:
         self._counter = counter
         self._scales: dict[tuple[str, Rules], float] = {}
 
@@ -36,7 +36,7 @@ class Sizer:
         return scale
 
 
-def _counted_scale(counter: ClaudeCounter, blocks: tuple[Block, ...], rules: Rules, sample: int | None) -> float | None:
+def _counted_scale(counter: CloseCounter, blocks: tuple[Block, ...], rules: Rules, sample: int | None) -> float | None:
     """Counts the blocks' text with ctok: all of it, or evenly spaced pieces of about `sample` bytes in all."""
     pieces = [
         (piece, field.tokens / max(field.passage.tokens, 1))

@@ -32,6 +32,9 @@ def as_sent(store: PassageStore, requests: Sequence[Request]) -> list[Call]:
         if named and not request.failed:
             stored.keep(request, prompt, complete)
         scheme = scheme_for(request)
+        if request.has_no_cache:
+            calls.append(Call(request, prompt, (), scheme, _readiness(request), complete))
+            continue
         call = Call(request, prompt, scheme.breakpoints(request, prompt), scheme, _readiness(request), complete)
         calls.append(scheme.with_unlogged_marks(call) if Gap.MARKERS in request.gaps else call)
     return calls

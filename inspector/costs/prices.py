@@ -3,25 +3,16 @@
 import time
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from inspector.caches.registry import scheme_of
-from inspector.costs.schedules import Schedule, TieredPrice, prices_at, schedule_for
+from inspector.costs.listed import TieredPrice, listed_prices
+from inspector.logs.endpoints import Endpoint
 from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Request
-from inspector.rules.book import UNKNOWN_PROVIDER
 from inspector.rules.model import Rules
 
-_PRICE_LISTS = {
-    "bedrock": "aws",
-    "vertex": "google",
-    "gemini": "google",
-    "xai": "x-ai",
-    "moonshot": "moonshotai",
-}
 _PRICES_HOLD_FOR_SECONDS = 1800  # peak hours begin and end on the half hour
-_BATCH_DISCOUNT = 0.5
-_BATCH_DISCOUNTERS = ("anthropic", "openai", "azure", "gemini", "vertex", "bedrock")
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,53 +39,67 @@ class Rates:
 Tiers = tuple[tuple[int, Rates], ...]  # the rates for inputs above each size, largest first
 
 
+class _Terms(NamedTuple):
+    rules: Rules
+    place: Endpoint
+    period: float
+    tier: str
+    speed: str
+    is_regional: bool
+
+
 class PriceList:
     def __init__(self) -> None:
         self._today = time.time()
-        self._schedules: dict[Rules, Schedule] = {}
-        self._tiers: dict[tuple[Rules, float, bool, str, str], Tiers] = {}
+        self._tiers: dict[tuple[Any, ...], Tiers] = {}
 
-    def rates(self, request: Request, input_tokens: int) -> Rates | None:
-        """None for a model with no known price."""
-        usage = request.reply.usage
-        tier, speed = (usage.tier, usage.speed) if usage else ("", "")
+    def rates(self, request: Request, input_tokens: int, rules: Rules | None = None) -> Rates | None:
+        """None for a model with no known price. `rules` are those of another model that the request called on."""
+        usage, place = request.reply.usage, request.endpoint
         period = (self._today if request.start is None else request.start) // _PRICES_HOLD_FOR_SECONDS
-        key = (request.rules, period, request.batch or tier == "batch", tier, speed)
+        speed, region = (usage.speed, usage.region) if usage else ("", "")
+        key = (rules or request.rules, place, period, request.tier, speed, bool(region or place.region))
         tiers = self._tiers.get(key)
         if tiers is None:
-            tiers = self._tiers[key] = self._look_up(*key)
+            tiers = self._tiers[key] = _look_up(_Terms(*key))
         for above, rates in tiers:
             if input_tokens > above:
                 return rates
         return None
 
-    def _look_up(self, rules: Rules, period: float, batch: bool, tier: str, speed: str) -> Tiers:
-        if own := rules.price:
-            return ((-1, _rates(rules, own.input, own.read, own.write, own.long_write)),)
-        if rules not in self._schedules:
-            self._schedules[rules] = _schedule(rules)
-        schedule = self._schedules[rules]
-        if not schedule:
-            return ()
-        when = datetime.fromtimestamp(period * _PRICES_HOLD_FOR_SECONDS, UTC)
-        if rules.price_held_at:
-            when = min(when, datetime.fromisoformat(rules.price_held_at).replace(tzinfo=UTC))
-        listed = prices_at(schedule, when, {"service_tier": tier, "speed": speed, "processing": "batch" * batch})
-        if listed[0] is None:
-            return ()
-        has_batch_rate = any("processing" in row["when"] for row in schedule)
-        discount = _BATCH_DISCOUNT if batch and not has_batch_rate and rules.provider in _BATCH_DISCOUNTERS else 1
-        starts = {int(start) for price in listed for start, _ in price or ()}
-        return tuple(
-            (start, _rates(rules, *(_above(price, start, discount) for price in listed)))
-            for start in sorted(starts, reverse=True)
+    def other_passes(self, request: Request) -> tuple[float, float]:
+        """What the passes cost that are billed on top of the prompt, and what they would without a cache."""
+        priced = [
+            (rates, tokens)
+            for rules, tokens in request.other_passes
+            if (rates := self.rates(request, tokens.input, rules))
+        ]
+        return sum(rates.cost(tokens) for rates, tokens in priced), sum(
+            rates.input * tokens.input for rates, tokens in priced
         )
 
 
-def storage_cost(request: Request, tokens: int) -> float | None:
-    """What an explicit cache costs to keep for its whole lifetime."""
-    price = request.rules.storage_price
-    return None if price is None else tokens * price / 1e6 * (request.stores_for or 0) / 3600
+def _look_up(terms: _Terms) -> Tiers:
+    rules, place, period, tier, speed, is_regional = terms
+    if own := rules.price:
+        return ((-1, _rates(rules, own.input, own.read, own.write, own.long_write)),)
+    when = datetime.fromtimestamp(period * _PRICES_HOLD_FOR_SECONDS, UTC)
+    if rules.price_held_at:
+        when = min(when, datetime.fromisoformat(rules.price_held_at).replace(tzinfo=UTC))
+    context = {"speed": speed}
+    listed = listed_prices(rules, place, when, context | {"service_tier": tier, "processing": tier})
+    if listed is None:
+        return ()
+    factor = rules.regional_rate if is_regional else 1
+    if tier in rules.tier_rates and listed == listed_prices(rules, place, when, context):
+        factor *= rules.tier_rates[tier]
+    starts = sorted({start for price in listed for start, _ in price or ()}, reverse=True)
+    return tuple((start, _rates(rules, *(_above(price, start, factor) for price in listed))) for start in starts)
+
+
+def storage_cost(request: Request, tokens: int, seconds: float) -> float:
+    """What an explicit cache costs to keep. Nothing where the price is not known."""
+    return tokens * (request.rules.storage_price or 0) / 1e6 * seconds / 3600
 
 
 def usual_rates(rules: Rules) -> Rates:
@@ -112,13 +117,5 @@ def _rates(rules: Rules, base: Any, read: float | None, write: float | None, lon
     return Rates(base / 1e6, read / 1e6, write / 1e6, long_write / 1e6)
 
 
-def _above(price: TieredPrice | None, size: int, discount: float) -> float | None:
-    return None if price is None else [dollars for start, dollars in price if start <= size][-1] * discount
-
-
-def _schedule(rules: Rules) -> Schedule:
-    if rules.provider == UNKNOWN_PROVIDER:  # an open model costs what its host asks
-        return []
-    logged = rules.logged_model.removesuffix("[1m]")
-    names = [logged, logged.partition("/")[2], logged.rpartition("/")[2], rules.model]
-    return schedule_for(_PRICE_LISTS.get(rules.provider, rules.provider), list(filter(None, names)))
+def _above(price: TieredPrice | None, size: int, factor: float) -> float | None:
+    return None if price is None else [dollars for start, dollars in price if start <= size][-1] * factor

@@ -3,18 +3,25 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from inspector.diagnosis.evidence import CAPTURE_ADVICE, hangs_on_an_estimate
+from inspector.diagnosis.evidence import hangs_on_an_estimate, refusal
+from inspector.diagnosis.host_evidence import CAPTURE_ADVICE
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import Voice
 from inspector.display import counted
+from inspector.hosts.lesson import Lesson
 from inspector.logs.exchange import Gap
 
 _MOST_MODELS_NAMED = 6
 _A_DAY = 86400
 
 
-def assumptions(verdicts: Sequence[Verdict], voice: Voice) -> Iterator[str]:
+def assumptions(verdicts: Sequence[Verdict], lessons: Sequence[Lesson], voice: Voice) -> Iterator[str]:
     served = [verdict for verdict in verdicts if not verdict.request.failed]
+    if refused := [verdict for verdict in verdicts if verdict.request.failed and verdict.request.stores_for]:
+        others = f" and {len(refused) - 1:,} more" * (len(refused) > 1)
+        yield f"In #{refused[0].number}{others}: {refusal(refused[0], voice)}"
+    for model, finding in dict.fromkeys(lessons):
+        yield f"The bills for {voice.term(model)} show that {finding}, so the log was read that way."
     yield from _about_the_log(served)
     yield from _about_the_models(served, voice)
 

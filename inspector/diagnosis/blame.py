@@ -16,8 +16,9 @@ from inspector.caches.reading import Reading
 from inspector.diagnosis.baselines import Baseline
 from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.families.sharing import Per
+from inspector.diagnosis.reported import reported
 from inspector.diagnosis.verdict import ANYWHERE, Difference, Hurdle, SharedEnd, Site, Spot
-from inspector.prompts.settings import UPSTREAM, SettingChange, changed_settings
+from inspector.prompts.settings import SettingChange, changed_settings
 
 Span = tuple[float, float]
 _NEED_LOGGED_MARKERS = (Cause.NO_BREAKPOINT, Cause.LOOKBACK)
@@ -29,14 +30,15 @@ class Claim(NamedTuple):
     end: float
 
 
-def blame(family: Family, reading: Reading, baseline: Baseline) -> list[Hurdle]:
+def blame(family: Family, reading: Reading, baseline: Baseline, habit: Hurdle | None) -> list[Hurdle]:
+    """`habit` is what the host's bills show to be behind a read that falls short of the rules."""
     reach = reading.use.reach
     lost = [(max(start, reach), end) for start, end, _ in baseline.comparison.held if end > max(start, reach)]
     if _size(lost, 0, math.inf) * reading.use.scale < LEAST_LOSS:
         return []
     shares: dict[tuple[Cause, Site], tuple[Hurdle, float]] = {}
     left = lost
-    for hurdle, start, end in _Case(family, reading, baseline, lost).claims():
+    for hurdle, start, end in _Case(family, reading, baseline, lost).claims(habit):
         taken = [(max(low, start), min(high, end)) for low, high in left if low < end and high > start]
         if taken or _size(lost, start, end) >= LEAST_LOSS:
             first, tokens = shares.get(key := (hurdle.cause, hurdle.site), (hurdle, 0.0))
@@ -58,7 +60,7 @@ def blame(family: Family, reading: Reading, baseline: Baseline) -> list[Hurdle]:
 
 
 def setting_hurdle(change: SettingChange) -> Hurdle:
-    cause = Cause.REROUTED if change.name == UPSTREAM else Cause.SETTING_CHANGED
+    cause = Cause.REROUTED if change.setting.row and change.setting.row.routes else Cause.SETTING_CHANGED
     return Hurdle(cause, Site(Spot.SETTING, change.name), setting=change)
 
 
@@ -95,20 +97,23 @@ class _Case:
         )
         self._in_the_way = [item for item in baseline.comparison.differences if self._stands_in_the_way(item)]
 
-    def claims(self) -> Iterator[Claim]:
+    def claims(self, habit: Hurdle | None) -> Iterator[Claim]:
         reading, covered = self._reading, self._covered
         prompt, reach = reading.call.prompt, reading.use.reach
         settings = [
             Claim(setting_hurdle(change), prompt.ends[prompt.section_start(change.section)], math.inf)
             for change in self._settings
-            if change.certain
         ]
         differences = self._in_the_way
         first = differences[0].start if differences else math.inf
         expiry = list(self._expiry())
 
+        if reading.call.is_disabled:
+            yield Claim(Hurdle(Cause.DISABLED), 0, math.inf)
+            yield from (Claim(self._changed(item), 0, math.inf) for item in differences)
+            return
         if unread := reading.unread:
-            yield Claim(self._why_unread()._replace(entry=unread), reach, unread.reach)
+            yield Claim(self._why_unread(habit)._replace(entry=unread), reach, unread.reach)
         # An old entry for this very prefix is beside the point if the baseline's would have served but for a change.
         blocked = reading.blocked
         if blocked and (
@@ -163,14 +168,13 @@ class _Case:
                 return Hurdle(Cause.COMPACTED)
         return Hurdle(Cause.CHANGED, site, difference=difference)
 
-    def _why_unread(self) -> Hurdle:
-        if self._reading.request.reply.cleared_history or (self._turn and self._turn.compacted):
+    def _why_unread(self, habit: Hurdle | None) -> Hurdle:
+        if self._turn and self._turn.compacted:
             return Hurdle(Cause.COMPACTED)
-        suspect = next((change for change in self._settings if not change.certain), None)
-        return setting_hurdle(suspect) if suspect else Hurdle(Cause.UNEXPLAINED)
+        return reported(self._reading.request.reply) or habit or Hurdle(Cause.UNEXPLAINED)
 
     def _unmarked(self, end: float) -> Iterator[Claim]:
-        if self._reading.call.scheme.most_breakpoints and _size(self._lost, self._covered, end) >= LEAST_LOSS:
+        if self._reading.call.scheme.takes_breakpoints and _size(self._lost, self._covered, end) >= LEAST_LOSS:
             site = Site(Spot.GROWING_BLOCK) if self._turn and self._turn.growth else ANYWHERE
             shared_end = self._end(min(end, self._lost[-1][1]))
             yield from self._judged(Hurdle(Cause.NO_BREAKPOINT, site, shared_end=shared_end), self._covered, end)

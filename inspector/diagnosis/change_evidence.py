@@ -18,13 +18,15 @@ _HEADLINES = {
     Change.EDITED: "{subject} changes in {place}",
 }
 _WITHOUT_QUOTES = {
-    DROPPED_THINKING: "this model drops earlier thinking blocks once a plain user message follows the tool results",
+    DROPPED_THINKING: (
+        "this model drops earlier thinking or reasoning once a plain user message follows the tool results"
+    ),
     SIGNED_URL: "the same URL has another query string, as when it is signed anew",
     "JSON keys": "the same JSON has its keys in another order",
     "Unicode form": "the same text is in another Unicode form",
 }
 _SCOPES = ("all that it cached", "what it cached from the system prompt on", "the messages that it cached")
-_NEVER_PRIVATE = (MODEL, PLATFORM, UPSTREAM, "effort", "verbosity")
+_NEVER_PRIVATE = (MODEL, PLATFORM, UPSTREAM, "effort", "verbosity", "tier")
 
 
 def headline(named: Named, site: Site, voice: Voice, path: str | None) -> str:
@@ -64,15 +66,19 @@ def of_setting(change: SettingChange, verdict: Verdict, voice: Voice) -> str:
     if change.name == IMAGES:
         happened = "has its first image" if change.after else "no longer has any image"
         return f"Unlike {baseline}, this request {happened}, which invalidates the cached messages."
+    if change.before == "present" or change.after == "present":
+        return (
+            f"Unlike {baseline}, this request has {path} turned {'on' if change.after else 'off'}, "
+            f"which rules out {_SCOPES[change.section]}."
+        )
     old, new = ((value or "").strip('"') for value in (change.before, change.after))
     before, after = map(voice.term, (old, new)) if change.name in _NEVER_PRIVATE else voice.contrast(old, new)
     if change.name == UPSTREAM:
         return f"The gateway sent {baseline} to {before} and this request to {after}, and hosts do not share a cache."
-    effect = (
-        f"rules out {_SCOPES[change.section]}"
-        if change.certain
-        else "may invalidate the cache, though the provider does not say"
-    )
+    effect = f"rules out {_SCOPES[change.section]}"
+    if change.setting.learnt:
+        doubt = "can split the cache" if change.setting.row else "may split the cache, though no rule says so"
+        effect = f"{doubt}: in this log its changes go with misses, and never with hits"
     old_items, new_items = (set(value.strip("[]").replace('"', "").split(",")) for value in (old, new))
     if old_items & new_items and old_items != new_items and not old.startswith("{"):
         parts = [
@@ -81,7 +87,7 @@ def of_setting(change: SettingChange, verdict: Verdict, voice: Voice) -> str:
             if items
         ]
         return f"Against {baseline}, {path} {' and '.join(parts)}, which {effect}."
-    before, after = before if old else "unset", after if new else "unset"
+    before, after = before if old else "at its default", after if new else "at its default"
     return f"{path} was {before} in {baseline} and is {after} here, which {effect}."
 
 

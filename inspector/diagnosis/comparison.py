@@ -1,7 +1,8 @@
 """What a prompt has in common with its baseline, and where the two differ."""
 
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, takewhile
+from operator import eq
 from typing import NamedTuple
 
 from inspector.diagnosis.edits import Edit, section_edits, slides_the_window
@@ -87,17 +88,23 @@ def _compare_tools(found: Comparison, prompt: Prompt, baseline: Prompt) -> None:
     if tools == old_tools:
         found.hold(0, ends[size], baseline.ends[old_size])
         return
-    first, known = min(common_blocks(prompt, baseline), size, old_size), set(old_tools)
-    if known == set(tools) and size == old_size:
-        spot = Spot.TOOL_ORDER
+    if prompt.tool_digests == baseline.tool_digests:  # two hosts put them in different places
+        return
+    found.differences.append(difference := _tool_difference(prompt, baseline))
+    if difference.site.spot == Spot.TOOL_ORDER:
         found.hold(0, ends[size], baseline.ends[old_size])
-    else:
-        spot = Spot.TOOLS
-        for index, digest in enumerate(tools):
-            if digest in known:
-                found.hold(ends[index], ends[index + 1], baseline.ends[old_tools.index(digest) + 1])
-    blocks = range(first, size), range(first, old_size)
-    found.differences.append(Difference(Site(spot), ends[first], ends[size], *blocks))
+        return
+    for index, digest in enumerate(tools):
+        if digest in old_tools:
+            found.hold(ends[index], ends[index + 1], baseline.ends[old_tools.index(digest) + 1])
+
+
+def _tool_difference(prompt: Prompt, baseline: Prompt) -> Difference:
+    tools, old_tools = prompt.tool_digests, baseline.tool_digests
+    same = sum(1 for _ in takewhile(bool, map(eq, tools, old_tools)))
+    spot = Spot.TOOL_ORDER if sorted(tools) == sorted(old_tools) else Spot.TOOLS
+    blocks, old_blocks = prompt.tools[same:], baseline.tools[same:]
+    return Difference(Site(spot), prompt.ends[blocks.start], prompt.ends[blocks.stop], blocks, old_blocks)
 
 
 def _compare_fronts(
@@ -134,6 +141,10 @@ def _compare_fronts(
         differences.append(Difference(site, item.start, item.end, blocks, old_blocks, text, old_text))
     else:
         differences += _respaced(family, prompt, baseline, min(end - first, old_end - old_first), differences)
+    if not prompt.tools_end and prompt.tool_digests != baseline.tool_digests:
+        # The template takes tools that follow the system prompt for text, but they have fixes of their own.
+        differences = [item for item in differences if not _is_in_the_tools(item, prompt, baseline)]
+        differences += [_tool_difference(prompt, baseline)] * (not baseline.tools_end)
     found.differences.extend(sorted(differences, key=lambda difference: difference.start))
 
 
@@ -149,6 +160,11 @@ def _respaced(
             places = range(at, at + 1), range(old_at, old_at + 1)
             return [Difference(Site(Spot.ARRANGEMENT), prompt.ends[at] + opening, prompt.ends[at + 1], *places)]
     return []
+
+
+def _is_in_the_tools(difference: Difference, prompt: Prompt, baseline: Prompt) -> bool:
+    sides = (difference.blocks, prompt), (difference.old_blocks, baseline)
+    return any(blocks and blocks.start in side.tools for blocks, side in sides)
 
 
 def _is_chance(filling: Filling, refilled: set[int | str]) -> bool:

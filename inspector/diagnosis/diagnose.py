@@ -6,18 +6,18 @@ from functools import cached_property
 
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
-from inspector.caches.replay import replay
-from inspector.caches.traffic import as_sent
 from inspector.costs.prices import PriceList, storage_cost
 from inspector.diagnosis.baselines import Baselines
 from inspector.diagnosis.blame import blame
 from inspector.diagnosis.families.family import Family, find_families
+from inspector.diagnosis.habits.registry import habits
 from inspector.diagnosis.usage_alone import shortfall
 from inspector.diagnosis.verdict import Hurdle, Outcome, Verdict
+from inspector.hosts.learning import learn
+from inspector.hosts.lesson import Lesson
 from inspector.logs.exchange import Doubt, Gap
-from inspector.logs.formats.litellm import CUT_MARK
 from inspector.prompts.model import Request
-from inspector.tokens.claude_counter import ClaudeCounter
+from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
 
 _ORDER = {cause: place for place, cause in enumerate(Cause)}
@@ -31,6 +31,8 @@ class Diagnosis:
     verdicts: Sequence[Verdict]  # in log order
     timeline: Sequence[Verdict]  # in order of start
     families: Sequence[Family]
+    lessons: Sequence[Lesson]
+    cleared: frozenset[str]  # the paths of the fields and headers that change on hits too
 
     @cached_property
     def last_start(self) -> float | None:
@@ -50,26 +52,34 @@ def diagnose(
     store: PassageStore,
     requests: Sequence[Request],
     prices: PriceList,
-    counter: ClaudeCounter | None = None,
+    counter: CloseCounter | None = None,
     on_step: Callable[[], None] | None = None,
 ) -> Diagnosis:
-    replayed = replay(store, as_sent(store, requests), counter=counter, on_step=on_step)
-    readings = {reading.call.request.number: reading for reading in replayed}
+    learnt = learn(store, requests, counter, on_step)
+    readings = {reading.call.request.number: reading for reading in learnt.readings}
     families = find_families(store, [reading.call for reading in readings.values() if not reading.call.request.failed])
-    judged = {number: (family, judgement) for family in families for number, judgement in _judgements(family, readings)}
+    turns = {number: turn for family in families for number, turn in family.turns.items()}
+    conversations: dict[int, int] = {}
+    for number in readings:
+        conversations[number] = conversations[turns[number].previous] if number in turns else number
+    explained = habits(learnt.readings, turns, conversations)
+    judged = {
+        number: (one, judgement) for one in families for number, judgement in _judgements(one, readings, explained)
+    }
     verdicts: dict[int, Verdict] = {}
     for rank, (number, reading) in enumerate(readings.items()):
         if reading.call.request.failed:
             verdicts[number] = Verdict(reading.request, reading, rank, Outcome.FAILED, conversation=number)
             continue
         family, judgement = judged[number]
-        turn = family.turns.get(number)
-        conversation = verdicts[turn.previous].conversation if turn else number
-        verdicts[number] = _verdict(reading, rank, family, conversation, judgement, prices)
-    return Diagnosis(store, [verdicts[request.number] for request in requests], list(verdicts.values()), families)
+        verdicts[number] = _verdict(reading, rank, family, conversations[number], judgement, prices)
+    in_log_order = [verdicts[request.number] for request in requests]
+    return Diagnosis(store, in_log_order, list(verdicts.values()), families, learnt.lessons, learnt.cleared)
 
 
-def _judgements(family: Family, readings: Mapping[int, Reading]) -> Iterator[tuple[int, Judgement]]:
+def _judgements(
+    family: Family, readings: Mapping[int, Reading], explained: Mapping[int, Hurdle]
+) -> Iterator[tuple[int, Judgement]]:
     baselines = Baselines(family, readings)
     for call in family.calls:
         number = call.request.number
@@ -82,7 +92,7 @@ def _judgements(family: Family, readings: Mapping[int, Reading]) -> Iterator[tup
         elif baseline := baselines.find(reading):
             earlier = baseline.reading
             if hurdles is not None and call.scheme.can_lose:
-                hurdles = blame(family, reading, baseline)
+                hurdles = blame(family, reading, baseline, explained.get(number))
                 if hurdles and _may_be_the_loggers_doing(family.store, reading, earlier, hurdles):
                     hurdles = [Hurdle(Cause.UNEXPLAINED, tokens=sum([hurdle.tokens for hurdle in hurdles]))]
                 # Only a bill can contradict the rules.
@@ -114,7 +124,9 @@ def _may_be_the_loggers_doing(store: PassageStore, reading: Reading, earlier: Re
     for difference in [hurdle.difference for hurdle in hurdles if hurdle.difference][:1]:
         for block in reading.call.prompt.blocks[difference.blocks.start : difference.blocks.stop][:1]:
             text = b"".join(store.read(field.passage) for field in block.fields)
-            return CUT_MARK.encode() in text[: difference.text[1] if difference.text else None]
+            return (reading.request.cut_mark or earlier.request.cut_mark).encode() in text[
+                : difference.text[1] if difference.text else None
+            ]
         return True
     return False
 
@@ -129,13 +141,22 @@ def _verdict(
         lost += hurdle.tokens
         causes.add(hurdle.cause)
     if not lost and not tokens.read:
-        causes.add(Cause.TOO_SHORT if _is_too_short(reading) else Cause.COLD)
+        causes.add(_why_nothing_was_read(reading))
     outcome = Outcome.MISS if not tokens.read else Outcome.PARTIAL if lost else Outcome.HIT
     now, then = request.start, earlier.call.request.start if earlier else None
-    cost = lost_usd = None
-    if rates := prices.rates(request, tokens.input):
-        cost = rates.cost(tokens) + ((storage_cost(request, tokens.input) or 0) if request.stores_for else 0)
-        lost_usd = rates.premium(tokens, lost) if lost else 0.0
+    cost = lost_usd = uncached = None
+    first_pass = request.reply.usage.first_pass if reading.doubt and request.reply.usage else None
+    if rates := prices.rates(request, (first_pass or tokens).input):
+        cost, uncached, lost_usd = (
+            rates.cost(tokens),
+            rates.input * tokens.input,
+            rates.premium(tokens, lost) if lost else 0.0,
+        )
+        if request.stores_for:  # without caching, this call would not be made
+            cost, uncached = cost + storage_cost(request, tokens.input, request.stores_for), 0
+        if request.other_passes:
+            more, more_uncached = prices.other_passes(request)
+            cost, uncached = cost + more, uncached + more_uncached
     return Verdict(
         request,
         reading,
@@ -152,7 +173,16 @@ def _verdict(
         rates,
         cost,
         lost_usd,
+        uncached,
     )
+
+
+def _why_nothing_was_read(reading: Reading) -> Cause:
+    """For a request that lost nothing."""
+    call = reading.call
+    if call.is_disabled or not (call.scheme.can_lose or call.marks):
+        return Cause.DISABLED
+    return Cause.TOO_SHORT if _is_too_short(reading) else Cause.COLD
 
 
 def _is_too_short(reading: Reading) -> bool:

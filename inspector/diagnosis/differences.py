@@ -1,8 +1,7 @@
 """The first difference between two prompts: where it is and what kind it is."""
 
+import json
 from typing import NamedTuple
-
-import orjson
 
 from inspector.caches.reading import Reading
 from inspector.diagnosis.edits import Edit, edits, slides_the_window
@@ -64,7 +63,7 @@ def divergence(store: PassageStore, reading: Reading, baseline: Prompt) -> Diver
         return None
     difference = first_difference(store, prompt, baseline)
     settings = [] if prompt.settings is baseline.settings else changed_settings(baseline.settings, prompt.settings)
-    if settings and settings[0].certain:
+    if settings:
         start = prompt.section_start(settings[0].section)
         if difference is None or start <= difference.block:
             path = _image_path(prompt) if settings[0].name == IMAGES else settings[0].path
@@ -105,7 +104,7 @@ def _name_field_change(store: PassageStore, new: Block, old: Block) -> Naming:
         if "summary" in (field.form, was.form):
             return _name_attachment_change(store.text(was.passage)[:200], store.text(field.passage)[:200])
         same_size_json = field.form == was.form == "json" and field.passage.size == was.passage.size
-        if same_size_json and orjson.loads(store.read(field.passage)) == orjson.loads(store.read(was.passage)):
+        if same_size_json and json.loads(store.read(field.passage)) == json.loads(store.read(was.passage)):
             return Naming(Change.REORDERED, "JSON keys")
         return name_text_change(*differing_texts(store, was.passage, field.passage))
     return _name_missing_field(new, old)

@@ -26,7 +26,15 @@ def edits(prompt: Prompt, baseline: Prompt) -> Iterator[Edit]:
 
 def section_edits(prompt: Prompt, baseline: Prompt, section: Section, new_end: int, old_end: int) -> Iterator[Edit]:
     """From the start of a section up to a block on each side."""
-    i, j, new, old = prompt.section_start(section), baseline.section_start(section), prompt.digests, baseline.digests
+    blocks = range(prompt.section_start(section), new_end), range(baseline.section_start(section), old_end)
+    return edits_within(prompt, baseline, section, *blocks)
+
+
+def edits_within(
+    prompt: Prompt, baseline: Prompt, section: Section, blocks: range, old_blocks: range
+) -> Iterator[Edit]:
+    i, j, new, old = blocks.start, old_blocks.start, prompt.digests, baseline.digests
+    new_end, old_end = blocks.stop, old_blocks.stop
     if new[i:new_end] == old[j:old_end]:
         return
     new_digests, old_digests = set(new[i:new_end]), set(old[j:old_end])

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from inspector.caches import margins
 from inspector.caches.entries import Cause
-from inspector.diagnosis import change_evidence
+from inspector.diagnosis import change_evidence, host_evidence
 from inspector.diagnosis.conversations import idle_before
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.families.family import Family
@@ -13,10 +13,11 @@ from inspector.diagnosis.verdict import Hurdle, Outcome, Site, Spot, Verdict
 from inspector.diagnosis.voice import Voice
 from inspector.display import duration
 from inspector.logs.exchange import Gap
+from inspector.prompts.model import ON_AN_EMPTY_MESSAGE
 
-CAPTURE_ADVICE = "Capture the prompts with prompt-diff record -o calls.jsonl -- YOUR_COMMAND to see what differs."
-_RACE_SECONDS = 2
+_LONGEST_ERROR = 160
 _HEADLINES = {
+    Cause.DISABLED: "no cache for this request",
     Cause.COMPACTED: "history compacted",
     Cause.NO_BREAKPOINT: "no breakpoint after the shared prefix",
     Cause.TOO_SHORT: "under the minimum",
@@ -52,6 +53,10 @@ def headline(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
         return change_evidence.headline(name_of(diagnosis, verdict, hurdle), hurdle.site, voice, path)
     if hurdle.cause == Cause.SETTING_CHANGED and hurdle.setting:
         return f"{voice.path(hurdle.setting.path)} changed"
+    if hurdle.site.spot in host_evidence.HEADLINES:
+        return host_evidence.HEADLINES[hurdle.site.spot]
+    if hurdle.site.spot == Spot.STORAGE:
+        return "a cache is stored long after its last use"
     if hurdle.site.spot == Spot.GROWING_BLOCK:
         return "a transcript grows inside one block"
     if hurdle.cause == Cause.NEVER_READ and hurdle.site.spot == Spot.SETTING:
@@ -64,6 +69,12 @@ def evidence(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
         return change_evidence.of_text(name_of(diagnosis, verdict, hurdle), verdict, voice)
     if hurdle.setting:
         return change_evidence.of_setting(hurdle.setting, verdict, voice)
+    if hurdle.site.spot in host_evidence.HEADLINES:
+        return host_evidence.of_habit(verdict, hurdle, voice)
+    if hurdle.cause == Cause.DISABLED:
+        return host_evidence.of_a_disabled_cache(verdict, voice)
+    if hurdle.cause == Cause.UNEXPLAINED:
+        return host_evidence.unexplained(diagnosis, verdict, voice)
     if hurdle.cause == Cause.NEVER_READ:
         return _never_read(verdict, hurdle, voice, path)
     return _SENTENCES[hurdle.cause](diagnosis, verdict, hurdle, voice)
@@ -101,6 +112,8 @@ def caveats(verdict: Verdict, voice: Voice) -> list[str]:
     reading, request, found = verdict.reading, verdict.request, []
     if request.reply.miss_reason:
         found.append(f"The provider's own diagnosis: {voice.term(request.reply.miss_reason)}.")
+    if request.failed and request.stores_for:
+        found.append(refusal(verdict, voice))
     if reading.doubt:
         found.append(f"Its {reading.doubt.value}.")
     if verdict.unjudged:
@@ -112,6 +125,16 @@ def caveats(verdict: Verdict, voice: Voice) -> list[str]:
     return found
 
 
+def refusal(verdict: Verdict, voice: Voice) -> str:
+    """For a failed call that was to create an explicit cache."""
+    request = verdict.request
+    told = "The call to create a cache was refused"
+    told += f": {voice.quote(request.reply.error, _LONGEST_ERROR)}." if request.reply.error else "."
+    if verdict.reading.predicted.input < request.rules.minimum:
+        told += f" Its content is under the minimum of {request.rules.minimum:,} tokens, so stop trying to cache it."
+    return told
+
+
 def hangs_on_an_estimate(verdict: Verdict) -> bool:
     reading = verdict.reading
     if not verdict.is_predicted or verdict.request.prompt is None:
@@ -121,20 +144,6 @@ def hangs_on_an_estimate(verdict: Verdict) -> bool:
         if margins.is_near(ends[mark.position], least):
             return True
     return reading.hit is not None and margins.is_near(reading.hit.reach, least)
-
-
-def what_to_check(diagnosis: Diagnosis, verdict: Verdict) -> str:
-    """For a miss that the log does not explain."""
-    baseline = diagnosis.baseline(verdict)
-    if baseline is None or verdict.reading.prompt is None or _gaps(verdict, baseline) or verdict.reading.seems_cut:
-        return CAPTURE_ADVICE
-    if _was_denied_a_write(baseline):
-        return "Check that no gateway or SDK removes the marker on its way to the provider."
-    if verdict.gap is not None and verdict.gap < _RACE_SECONDS and not _rules_out_a_race(verdict, baseline):
-        return f"It started just after #{baseline.number} and may have raced it; try sending that one first."
-    if verdict.request.rules.best_effort:
-        return "This cache is best effort, so the miss may be nobody's fault; change nothing for it."
-    return "Change nothing yet; if it recurs, check that both calls use one workspace and no proxy edits them."
 
 
 def _why_unjudged(verdict: Verdict) -> str:
@@ -150,11 +159,9 @@ def _why_unjudged(verdict: Verdict) -> str:
 
 
 def _cold(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
-    request, call = verdict.request, verdict.reading.call
+    request = verdict.request
     if request.stores_for:
         return f"This call creates an explicit cache that lasts {duration(request.stores_for)}."
-    if not call.scheme.can_lose and not call.marks:
-        return f"{voice.term(request.rules.model)} has no prompt cache."
     if verdict.unjudged:
         return "It read nothing, and the log does not show whether it could have."
     if request.prompt is None and verdict.baseline is None:
@@ -165,7 +172,7 @@ def _cold(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) 
 
 
 def _compacted(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
-    if verdict.request.reply.cleared_history:
+    if verdict.request.reply.cleared_history or verdict.request.reply.miss_reason.endswith("_compacted"):
         return "The response says that the server cleared some of the history, as the request asked it to."
     return f"A summary has replaced history that #{verdict.baseline} still had."
 
@@ -179,7 +186,15 @@ def _no_breakpoint(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice
     if not hurdle.tokens:
         return f"{baseline} has no breakpoint where the shared content ends, at {path}."
     asked = call.prompt.asked
-    if not call.marks and (asked.markers or asked.top_level is not None):
+    earlier = diagnosis[verdict.baseline or verdict.number].reading.call
+    if any(marker.field == ON_AN_EMPTY_MESSAGE for marker in asked.markers + earlier.prompt.asked.markers):
+        why = "a marker stands on a message with no content, which this host ignores; it belongs on a content part"
+    elif len(earlier.marks) > len(earlier.written_marks):
+        why = (
+            f"{baseline} has {len(earlier.marks)} breakpoints, "
+            f"and only the latest {len(earlier.written_marks)} are written"
+        )
+    elif not call.marks and (asked.markers or asked.top_level is not None):
         field = asked.markers[0].field if asked.markers else "cache_control"
         why = f"{call.request.spelling.name} does not read {voice.name(field)} there"
     elif not call.marks:
@@ -224,7 +239,10 @@ def _expired(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
     if verdict.reading.strict:
         return f"{used}, and this cache may drop an entry after {duration(idle.ttl_seconds)}, so it probably expired."
     late = duration(max(idle.seconds - idle.ttl_seconds, 0))
-    return f"{used}, so with a TTL of {duration(idle.ttl_seconds)} it expired {late} before this request."
+    told = f"{used}, so with a TTL of {duration(idle.ttl_seconds)} it expired {late} before this request."
+    if hurdle.entry and (ttl := hurdle.entry.entry.ttl).instead_of:
+        told += f" Its writer asked for {voice.name(ttl.instead_of)}, but was billed for {voice.name(ttl.name)}."
+    return told
 
 
 def _raced(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
@@ -236,47 +254,16 @@ def _raced(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice)
 
 def _never_read(verdict: Verdict, hurdle: Hurdle, voice: Voice, path: str | None) -> str:
     tokens = verdict.reading.tokens
+    if hurdle.site.spot == Spot.STORAGE:
+        return (
+            f"It pays to store {tokens.input:,} tokens for {duration(verdict.request.stores_for or 0)}, "
+            "long after their last use."
+        )
     if hurdle.site.spot == Spot.SETTING:
         return (
             f"It wrote {tokens.long_write:,} tokens at the longer TTL's price, and few gaps in this log need that TTL."
         )
     return f"The breakpoint at {voice.path(path or '')} pays a write fee, and no later request read what it wrote."
-
-
-def _unexplained(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
-    request, reading, baseline = verdict.request, verdict.reading, diagnosis.baseline(verdict)
-    assert baseline is not None
-    if reading.prompt is None:
-        other_model = baseline.request.rules.model != request.rules.model
-        shrank = reading.tokens.input < baseline.reading.tokens.input
-        hint = "; the model differs" if other_model else "; the prompt got shorter, as after compaction" * shrank
-        return f"It read less than #{baseline.number} left in the cache, with no gap past the TTL{hint}."
-    if gaps := _gaps(verdict, baseline):
-        return f"It was billed as a miss, and the cause may be hidden because {gaps[0].value}."
-    if reading.seems_cut:
-        return "It was billed for far more than the logged prompt, so the log may leave out what changed."
-    if _was_denied_a_write(baseline):
-        return f"#{baseline.number} has a breakpoint on the shared prefix, but its usage shows no write there."
-    ruled_out = ["a change in the prefix", "a change in the settings that the rules know", "the minimum"]
-    ruled_out += ["a missing breakpoint", "the lookback"] * bool(reading.call.scheme.most_breakpoints)
-    unknown: list[str] = []
-    (ruled_out if verdict.gap is not None and request.rules.ttl().at_most < 86400 else unknown).append("expiry")
-    (ruled_out if _rules_out_a_race(verdict, baseline) else unknown).append("a race")
-    open_questions = f"; the log cannot settle {' or '.join(unknown)}" if unknown else ""
-    return f"The rules say it should have read more; ruled out are {', '.join(ruled_out)}{open_questions}."
-
-
-def _gaps(verdict: Verdict, baseline: Verdict) -> list[Gap]:
-    return sorted((verdict.request.gaps | baseline.request.gaps) & {Gap.MARKERS, Gap.TOOLS, Gap.CUT})
-
-
-def _was_denied_a_write(verdict: Verdict) -> bool:
-    return any(point.denied for point in verdict.reading.breakpoints())
-
-
-def _rules_out_a_race(verdict: Verdict, baseline: Verdict) -> bool:
-    began, start = baseline.request.first_byte or baseline.request.end, verdict.request.start
-    return began is not None and start is not None and began <= start
 
 
 _SENTENCES: dict[Cause, Callable[[Diagnosis, Verdict, Hurdle, Voice], str]] = {
@@ -287,5 +274,4 @@ _SENTENCES: dict[Cause, Callable[[Diagnosis, Verdict, Hurdle, Voice], str]] = {
     Cause.LOOKBACK: _lookback,
     Cause.EXPIRED: _expired,
     Cause.RACED: _raced,
-    Cause.UNEXPLAINED: _unexplained,
 }

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Prefix
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import DROPPED_THINKING, Located, locate, name_edit
-from inspector.diagnosis.edits import Edit, section_edits
+from inspector.diagnosis.edits import Edit, edits_within
 from inspector.diagnosis.text_changes import heading_in, name_text_change
 from inspector.diagnosis.verdict import Change, Difference, Hurdle, Naming, Site, Spot, Verdict
 from inspector.prompts.compare import text_of
@@ -50,7 +50,7 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
             named.place, Naming(Change.REORDERED, "blocks" if is_whole else "lines", named.old_line, named.new_line)
         )
     if spot in (Spot.TOOLS, Spot.TOOL_ORDER):
-        edit = next(section_edits(prompt, earlier, Section.TOOLS, prompt.tools_end, earlier.tools_end))
+        edit = next(edits_within(prompt, earlier, Section.TOOLS, prompt.tools, earlier.tools))
     else:
         section = prompt.section_of(min(difference.blocks.start, len(prompt.blocks) - 1))
         edit = Edit(difference.blocks, difference.old_blocks, section)
@@ -68,7 +68,12 @@ def path_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> str | Non
     prompt, call = verdict.reading.prompt, verdict.reading.call
     if hurdle.setting:
         return hurdle.setting.path
-    if prompt is None or hurdle.cause == Cause.UNEXPLAINED:
+    if (
+        prompt is None
+        or hurdle.cause in (Cause.UNEXPLAINED, Cause.DISABLED)
+        or hurdle.figure
+        or hurdle.site.spot == Spot.REPORTED
+    ):
         return None
     if hurdle.difference:
         if hurdle.site.spot == Spot.WINDOW:
@@ -77,7 +82,7 @@ def path_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> str | Non
         return path.partition("[")[0] if hurdle.site.spot == Spot.TOOL_ORDER else path
     if hurdle.cause == Cause.NO_BREAKPOINT and hurdle.shared_end:
         return prompt.path(hurdle.shared_end.block)
-    if hurdle.entry and call.scheme.most_breakpoints:
+    if hurdle.entry and call.scheme.takes_breakpoints:
         position = hurdle.entry.position
     else:
         position = call.marks[-1].position if call.marks and hurdle.cause != Cause.COMPACTED else len(prompt.blocks)
@@ -86,7 +91,9 @@ def path_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> str | Non
 
 def usual_change(diagnosis: Diagnosis, numbers: Sequence[int], site: Site) -> Change | None:
     """What most of a sample of these requests show."""
-    named = [name_of(diagnosis, *item) for item in sample(diagnosis, numbers, Cause.CHANGED, site)]
+    named = [
+        name_of(diagnosis, *item) for item in sample(diagnosis, numbers, Cause.CHANGED, site) if item[1].difference
+    ]
     return Counter([item.naming.change for item in named]).most_common(1)[0][0] if named else None
 
 

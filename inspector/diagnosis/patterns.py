@@ -11,10 +11,11 @@ from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.families.releases import replaced_for_good
 from inspector.diagnosis.hurdle_names import name_of
+from inspector.diagnosis.reported import subject_of
 from inspector.diagnosis.text_changes import is_clockwork
 from inspector.diagnosis.verdict import ANYWHERE, Hurdle, Site, Spot, Verdict
 from inspector.prompts.model import Prompt
-from inspector.prompts.settings import IMAGES, MODEL, PLATFORM, UPSTREAM
+from inspector.prompts.settings import IMAGES, MODEL, PLATFORM
 
 
 class Key(NamedTuple):
@@ -41,6 +42,8 @@ def find_patterns(diagnosis: Diagnosis, family: Family) -> list[Pattern]:
         verdict = diagnosis[call.request.number]
         for hurdle in verdict.hurdles:
             groups[hurdle.cause, hurdle.site].append(verdict)
+        if Cause.DISABLED in verdict.causes and verdict.baseline and not verdict.hurdles:
+            groups[Cause.DISABLED, ANYWHERE].append(verdict)
         if Cause.TOO_SHORT in verdict.causes and _was_meant_to_cache(verdict):
             groups[Cause.TOO_SHORT, ANYWHERE].append(verdict)
     patterns = [summed(Key(family.number, *place), verdicts) for place, verdicts in groups.items()]
@@ -84,7 +87,7 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
     prompts = [call.prompt for call in family.calls]
     if spot == Spot.TOOLS:
         naming = name_of(diagnosis, *example_of(diagnosis, key, pattern.example)).naming
-        toolsets = [frozenset(prompt.digests[: prompt.tools_end]) for prompt in prompts]
+        toolsets = [frozenset(prompt.tool_digests) for prompt in prompts]
         return replaced_for_good(toolsets) and not is_clockwork(naming.before, naming.after)
     if spot == Spot.ARRANGEMENT:
         cuts, systems = (
@@ -96,7 +99,10 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
             for system in set(systems)
         }
         return replaced_for_good(systems) or replaced_for_good([orders[system] for system in systems])
-    if spot != Spot.SETTING or name == UPSTREAM:
+    if spot == Spot.REPORTED:
+        return subject_of(str(name)) == MODEL
+    change = example_of(diagnosis, key, pattern.example)[1].setting
+    if change is None or ((row := change.setting.row) and (row.remedy or row.per_conversation)):
         return False
     if name in (MODEL, PLATFORM):
         return not any(_returns(values) for values in _by_conversation(diagnosis, family, str(name)))

@@ -1,9 +1,9 @@
 """Names the first difference between two texts. It looks at a bounded stretch, so it cannot stall."""
 
+import json
 import re
 import unicodedata
 
-import orjson
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from inspector.diagnosis.verdict import Change, Naming
@@ -139,8 +139,8 @@ def _same_but_for_key_order(old: str, new: str) -> bool:
     ):
         return False
     try:
-        return bool(orjson.loads(old[start : old.rfind("}") + 1]) == orjson.loads(new[start : new.rfind("}") + 1]))
-    except orjson.JSONDecodeError:
+        return bool(json.loads(old[start : old.rfind("}") + 1]) == json.loads(new[start : new.rfind("}") + 1]))
+    except (ValueError, RecursionError):
         return False
 
 

@@ -12,6 +12,7 @@ AGREEMENT = 0.05  # of the input: how close a predicted read must be to the bill
 class Totals:
     requests: int
     failed: int
+    refused_caches: int  # failed calls that were to create an explicit cache
     unjudged: int
     predicted: int  # requests without billed usage
     input_tokens: int
@@ -43,7 +44,7 @@ class Totals:
 def add_up(verdicts: Sequence[Verdict]) -> Totals:
     served = [verdict for verdict in verdicts if not verdict.request.failed]
     tokens = [verdict.reading.tokens for verdict in served]
-    priced = [(verdict, verdict.rates) for verdict in served if verdict.rates]
+    priced = [verdict for verdict in served if verdict.rates]
     checked = [verdict for verdict in served if verdict.reading.measured and verdict.request.prompt]
     starts = [verdict.request.start for verdict in served if verdict.request.start is not None]
 
@@ -53,25 +54,21 @@ def add_up(verdicts: Sequence[Verdict]) -> Totals:
     return Totals(
         requests=len(served),
         failed=len(verdicts) - len(served),
+        refused_caches=sum([verdict.request.failed and bool(verdict.request.stores_for) for verdict in verdicts]),
         unjudged=sum([verdict.unjudged for verdict in served]),
         predicted=sum([verdict.is_predicted for verdict in served]),
         input_tokens=sum([item.input for item in tokens]),
         read_tokens=sum([item.read for item in tokens]),
         write_tokens=sum([item.write for item in tokens]),
         lost_tokens=sum([verdict.lost_tokens for verdict in served]),
-        cost_usd=dollars([verdict.cost_usd or 0.0 for verdict, _ in priced]),
-        uncached_usd=dollars([uncached_cost(verdict, rates.input) for verdict, rates in priced]),
-        lost_usd=dollars([verdict.lost_usd or 0.0 for verdict, _ in priced]),
+        cost_usd=dollars([verdict.cost_usd or 0.0 for verdict in priced]),
+        uncached_usd=dollars([verdict.uncached_usd or 0.0 for verdict in priced]),
+        lost_usd=dollars([verdict.lost_usd or 0.0 for verdict in priced]),
         checked=len(checked),
         matched=sum(map(prediction_matched, checked)),
         first_start=min(starts, default=None),
         last_start=max(starts, default=None),
     )
-
-
-def uncached_cost(verdict: Verdict, input_rate: float) -> float:
-    """Without caching, the call that creates an explicit cache would not be made."""
-    return 0.0 if verdict.request.stores_for else verdict.reading.tokens.input * input_rate
 
 
 def prediction_matched(verdict: Verdict) -> bool:

@@ -3,6 +3,7 @@
 from inspector.caches.entries import Cause
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.reading import Reading
+from inspector.diagnosis.reported import reported
 from inspector.diagnosis.verdict import Hurdle
 
 
@@ -14,4 +15,4 @@ def shortfall(reading: Reading, previous: Reading) -> list[Hurdle]:
     now, then = reading.request.start, previous.request.start
     if now is not None and then is not None and now - then > previous.call.marks[-1].ttl.seconds:
         return [Hurdle(Cause.EXPIRED, tokens=lost)]
-    return [Hurdle(Cause.COMPACTED if reading.request.reply.cleared_history else Cause.UNEXPLAINED, tokens=lost)]
+    return [(reported(reading.request.reply) or Hurdle(Cause.UNEXPLAINED))._replace(tokens=lost)]

@@ -48,6 +48,13 @@ class Spot(StrEnum):
     THINKING = auto()  # which the provider drops
     GROWING_BLOCK = auto()
     SETTING = auto()
+    STORAGE = auto()
+    # What a host does, as the pattern of its bills shows, or as its response says.
+    REPLICAS = auto()
+    CROWDED = auto()
+    IDLE = auto()
+    TRUNCATION = auto()
+    REPORTED = auto()
 
 
 class Site(NamedTuple):
@@ -89,6 +96,7 @@ class Hurdle(NamedTuple):
     setting: SettingChange | None = None
     entry: Found | None = None  # the one that should have been read
     shared_end: SharedEnd | None = None
+    figure: float = 0  # what a host's habit comes to: a count, a size or a time
 
 
 class Verdict(NamedTuple):
@@ -107,6 +115,7 @@ class Verdict(NamedTuple):
     rates: Rates | None = None
     cost_usd: float | None = None
     lost_usd: float | None = None
+    uncached_usd: float | None = None
 
     @property
     def number(self) -> int:

@@ -35,9 +35,9 @@ class Voice:
     def bare_term(self, text: str) -> str:
         return visible(public_name(text) if self.redact else text)
 
-    def quote(self, text: str) -> str:
+    def quote(self, text: str, most: int = _MOST_QUOTED) -> str:
         """Prompt text."""
-        return REDACTED if self.redact else self.set_quote(shorten(visible(text), _MOST_QUOTED))
+        return REDACTED if self.redact else self.set_quote(shorten(visible(text), most))
 
     def contrast(self, old: str, new: str) -> tuple[str, str]:
         """Two prompt texts, each cut down to the part in which they differ."""

@@ -34,7 +34,7 @@ class Case:
     @cached_property
     def places_breakpoints(self) -> bool:
         """Whether its code says where they go, and the log shows that."""
-        return any(call.scheme.most_breakpoints and not call.inferred_marks for call in self.calls)
+        return any(map(places_its_own, self.calls))
 
     def open_patterns(self, causes: Collection[Cause], spots: Collection[Spot] = tuple(Spot)) -> list[Pattern]:
         """Those that were not meant."""
@@ -59,7 +59,11 @@ class Case:
         return usual_change(self.diagnosis, pattern.requests, pattern.key.site)
 
 
+def places_its_own(call: Call) -> bool:
+    return call.scheme.takes_breakpoints and not call.inferred_marks and not call.request.has_no_cache
+
+
 def _can_be_replayed(verdict: Verdict) -> bool:
     reading = verdict.reading
     is_sized = reading.tokens.input > 0 and (reading.measured or not reading.doubt)
-    return is_sized and reading.call.scheme.can_lose and not verdict.unjudged
+    return is_sized and (reading.call.scheme.can_lose or bool(verdict.request.stores_for)) and not verdict.unjudged

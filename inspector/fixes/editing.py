@@ -13,7 +13,7 @@ def with_blocks(call: Call, blocks: tuple[Block, ...], tools_end: int, system_en
     digests = tuple([block.digest for block in blocks])
     tokens = ends[-1] + old.tokens - old.ends[-1]
     prompt = Prompt(blocks, digests, ends, tokens, tools_end, system_end, old.asked, old.settings, (), old.messages_key)
-    return call.with_prompt(prompt, call.scheme.fitted(prompt, in_order(marks)))
+    return call.with_prompt(prompt, call.scheme.fitted(prompt, in_order(marks), call.request.rules))
 
 
 def with_front(call: Call, end: int, front: tuple[Block, ...], marks: Iterable[Mark], *trailer: Block) -> Call:
@@ -21,7 +21,7 @@ def with_front(call: Call, end: int, front: tuple[Block, ...], marks: Iterable[M
     prompt = call.prompt
     first, shift = prompt.tools_end, prompt.tools_end + len(front) - end
     others = [shifted(mark, shift * (mark.position > end)) for mark in call.marks if not first < mark.position <= end]
-    system = next((index for index, block in enumerate(front) if block.role != "system"), len(front))
+    system = next((index for index, block in enumerate(front) if block.role not in ("system", "tools")), len(front))
     blocks = prompt.blocks[:first] + front + prompt.blocks[end:] + trailer
     return with_blocks(call, blocks, first, first + system, [*marks, *others])
 
@@ -29,9 +29,13 @@ def with_front(call: Call, end: int, front: tuple[Block, ...], marks: Iterable[M
 def with_mark(call: Call, position: int, last: bool = False) -> Call:
     """With `last`, the breakpoints behind the new one go."""
     marks = [mark for mark in call.marks if mark.position <= position or not last]
-    if not position or (len(marks) == len(call.marks) and any(mark.position == position for mark in marks)):
+    if not position or (
+        len(marks) == len(call.marks) and any(mark.position == position for mark in call.written_marks)
+    ):
         return call
-    return call.with_marks(call.scheme.fitted(call.prompt, in_order([new_mark(call, position), *marks])))
+    return call.with_marks(
+        call.scheme.fitted(call.prompt, in_order([new_mark(call, position), *marks]), call.request.rules)
+    )
 
 
 def new_mark(call: Call, position: int) -> Mark:

@@ -19,7 +19,7 @@ from inspector.diagnosis.voice import PLAIN
 from inspector.fixes.fix import Fix
 from inspector.prompts.compare import block_label
 
-_NO_LOSSES = (Cause.TOO_SHORT, Cause.COMPACTED)
+_NO_LOSSES = (Cause.TOO_SHORT, Cause.COMPACTED, Cause.DISABLED)
 
 
 class Kind(StrEnum):
@@ -130,6 +130,6 @@ def _identity(diagnosis: Diagnosis, key: Key, path: str | None) -> str:
     if spot in (Spot.SLOT, Spot.RELEASE):
         name = f"{re.split(r'[.[]', path or '')[0]} {family.template.slots[int(name)].name}"
     prompt = family.calls[0].prompt
-    tools = sorted(block_label(diagnosis.store, tool) for tool in prompt.blocks[: prompt.tools_end])
+    tools = sorted(block_label(diagnosis.store, tool) for tool in map(prompt.blocks.__getitem__, prompt.tools))
     fingerprint = max(family.constant_lines, key=len, default=" ".join(tools))
     return xxh3_64_hexdigest(f"{fingerprint}\n{key.cause} {spot} {name}".encode())[:10]

@@ -6,19 +6,24 @@ from inspector.fixes.kinds import (
     add_breakpoint,
     best_layout,
     drop_breakpoint,
+    host_remedy,
     keep_alive,
     keep_history,
     move_volatile,
     oldest_first,
     other_ttl,
     pin_setting,
+    shorter_storage,
     split_turns,
     stable_order,
     stable_tools,
+    turn_on,
     warm_first,
 )
 
 _MODULES = (
+    turn_on,
+    host_remedy,
     pin_setting,
     stable_tools,
     keep_history,
@@ -32,6 +37,7 @@ _MODULES = (
     warm_first,
     other_ttl,
     keep_alive,
+    shorter_storage,
 )
 
 

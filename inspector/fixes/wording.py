@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from inspector.caches.entries import Cause
-from inspector.diagnosis import evidence
+from inspector.diagnosis import evidence, host_evidence
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.patterns import Key, example_of
 from inspector.diagnosis.verdict import Hurdle, Spot, Verdict
@@ -14,6 +14,7 @@ from inspector.fixes.search import LEAST_SAVING
 from inspector.prompts.settings import IMAGES, MODEL, PLATFORM
 
 NOTHING_PAYS = f"Nothing to change for this: no further fix would save {LEAST_SAVING:.0%} of what such requests cost."
+_RECURRING_SHARE, _LEAST_RECURRING = 0.25, 3
 _COLD = "Nothing to change: this is not a loss."
 
 
@@ -40,10 +41,12 @@ def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
         return " ".join(dict.fromkeys(remedy.fix.advice(voice).change for remedy in finding.remedies))
     verdict, hurdle = example_of(diagnosis, finding.key, finding.example)
     if finding.kind == Kind.UNEXPLAINED:
-        return evidence.what_to_check(diagnosis, verdict)
+        return host_evidence.what_to_check(diagnosis, verdict, voice, _recurs(diagnosis, finding))
+    if finding.cause == Cause.DISABLED and not finding.lost_tokens:
+        return _disabled(verdict)
     if finding.cause == Cause.TOO_SHORT:
         return _too_short(verdict)
-    return _why_it_was_meant(hurdle) if finding.is_meant else NOTHING_PAYS
+    return _why_it_was_meant(verdict, hurdle) if finding.is_meant else NOTHING_PAYS
 
 
 class Adviser:
@@ -55,23 +58,25 @@ class Adviser:
 
     def advice(self, verdict: Verdict, hurdle: Hurdle) -> str:
         if hurdle.cause == Cause.COLD:
-            can_cache = verdict.reading.call.marks or verdict.reading.call.scheme.can_lose
-            return (
-                evidence.CAPTURE_ADVICE
-                if verdict.unjudged
-                else _COLD
-                if can_cache
-                else "Use a model that caches prompts."
-            )
-        if hurdle.cause == Cause.UNEXPLAINED:
-            return evidence.what_to_check(self._diagnosis, verdict)
+            return host_evidence.CAPTURE_ADVICE if verdict.unjudged else _COLD
+        if hurdle.cause == Cause.DISABLED and not hurdle.tokens:
+            return _disabled(verdict)
         if hurdle.cause == Cause.TOO_SHORT:
             return _too_short(verdict)
         key = Key(verdict.family or 0, hurdle.cause, hurdle.site)
+        if hurdle.cause == Cause.UNEXPLAINED:
+            finding = self._findings.get(key)
+            recurs = finding is not None and _recurs(self._diagnosis, finding)
+            return host_evidence.what_to_check(self._diagnosis, verdict, self._voice, recurs)
         if key not in self._advice:
             finding = self._findings.get(key)
             self._advice[key] = finding_advice(self._diagnosis, finding, self._voice) if finding else NOTHING_PAYS
         return self._advice[key]
+
+
+def _recurs(diagnosis: Diagnosis, finding: Finding) -> bool:
+    calls = len(diagnosis.families[finding.key.family - 1].calls)
+    return len(finding.requests) >= max(_RECURRING_SHARE * calls, _LEAST_RECURRING)
 
 
 def _too_short(verdict: Verdict) -> str:
@@ -80,14 +85,20 @@ def _too_short(verdict: Verdict) -> str:
     return "This breakpoint does nothing and costs nothing, until more stable text stands in front of it."
 
 
-def _why_it_was_meant(hurdle: Hurdle) -> str:
+def _disabled(verdict: Verdict) -> str:
+    if verdict.reading.call.is_disabled:
+        return verdict.request.rules.disabled or NOTHING_PAYS
+    return "Use a model that caches prompts."
+
+
+def _why_it_was_meant(verdict: Verdict, hurdle: Hurdle) -> str:
     spot, name = hurdle.site
     if hurdle.cause == Cause.COMPACTED:
         return "Nothing to change: a compaction is meant to replace history, and its summary is new text."
     if spot == Spot.THINKING:
-        return "Your code changed nothing; newer Claude models keep thinking blocks, and with them the cache."
+        return verdict.request.rules.thinking_remedy
     if name == IMAGES:
         return "Once a conversation has an image, keep one in it; adding the first costs one rewrite."
-    if name in (MODEL, PLATFORM):
+    if name in (MODEL, PLATFORM) or spot == Spot.REPORTED:
         return "Nothing to change: no conversation switched back, and each model has a cache of its own."
     return "Nothing to change: this is a release. The new version replaced the old, and later requests kept it."

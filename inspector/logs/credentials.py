@@ -16,6 +16,7 @@ _VALUE = re.compile(
     r"|ya29\.[\w.-]{16,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?<=Bearer )[\w.~+/=-]{12,})",
     re.ASCII,
 )
+_RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{20}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @lru_cache(maxsize=4096)
@@ -27,3 +28,12 @@ def names_a_credential(name: str) -> bool:
 def credentials_in(text: str) -> list[str]:
     """Those that have the shape of a well-known issuer's."""
     return _VALUE.findall(text)
+
+
+def looks_random(text: str) -> bool:
+    """As a key does, but also an id."""
+    return bool(_RANDOM.search(text))
+
+
+def is_credential(name: str, value: str) -> bool:
+    return names_a_credential(name) or bool(_VALUE.search(value))

@@ -32,21 +32,24 @@ class Doubt(StrEnum):
     """Why billed usage cannot be taken as the size of one prompt."""
 
     IMPOSSIBLE = "usage reports more cached tokens than input tokens, so it was capped"
-    INCLUSIVE = "usage seems to count cached tokens in input_tokens, so it was read that way"
     PASSES = "usage sums several passes or server-side tool content, so it does not size the prompt"
 
 
 @dataclass(frozen=True, slots=True)
 class Usage:
     tokens: Tokens
+    stated_input: int = 0  # the API's own figure, by its own convention
     output: int = 0
     reports_reads: bool = True
     reports_writes: bool = True
+    splits_writes: bool = False  # by their TTL
     leaves_out_cache: bool = False  # its API counts cached tokens apart from the input
     doubt: Doubt | None = None
     first_pass: Tokens | None = None
+    other_passes: tuple[tuple[str, str, Tokens], ...] = ()  # billed on top: the kind, the model if another, the input
     tier: str = ""
     speed: str = ""
+    region: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,7 @@ class Reply:
     miss_reason: str = ""  # the provider's own diagnosis
     cleared_history: bool = False
     is_error: bool = False
+    error: str = ""  # log text
     is_token_count: bool = False
     expires: float | None = None
 
@@ -79,12 +83,13 @@ class Exchange:
     end: float | None = None
     account: str = ""
     session: str = ""
-    betas: str = ""
+    headers: Any = None  # a mapping, or a list of names and values
     model: str = ""  # for logs that name it outside the body
     provider: str = ""
     call_id: str = ""
     batch: bool = False
     gaps: frozenset[Gap] = NO_GAPS
+    cut_mark: str = ""  # what the logger leaves where it cut a text
 
 
 class Logged(NamedTuple):

@@ -7,7 +7,7 @@ from typing import IO, Any, NamedTuple
 
 import orjson
 
-from inspector.logs.values import unwrap, value_at
+from inspector.logs.values import parse, unwrap, value_at
 
 MOST_RECORD_BYTES = 256 << 20
 MOST_NESTING = 1024
@@ -77,7 +77,7 @@ def _frame(lines: Iterable[Line], salvaging: bool) -> Iterator[Record | NotJson]
                 continue
             in_broken_record = salvaging or line.startswith(_INSIDE_A_RECORD)
         try:
-            value = orjson.loads(line)
+            value = parse(line)
         except orjson.JSONDecodeError:
             spread = yield from _parse_untidy(number, line)
         else:
@@ -151,7 +151,7 @@ class _SpreadRecord:
 
 def _finish(spread: _SpreadRecord, salvaging: bool) -> Iterator[Record | NotJson]:
     try:
-        yield Record(spread.number, orjson.loads(spread.text.rstrip(b" \t\r\n,]")), spread.prefix)
+        yield Record(spread.number, parse(bytes(spread.text.rstrip(b" \t\r\n,]"))), spread.prefix)
     except orjson.JSONDecodeError:
         yield from _take_apart(spread, "the record that starts here is not valid JSON", salvaging)
 

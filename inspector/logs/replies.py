@@ -11,12 +11,18 @@ from inspector.logs.values import first_of, mapping, number, string, unwrap
 _EVENT_BREAK = re.compile(r"\r?\n\r?\n")
 _USAGE = re.compile(r'"usage(?:Metadata)?"\s*:\s*\{')
 _USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata")
-_KEPT: tuple[str, ...] = ("id", "responseId", "model", "provider", "service_tier", "error")
+_BARE_USAGE = ("prompt_eval_count", "prompt_eval_cached_count", "tokens_evaluated")
+_TIER_KEYS = ("service_tier", "serviceTier")
+_KEPT: tuple[str, ...] = ("id", "responseId", "model", "provider", "error", "timings", *_TIER_KEYS, *_BARE_USAGE)
 _KEPT += ("diagnostics", "prompt_cache_diagnostics", "context_management")
+_HOLDERS = ("message", "response", "interaction", "metadata", "delta")
+_LONGEST_ERROR = 300
 
 
 def read_reply(response: Any) -> Reply:
     """`response` is a JSON body, a list of stream events, or either of them or SSE as text."""
+    if isinstance(response, str) and "}\n{" in response:  # a stream of one object to a line
+        response = response.strip().splitlines()[-1:]
     response = unwrap(response)
     if isinstance(response, str):
         response = _events(response)
@@ -24,23 +30,27 @@ def read_reply(response: Any) -> Reply:
         response = _merge(response)
     if not response or not isinstance(response, dict):
         return NO_REPLY
-    usage = mapping(first_of(response, _USAGE_KEYS))
+    usage = mapping(first_of(response, _USAGE_KEYS)) or {key: response[key] for key in _BARE_USAGE if key in response}
     if "cachedContents/" in string(response.get("name")):
         size = int(number(usage.get("totalTokenCount")) or 0)
         stored = Usage(Tokens(size, write=size)) if size > 0 else None
         return Reply(stored, string(response["name"]), expires=moment(response.get("expireTime")))
-    if "service_tier" in response:
-        usage = {"service_tier": response["service_tier"]} | usage
+    if usage and (tier := first_of(response, _TIER_KEYS)):
+        usage = {"service_tier": tier} | usage
     if "cache_n" in (timings := mapping(response.get("timings"))):  # llama.cpp
-        usage = {"cached_tokens": timings["cache_n"]} | usage
+        total = (number(timings["cache_n"]) or 0) + (number(timings.get("prompt_n")) or 0)
+        usage = {"cache_n": timings["cache_n"], "prompt_tokens": total} | usage
+    billed, error = read_usage(usage) if usage else None, response.get("error")
+    was_compacted = billed is not None and "compaction" in [kind for kind, _, _ in billed.other_passes]
     return Reply(
-        usage=read_usage(usage) if usage else None,
+        usage=billed,
         id=string(response.get("id") or response.get("responseId")),
         model=string(response.get("model") or response.get("modelVersion")),
         upstream=string(response.get("provider")),
         miss_reason=_miss_reason(response),
-        cleared_history="context_management" in response and _cleared_history(response["context_management"]),
-        is_error=bool(response.get("error")),
+        cleared_history=was_compacted or ("context_management" in response and _cleared_history(response)),
+        is_error=bool(error),
+        error=string(mapping(error).get("message") or error)[:_LONGEST_ERROR] if error else "",
         is_token_count=not usage and ("input_tokens" in response or "totalTokens" in response),
     )
 
@@ -71,8 +81,10 @@ def _merge(events: list[Any]) -> Json:
     for item in events:
         event = mapping(item)
         event = mapping(event.get("data")) or event
-        for part in (event, *(mapping(event.get(key)) for key in ("message", "response", "metadata", "delta"))):
-            merged |= {key: part[key] for key in _KEPT if part.get(key)}
+        if event.get("type") == "error":
+            merged["error"] = event.get("error") or event.get("message") or True
+        for part in (event, *(mapping(event.get(key)) for key in _HOLDERS)):
+            merged |= {key: part[key] for key in _KEPT if part.get(key) or part.get(key) == 0}
             # A later event may repeat a count as zero or null.
             for key, value in mapping(first_of(part, _USAGE_KEYS)).items():
                 if value or key not in usage:
@@ -80,8 +92,8 @@ def _merge(events: list[Any]) -> Json:
     return merged | {"usage": usage}
 
 
-def _cleared_history(management: Any) -> bool:
-    return bool(mapping(management).get("applied_edits"))
+def _cleared_history(response: Json) -> bool:
+    return bool(mapping(response["context_management"]).get("applied_edits"))
 
 
 def _miss_reason(response: Json) -> str:

@@ -9,7 +9,23 @@ import orjson
 from inspector.logs.exchange import Json
 
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
+_STRIDE = 5  # four such steps fit in the 20 digits of the shortest integer beyond 64 bits
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_LONG_INTEGER = re.compile(rb"[:,\[ -]\d{20}")
 _LENIENT = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
+
+
+def parse(text: bytes | str) -> Any:
+    """As orjson does, but an integer beyond 64 bits keeps its digits, where orjson would make a float of it."""
+    value = orjson.loads(text)
+    data = text.encode() if isinstance(text, str) else text
+    sample, at = data[::_STRIDE].translate(_DIGITS_AS_ZEROS), -1
+    while (at := sample.find(b"0000", at + 1)) >= 0:
+        if _LONG_INTEGER.search(data, max(at - 2, 0) * _STRIDE, (at + 5) * _STRIDE):
+            return json.loads(
+                data, parse_int=lambda digits: orjson.Fragment(digits) if len(digits) > 19 else int(digits)
+            )
+    return value
 
 
 def value_at(text: str, start: int) -> tuple[Any, int]:
@@ -33,7 +49,7 @@ def unwrap(value: Any) -> Any:
     if not isinstance(value, str) or not (text := value.lstrip()).startswith(("{", "[")):
         return value
     try:
-        return orjson.loads(text)
+        return parse(text)
     except orjson.JSONDecodeError:
         try:
             return value_at(text, 0)[0]
@@ -70,10 +86,12 @@ def first_of(record: Json, keys: tuple[str, ...]) -> Any:
     return None
 
 
-def header(headers: Any, name: str) -> str:
-    """One header from a mapping or from HAR's list of names and values."""
-    if not headers:
-        return ""
+def header_map(headers: Any) -> dict[str, str]:
+    """By name in lower case, from a mapping or from HAR's list of names and values."""
     if isinstance(headers, list):
         headers = {item.get("name"): item.get("value") for item in headers if isinstance(item, dict)}
-    return next((string(value) for key, value in mapping(headers).items() if string(key).lower() == name), "")
+    return {string(name).lower(): string(value) for name, value in mapping(headers).items()}
+
+
+def header(headers: Any, name: str) -> str:
+    return header_map(headers).get(name, "") if headers else ""

@@ -5,10 +5,11 @@ from collections.abc import Hashable
 
 from orjson import dumps
 
-from inspector.logs.endpoints import endpoint
+from inspector.logs.endpoints import Endpoint, endpoint
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Gap, Json, Logged, Unreadable, reason_for
 from inspector.logs.values import mapping, string
-from inspector.prompts.builder import PromptBuilder, outline_of
+from inspector.prompts.builder import PromptBuilder, asks_for, outline_of
+from inspector.prompts.circumstances import Packer
 from inspector.prompts.model import Request
 from inspector.rules.book import RuleBook
 from inspector.rules.model import Rules
@@ -27,6 +28,8 @@ class Ledger:
         self.has_usage = False
         self._book = book
         self._prompts = PromptBuilder(store)
+        self._packer = Packer()
+        self._deployed: dict[tuple[str, str], str] = {}  # by host and name, the model that last answered
         self._latest_upstream: dict[tuple[str, Rules], str] = {}
         self._seen: dict[Hashable, int] = {}
 
@@ -64,8 +67,8 @@ class Ledger:
 
     def _compact(self, file: str, line: int, exchange: Exchange) -> Request:
         body, reply, account = exchange.body, exchange.reply, exchange.account
-        host, model_in_url, _ = endpoint(exchange.url)
-        rules = self._rules(body or {}, exchange, host, model_in_url)
+        place = endpoint(exchange.url)
+        rules = self._rules(body or {}, exchange, place)
         request = Request(
             len(self.requests) + 1,
             file,
@@ -83,32 +86,46 @@ class Ledger:
             exchange.gaps,
             exchange.batch,
         )
+        request.endpoint, request.cut_mark = place, exchange.cut_mark
+        if reply.usage and reply.usage.other_passes:
+            request.other_passes = tuple(
+                (self._book.rules_for(model, place.host, place.path, exchange.provider) if model else rules, tokens)
+                for _, model, tokens in reply.usage.other_passes
+            )
         if body is None:
             request.gaps |= {Gap.PROMPT}
             return request
         if reply.upstream:
             self._latest_upstream[account, rules] = reply.upstream
-        scope = (account, host, self._latest_upstream.get((account, rules), ""), exchange.betas)
         outline = outline_of(body, exchange)
-        request.prompt = self._prompts.build(body, outline, rules, scope)
+        request.prompt = self._prompts.build(
+            body, outline, rules, account, self._latest_upstream.get((account, rules), "")
+        )
         request.continues, request.stores_for = outline.continues, outline.stores_for
         request.uses_server_tools = "tools" in body and _uses_server_tools(body["tools"])
         request.spelling = outline.spelling
+        request.circumstances = self._packer.pack(body, exchange.headers)
+        request.turned_off = asks_for(body, rules.turned_off_by)
         return request
 
-    def _rules(self, body: Json, exchange: Exchange, host: str, model_in_url: str) -> Rules:
-        named = body.get("model") or body.get("modelId") or exchange.model or model_in_url
-        model = str(named or exchange.reply.model or "unknown")
-        rules = self._book.rules_for(model, host, exchange.provider)
+    def _rules(self, body: Json, exchange: Exchange, place: Endpoint) -> Rules:
+        named, answered = (
+            body.get("model") or body.get("modelId") or exchange.model or place.model,
+            exchange.reply.model,
+        )
+        model, where = str(named or answered or "unknown"), (place.host, place.path, exchange.provider)
+        rules = self._book.rules_for(model, *where)
         # A deployment or an alias hides the model, which the response names.
-        if not rules.known and exchange.reply.model:
-            answered = self._book.rules_for(exchange.reply.model, host, exchange.provider)
-            if answered.known:
-                model, rules = exchange.reply.model, answered
+        if rules.names_are_free or "/deployments/" in place.path:
+            deployment = place.host, model
+            model = self._deployed[deployment] = answered or self._deployed.get(deployment, model)
+            rules = self._book.rules_for(model, *where)
+        elif not rules.known and answered and self._book.rules_for(answered, *where).known:
+            rules = self._book.rules_for(model := answered, *where)
         if rules.marker_model:
             text = dumps(body)
             if b'"cache_control":' in text or b'"cachePoint":' in text:
-                return self._book.rules_for(model, host, exchange.provider, marked=True)
+                return self._book.rules_for(model, *where, marked=True)
         return rules
 
 

@@ -8,9 +8,10 @@ from itertools import accumulate, count
 from operator import attrgetter, xor
 from typing import NamedTuple
 
-from inspector.logs.exchange import Gap, Reply
+from inspector.logs.endpoints import Endpoint
+from inspector.logs.exchange import Gap, Reply, Tokens
 from inspector.prompts.spelling import MESSAGES, Spelling
-from inspector.rules.model import Rules
+from inspector.rules.model import Rules, Watched
 from inspector.tokens.passages import Passage
 
 
@@ -42,6 +43,10 @@ class Block:
     tokens: int
     ends_message: bool = False
 
+    @property
+    def is_user_input(self) -> bool:
+        return self.role == "user" and self.kind != "tool_result"
+
 
 @dataclass(slots=True, eq=False)
 class Part:
@@ -51,9 +56,12 @@ class Part:
     blocks: tuple[Block, ...]
     paths: tuple[str, ...]  # of each block, from the root
     markers: "tuple[Marker, ...]" = ()  # their positions count from the part's start
-    has_image: bool = False
+    features: frozenset[str] = frozenset()  # such as images, which some providers treat as a setting
     has_thinking: bool = False
     lost_thinking: bool = False  # the provider drops the thinking that it was sent with
+
+
+ON_AN_EMPTY_MESSAGE = "on an empty message"  # the field of a marker that the host passes over
 
 
 class Marker(NamedTuple):
@@ -72,19 +80,28 @@ class Asked(NamedTuple):
     ttl: str = ""
     explicit_only: bool = False
 
+    def read_as(self, wanted: str, converted: bool) -> list[tuple[int, str]]:
+        """The position and TTL of each marker that counts. One that a gateway converts loses its TTL."""
+        return [
+            (position, ttl * (field == wanted))
+            for position, field, ttl in self.markers
+            if field == wanted or (converted and field != ON_AN_EMPTY_MESSAGE)
+        ]
+
 
 class Setting(NamedTuple):
     path: str
     value: str
     section: Section  # a change loses the cache from here on
-    certain: bool  # otherwise it can explain a billed miss but never predicts one
+    row: Watched | None = None
+    learnt: bool = False  # its effect is not documented, but the bills show it
 
 
 @dataclass(slots=True, eq=False)
 class Settings:
     by_name: dict[str, Setting]
     account: str
-    salts: tuple[int, int, int]  # a digest of the certain settings of each section
+    salts: tuple[int, int, int]  # a digest of the settings of each section
 
 
 @dataclass(slots=True, eq=False)
@@ -113,6 +130,17 @@ class Prompt:
                 terms[self.system_end] ^= messages_salt
             self.known_keys = array("q", list(accumulate(terms, xor, initial=tools_salt)))
         return self.known_keys
+
+    @property
+    def tools(self) -> range:
+        """Where a provider puts them behind the system prompt, they count as its last blocks."""
+        if self.tools_end or not self.system_end or self.blocks[self.system_end - 1].role != "tools":
+            return range(self.tools_end)
+        return range(next(at for at, block in enumerate(self.blocks) if block.role == "tools"), self.system_end)
+
+    @property
+    def tool_digests(self) -> tuple[int, ...]:
+        return self.digests[(tools := self.tools).start : tools.stop]
 
     @property
     def hidden_tokens(self) -> int:
@@ -144,7 +172,7 @@ class Prompt:
             turn += part.root is None
 
 
-INHERITED_ROOTS = ("previous_response_id", "conversation", "thread", "cachedContent")
+INHERITED_ROOTS = ("previous_response_id", "previous_interaction_id", "conversation", "thread", "cachedContent")
 _TOKENS = attrgetter("tokens")
 
 
@@ -188,3 +216,17 @@ class Request:
     stores_for: float | None = None  # seconds, if this call creates an explicit cache
     uses_server_tools: bool = False
     spelling: Spelling = MESSAGES
+    endpoint: Endpoint = Endpoint()  # noqa: RUF009
+    circumstances: bytes = b""  # its headers, and the body's fields beside the prompt; see circumstances.py
+    turned_off: str = ""  # the field by which it asks for no caching
+    other_passes: tuple[tuple[Rules, Tokens], ...] = ()
+    cut_mark: str = ""
+
+    @property
+    def has_no_cache(self) -> bool:
+        """At its endpoint, or by its own wish, although its model has one."""
+        return bool(self.rules.disabled or self.turned_off)
+
+    @property
+    def tier(self) -> str:
+        return "batch" if self.batch else self.reply.usage.tier if self.reply.usage else ""

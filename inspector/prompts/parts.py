@@ -23,15 +23,18 @@ _KINDS = {
     **dict.fromkeys(("thinking", "redacted_thinking", "reasoning", "reasoningContent"), "thinking"),
     "custom_tool_call_output": "tool_result",
     "function_response": "tool_result",
+    "function_result": "tool_result",
+    "thought": "thinking",
 }
 # Objects that only wrap a block's own fields, whose order means nothing.
-_WRAPPERS = frozenset(("function", "toolSpec", "reasoningText", "source", *_KINDS)) - {"thinking"}
+_WRAPPERS = frozenset(("function", "toolSpec", "reasoningText", "source", *_KINDS)) - {"thinking", "thought"}
 _NOT_CONTENT = frozenset(
     ("cache_control", "prompt_cache_breakpoint", "index", "role", "provider_specific_fields", "annotations", "caller")
 )
 _OPAQUE = frozenset(("signature", "thoughtSignature", "thought_signature", "encrypted_content", "redactedContent"))
 _BLOCK_LISTS = frozenset(("content", "output", "parts", "summary"))
 _MARKER_FIELDS = frozenset(("cache_control", "prompt_cache_breakpoint", "cachePoint"))
+_NO_FEATURES: frozenset[str] = frozenset()
 _LONG_LIST = 8
 _FIELD_ORDER = {"name": 0, "description": 1, "content": 3, "output": 3}
 # Encrypted reasoning is billed as the text that it stands for.
@@ -53,7 +56,7 @@ class PartBuilder:
         self._paths: list[str] = []
         self._markers: list[Marker] = []
         self._shares_blocks = False
-        self._has_image = False
+        self._features = _NO_FEATURES
         self._has_thinking = False
 
     def content(self, role: str, path: str, content: Any) -> None:
@@ -74,7 +77,7 @@ class PartBuilder:
             return
         blocks, markers = len(self._blocks), len(self._markers)
         self.item(role, path, item, kind)
-        plain = len(self._blocks) == blocks + 1 and len(self._markers) == markers
+        plain = len(self._blocks) == blocks + 1 and len(self._markers) == markers and not self._features
         if plain and self._blocks[-1].kind != "thinking" and all(f.form != "summary" for f in self._blocks[-1].fields):
             self._known[key] = self._blocks[-1]
 
@@ -105,12 +108,14 @@ class PartBuilder:
             if not tool.get("defer_loading"):
                 self._item_of_long_list("tools", _indexed(path, index), tool, "tool")
 
-    def marker_on(self, holder: Any) -> None:
+    def marker_on(self, holder: Any, noted_as: str = "") -> None:
         """Notes a breakpoint after the latest block if `holder` carries one."""
         if type(holder) is dict and not _MARKER_FIELDS.isdisjoint(holder):
             for field, marker in holder.items():
                 if field in _MARKER_FIELDS and marker is not None:
-                    self._markers.append(Marker(len(self._blocks), field, string(mapping(marker).get("ttl"))))
+                    self._markers.append(
+                        Marker(len(self._blocks), noted_as or field, string(mapping(marker).get("ttl")))
+                    )
 
     def finish(self, root: str | None) -> Part:
         blocks = self._blocks
@@ -121,7 +126,7 @@ class PartBuilder:
                 blocks[-1] = last = copy(last) if len(blocks) > 1 else first
             first.tokens += self.rules.toolset_tokens if first.kind == "tool" else self.rules.message_tokens
             last.ends_message = last.kind != "tool"
-        return Part(root, tuple(blocks), tuple(self._paths), tuple(self._markers), self._has_image, self._has_thinking)
+        return Part(root, tuple(blocks), tuple(self._paths), tuple(self._markers), self._features, self._has_thinking)
 
     def _add(self, role: str, kind: str, path: str, fields: tuple[Field, ...]) -> None:
         block = make_block(role, kind, fields)
@@ -137,16 +142,19 @@ class PartBuilder:
     def _fields(self, name: str, path: str, item: Any, keep_type: bool = False) -> Iterator[Field]:
         if not isinstance(item, dict):
             yield self._field(name, path, item)
-        elif type(item.get("text")) is str and item.get("type") in _TEXT_TYPES and len(item.keys() - _NOT_CONTENT) < 3:
+            return
+        if any(mapping(mapping(one).get("citations")).get("enabled") for one in (item, item.get("document"))):
+            self._features |= {"citations"}
+        if type(item.get("text")) is str and item.get("type") in _TEXT_TYPES and len(item.keys() - _NOT_CONTENT) < 3:
             yield self._field(name, f"{path}.text", item["text"])
         elif not keep_type and (attached := attachment(item)):
-            self._has_image |= attached.kind == "image"
+            self._features |= {"images"} if attached.kind == "image" else _NO_FEATURES
             media = measure(attached.kind, attached.encoded, attached.reference, self.rules, attached.low_detail)
             yield Field(name, path, self._store.add(media.summary.encode()), media.tokens, "summary")
         else:
             for key in sorted(item, key=lambda key: (_FIELD_ORDER.get(key, 2), key)):
                 if _is_content(key, item[key], keep_type):
-                    yield from self._member(f"{name}.{key}", path + _step(key), key, item)
+                    yield from self._member(f"{name}.{key}", path + path_step(key), key, item)
 
     def _member(self, name: str, path: str, key: str, item: Json) -> Iterator[Field]:
         value = item[key]
@@ -187,7 +195,7 @@ def _indexed(path: str, index: int) -> str:
     return f"{path}[{index}]"
 
 
-def _step(key: str) -> str:
+def path_step(key: str) -> str:
     return f".{key}" if key.isascii() and key.isidentifier() else f"[{orjson.dumps(key).decode()}]"
 
 

@@ -30,7 +30,7 @@ class Spelling(NamedTuple):
         body: Json = {}
         for (root, role), run in groupby(blocks, key=lambda block: (block.root, block.role)):
             if root == self.plain_root:
-                body[root] = "".join(block.text for block in run)
+                body[root] = body.get(root, "") + "".join(block.text for block in run)
                 continue
             parts = [part for block in run for part in self._parts(block)]
             if root == messages_key:
@@ -49,5 +49,7 @@ class Spelling(NamedTuple):
 
 MESSAGES = Spelling("this API", "text")
 RESPONSES = Spelling("Responses", "input_text", plain_root="instructions")
+INTERACTIONS = Spelling("Interactions", "text", plain_root="system_instruction", assistant="model")
+COMPLETIONS = Spelling("Completions", None, plain_root="prompt")
 CONVERSE = Spelling("Converse", None, "cachePoint", "default", marker_stands_alone=True)
 GEMINI = Spelling("Gemini", None, content_field="parts", assistant="model")

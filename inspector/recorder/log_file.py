@@ -1,6 +1,7 @@
 """Appends finished calls to a log in the native format."""
 
 import os
+import re
 import stat
 import sys
 import time
@@ -12,6 +13,7 @@ from typing import Any
 import orjson
 
 from inspector.errors import InputError
+from inspector.logs.credentials import is_credential
 from inspector.logs.endpoints import endpoint, is_request_body
 from inspector.logs.exchange import Json
 from inspector.logs.values import unwrap
@@ -20,8 +22,10 @@ from inspector.recorder.decompression import decompressor
 from inspector.recorder.scrubbing import Scrubber
 from inspector.recorder.tally import Tally
 
-# The only headers that are logged. None of them holds a credential.
-LOGGED_HEADERS = ("anthropic-beta", "anthropic-version", "openai-beta", "x-grok-conv-id")
+# Only the headers that can choose a cache or a server are logged, since any other may hold a key under any name.
+_BEARS_ON_THE_CACHE = re.compile(
+    r"beta|version|affinity|session|conv|thread|rout|sticky|region|replica|shard|pool|rank|tier|cache|tenant|project"
+)
 _OWNER_ONLY = 0o600
 
 
@@ -52,7 +56,8 @@ class LogFile:
             self._scrubber.forget_the_oldest()
             self._scrubber.note_headers(call.headers)
             body = _content(call.body, call.body_encoding)
-            if not is_request_body(body) or not endpoint(str(call.url)).calls_a_model:
+            place = endpoint(str(call.url))
+            if not place.calls_a_model or not (is_request_body(body) or (place.is_a_models and isinstance(body, dict))):
                 self.tally.count_other(call)
                 return
             response = _content(call.response, call.response_encoding) or None
@@ -71,7 +76,7 @@ class LogFile:
         headers = {
             name.lower(): scrubber.text(value).encode(errors="replace").decode()
             for name, value in call.headers
-            if name.lower() in LOGGED_HEADERS
+            if _BEARS_ON_THE_CACHE.search(name.lower()) and not is_credential(name, value)
         }
         is_refusal = (call.status or 0) >= 400
         response = scrubber.refusal(response, call.url, call.headers) if is_refusal else scrubber.response(response)

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 import orjson
 from yarl import URL
 
-from inspector.logs.credentials import credentials_in, names_a_credential
+from inspector.logs.credentials import credentials_in, looks_random, names_a_credential
 from inspector.logs.exchange import Json
 from inspector.logs.values import mapping
 
@@ -23,7 +23,6 @@ _TOOL_TEXT |= {"functionDeclarations", "function_declarations", "format"}
 _GENERATED = frozenset(("content", "output", "choices", "candidates", "citations"))
 _SCHEMA_MEMBERS = ("properties", "$defs", "definitions")
 _URL = re.compile(r"[a-z][a-z0-9+]*://\S+")
-_RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{20}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _LONG_ENOUGH = re.compile(r".{12}|(?=.*\d).{8}")  # a shorter one is a placeholder, and may be any word
 _ESCAPED_BY_SOME = re.compile("[=&<>]")
 _TOKEN = re.compile(r"[\w.~+/=-]{20,}")
@@ -51,7 +50,7 @@ class Scrubber:
             url.password or url.user or "", *(text for name, text in url.query.items() if _is_secret(name, text))
         )
         steps = url.raw_path.split("/")
-        path = "/".join(REMOVED if _RANDOM.search(step) or credentials_in(step) else step for step in steps)
+        path = "/".join(REMOVED if looks_random(step) or credentials_in(step) else step for step in steps)
         return f"{url.with_user(None).origin()}{path}"
 
     def request(self, body: Json) -> Json:
@@ -75,7 +74,7 @@ class Scrubber:
         """An error can quote any header or the path, so whatever looks random in those goes too."""
         wary = Scrubber()
         tokens = [*url.parts, *(token for _, value in headers for token in _TOKEN.findall(value))]
-        wary._note(*filter(_RANDOM.search, tokens))
+        wary._note(*filter(looks_random, tokens))
         return wary.response(self.response(response))
 
     def text(self, text: str) -> str:
@@ -126,8 +125,8 @@ class Scrubber:
     def _url_in_a_field(self, text: str) -> str:
         try:
             url = URL(text)
-            secrets = [*filter(_RANDOM.search, url.parts), *(item for item in url.query.items() if _is_secret(*item))]
-            self._note(*filter(_RANDOM.search, url.parts))
+            secrets = [*filter(looks_random, url.parts), *(item for item in url.query.items() if _is_secret(*item))]
+            self._note(*filter(looks_random, url.parts))
             return self.url(url) if secrets or url.user or url.password else text
         except ValueError:
             return REMOVED
@@ -155,7 +154,7 @@ def _is_prompt_text(holder: Json, key: str, is_tool: bool) -> bool:
 
 
 def _is_secret(name: str, value: str) -> bool:
-    return names_a_credential(name) or bool(_RANDOM.search(value))
+    return names_a_credential(name) or looks_random(value)
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, str]]:

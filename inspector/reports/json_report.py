@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import orjson
 
 from inspector.analysis import Analysis
-from inspector.caches.entries import Cause
 from inspector.diagnosis import evidence
 from inspector.diagnosis.hurdle_names import name_of
 from inspector.diagnosis.verdict import Verdict
@@ -115,7 +114,7 @@ def _step(step: Step, voice: Voice) -> Json:
 def _request(analysis: Analysis, verdict: Verdict, adviser: Adviser, voice: Voice) -> Json:
     request, prompt, found = verdict.request, verdict.reading.prompt, analysis.divergence(verdict)
     diagnosis, hurdles = analysis.diagnosis, evidence.reasons(verdict)
-    changed = next((hurdle for hurdle in hurdles if hurdle.cause == Cause.CHANGED), None)
+    changed = next((hurdle for hurdle in hurdles if hurdle.difference), None)
     return {
         "number": request.number,
         "file": visible(request.file),

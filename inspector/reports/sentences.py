@@ -23,24 +23,22 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     totals, top = analysis.totals, next(iter(analysis.findings), None)
     if totals.unjudged == totals.requests:
         return nothing_to_judge(totals)
-    unjudged = f" {totals.unjudged:,} of {counted(totals.requests, 'request')} could not be judged." * bool(
+    aside = f" {totals.unjudged:,} of {counted(totals.requests, 'request')} could not be judged." * bool(
         totals.unjudged
     )
+    if totals.refused_caches:
+        aside += f" The provider refused {counted(totals.refused_caches, 'call')} to create a cache."
     if top is None:
-        return (
-            f"No fault found.{unjudged}"
-            if unjudged
-            else "No losses: every request read what the cache could hold for it."
-        )
+        return f"No fault found.{aside}" if aside else "No losses: every request read what the cache could hold for it."
     what = f"{finding_headline(analysis.diagnosis, top, voice)}, {counted(len(top.requests), 'request')}"
     if top.kind == Kind.FAULT:
-        return f"Biggest fault: {what}; {stake(top)}.{unjudged}"
+        return f"Biggest fault: {what}; {stake(top)}.{aside}"
     if top.kind == Kind.UNEXPLAINED:
         requests = counted(len(top.requests), "request")
-        return f"No fault found, but the misses of {requests} are unexplained: {stake(top)}.{unjudged}"
+        return f"No fault found, but the misses of {requests} are unexplained: {stake(top)}.{aside}"
     if not totals.lost_tokens:
-        return f"No fault found. Noted: {what}.{unjudged}"
-    return f"No fault found; expected losses come to {loss(totals.lost_usd, totals.lost_tokens)}.{unjudged}"
+        return f"No fault found. Noted: {what}.{aside}"
+    return f"No fault found; expected losses come to {loss(totals.lost_usd, totals.lost_tokens)}.{aside}"
 
 
 def nothing_to_judge(totals: Totals) -> str:

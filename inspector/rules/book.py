@@ -7,13 +7,14 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from inspector.rules.model import Price, Rules, Ttl
+from inspector.rules.model import Price, Rules, Ttl, Watched
 
 Row = dict[str, Any]
 
 TABLE = Path(__file__).with_name("table.toml")
+_SETTINGS = TABLE.with_name("settings.toml")
 UNKNOWN_PROVIDER = "unknown"
-_ROW_KEYS = ("models", "providers", "family", "source")
+_ROW_KEYS = ("models", "providers", "urls", "family", "source")
 _VENDOR_PREFIX = re.compile(r"^(?:[a-z-]+\.)?(?:anthropic|openai|amazon|google|deepseek|qwen|mistral|meta)\.")
 _VERSION_SUFFIX = re.compile(r"(?:\[1m\]|-v\d+(?::\w+)*|:[a-z]+)$")
 _CLAUDE_DATE = re.compile(r"[-@](?:\d{8}|latest|default)$")
@@ -38,41 +39,58 @@ class RuleBook:
         self._makers: dict[str, str] = table["makers"]
         self._aliases: dict[str, str] = own.get("aliases", {})
         self._rows: list[Row] = table["rule"] + own.get("rule", [])
-        self._found: dict[tuple[str, str, str, bool], Rules] = {}
+        self._settings: list[Row] = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["setting"]
+        self._found: dict[tuple[str, str, str, str, bool], Rules] = {}
+        self._merged: dict[tuple[str, str, tuple[int, ...]], Rules] = {}
 
-    def rules_for(self, model: str, host: str, provider_hint: str = "", marked: bool = False) -> Rules:
+    def rules_for(self, model: str, host: str, path: str = "", provider_hint: str = "", marked: bool = False) -> Rules:
         """`marked` asks for the rules under explicit markers, for a model that caches both ways."""
-        key = (model, host, provider_hint, marked)
+        key = (model, host, path, provider_hint, marked)
         rules = self._found.get(key)
         if rules is None:
-            rules = self._found[key] = self._merge(self._aliases.get(model, model), host, provider_hint, marked)
+            rules = self._found[key] = self._look_up(self._aliases.get(model, model), *key[1:])
         return rules
 
-    def _merge(self, model: str, host: str, provider_hint: str, marked: bool) -> Rules:
+    def _look_up(self, model: str, host: str, path: str, provider_hint: str, marked: bool) -> Rules:
         name = plain_name(model)
         provider = self._provider(model, name, host, provider_hint)
-        rows = self._matching(name, provider)
+        rows = self._matching(model, name, provider, host + path)
         # A row that names a scheme overrules what earlier rows said about markers.
         deciding = next(row for row in reversed(rows) if "marker_model" in row or "scheme" in row)
         marker_model = deciding.get("marker_model", "")
         if marked:
             rows += [row for row in self._rows if marker_model in row.get("models", ())]
+        # Requests that have the same rules share one object, whatever their URLs.
+        key = (model, provider, tuple(map(id, rows)))
+        if key not in self._merged:
+            self._merged[key] = self._merge(model, provider, rows, marker_model)
+        return self._merged[key]
+
+    def _merge(self, model: str, provider: str, rows: list[Row], marker_model: str) -> Rules:
         fields = {key: value for row in rows for key, value in row.items() if key not in _ROW_KEYS}
         fields["marker_model"] = marker_model
         if "ttls" in fields:
             fields["ttls"] = _ttls(fields["ttls"])
         if "price" in fields:
             fields["price"] = Price(**fields["price"])
+        chosen = fields.get("settings", "none")
+        fields["watched"] = tuple(
+            Watched(**{key: value for key, value in row.items() if key not in ("sets", "source")})
+            for row in self._settings
+            if chosen in row.get("sets", [chosen])
+        )
         known = any(not row.get("family") for row in rows)
-        return Rules(model=name, logged_model=model, provider=provider, known=known, **fields)
+        return Rules(model=plain_name(model), logged_model=model, provider=provider, known=known, **fields)
 
-    def _matching(self, name: str, provider: str) -> list[Row]:
-        undated = re.sub(r"-\d{4}-\d\d-\d\d$", "", name)
+    def _matching(self, model: str, name: str, provider: str, url: str) -> list[Row]:
+        base = _base_of(name)
+        names = {name, base, re.sub(r"-\d{4}-\d\d-\d\d$", "", base)} | ({model} if model.startswith("arn:") else set())
         return [
             row
             for row in self._rows
             if provider in row.get("providers", [provider])
-            and any(fnmatchcase(name, glob) or fnmatchcase(undated, glob) for glob in row.get("models", ["*"]))
+            and any(fnmatchcase(one, glob) for glob in row.get("models", ["*"]) for one in names)
+            and any(fnmatchcase(url, glob) for glob in row.get("urls", ["*"]))
         ]
 
     def _provider(self, model: str, name: str, host: str, hint: str) -> str:
@@ -83,8 +101,13 @@ class RuleBook:
         if model.startswith("arn:aws") or _VENDOR_PREFIX.match(model):
             return "bedrock"
         # A proxy, or a log without URLs, most likely ends at the maker of a closed model.
-        maker = _first_match(self._makers, name)
+        maker = _first_match(self._makers, _base_of(name))
         return maker if maker and not (host and maker == "deepseek") else UNKNOWN_PROVIDER
+
+
+def _base_of(name: str) -> str:
+    """A fine-tuned model has the cache of the model that it was made from."""
+    return name.split(":")[1] if name.startswith("ft:") else name
 
 
 def _first_match(by_glob: dict[str, str], name: str) -> str:

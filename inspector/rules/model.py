@@ -1,7 +1,8 @@
 """What is known about one model's cache on one provider."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 Scheme = Literal["markers", "message_ends", "prefix", "none"]
@@ -16,6 +17,7 @@ class Ttl:
     at_most: float  # a best-effort entry may outlive `seconds`, but not this
     write_rate: float = 1.0  # as a multiple of the input price
     long: bool = False
+    instead_of: str = ""  # the longer TTL that the request asked for, where its bill shows this one
 
 
 UNKNOWN_TTL = Ttl("unknown", math.inf, math.inf)
@@ -29,6 +31,21 @@ class Price:
     read: float | None = None
     write: float | None = None
     long_write: float | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Watched:
+    """A row of settings.toml, which describes each field."""
+
+    name: str
+    paths: Sequence[str] = ()
+    loses: str = ""
+    same_as_unset: Sequence[object] = ()
+    default: str = ""
+    ignored: Sequence[str] = ()
+    routes: bool = False
+    per_conversation: bool = False
+    remedy: str = ""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,13 +66,30 @@ class Rules:
     step: int = 1
     slack: int = 0
     lookback: int = 20
+    most_breakpoints: int = 4
+    converts_markers: bool = False
+    markers_need_content: bool = False
+    tools_follow_system: bool = False
     merges_tool_runs: bool = False
     keeps_thinking: bool = True
+    keeps_thinking_with: dict[str, str] = field(default_factory=dict)
+    thinking_remedy: str = ""
+    default_effort: str = ""
+    default_thinking: str = ""
+    disabled: str = ""
+    turned_off_by: dict[str, bool] = field(default_factory=dict)
+    silent_on_a_miss: bool = False
+    names_are_free: bool = False
+    evicts: bool = False
+    affinity_remedy: str = ""
     drops_billing_header: bool = False
     caches_output: bool = False
     whole_units: bool = False
     marker_model: str = ""
     settings: Literal["claude", "openai", "keyed", "none"] = "none"
+    watched: tuple[Watched, ...] = ()
+    tier_rates: dict[str, float] = field(default_factory=dict)
+    regional_rate: float = 1.0
     read_rate: float | None = None
     storage_price: float | None = None
     price: Price | None = None

@@ -13,7 +13,7 @@ from inspector.errors import InputError
 from inspector.rules.model import Rules
 
 _MOST = 10**9
-_NOT_SET_BY_ROWS = ("model", "logged_model", "provider", "known")
+_NOT_SET_BY_ROWS = ("model", "logged_model", "provider", "known", "watched")
 
 Amount = Annotated[float, Field(ge=0, le=_MOST)]
 Factor = Annotated[float, Field(ge=0.01, le=100)]
@@ -83,7 +83,11 @@ def _file_model(providers: Collection[str]) -> type[BaseModel]:
         "models": list[str],
         "providers": list[provider],
         "family": bool,
+        "urls": list[str],
         "source": str,
+        "most_breakpoints": Positive,
+        "regional_rate": Factor,
+        "tier_rates": dict[str, Factor],
         "step": Positive,
         "lookback": Positive,
         "token_scale": Factor,

@@ -5,17 +5,18 @@ import re
 REDACTED = "(redacted)"
 
 _FIELD_NAMES = """
-    action additionalModelRequestFields anthropic-beta anthropic_beta args arguments betas cachedContent call_id
-    citations code content contents context context_management conversation data description document effort
-    encrypted_content error file format function functionCall functionCallingConfig functionDeclarations
-    functionResponse function_call function_declarations function_response functions generationConfig id image
-    image_url images inlineData input inputSchema input_schema instructions is_error json messages model name output
-    output_config output_format parallel_tool_calls parameters parametersJsonSchema parts previous_response_id
-    prompt_cache_key prompt_cache_options provider reasoning reasoningContent reasoningText reasoning_content
-    reasoning_effort response responseSchema response_format result service_tier signature source speed status strict
-    summary system systemInstruction system_instruction text thinking thinkingConfig thoughtSignature thread title
-    toolChoice toolConfig toolResult toolSpec toolUse toolUseId tool_call_id tool_calls tool_choice tool_use_id tools
-    ttl type url verbosity
+    action additionalModelRequestFields anthropic-beta anthropic_beta args arguments betas cache_prompt cache_salt
+    cachedContent call_id citations code content contents context context_management conversation data description
+    document effort encrypted_content error file format function functionCall functionCallingConfig
+    functionDeclarations functionResponse function_call function_declarations function_response functions
+    generationConfig id image image_url images inlineData input inputSchema input_schema instructions is_error json
+    messages model name output outputConfig output_config output_format parallel_tool_calls parameters
+    parametersJsonSchema parts previous_interaction_id previous_response_id prompt prompt_cache_key
+    prompt_cache_options provider reasoning reasoningContent reasoningText reasoning_content reasoning_effort response
+    responseSchema response_format result service_tier session_id signature source speed status strict summary system
+    systemInstruction system_instruction text thinking thinkingConfig thoughtSignature thread tier title toolChoice
+    toolConfig toolResult toolSpec toolUse toolUseId tool_call_id tool_calls tool_choice tool_use_id tools ttl type
+    url url_path user user_id verbosity x-grok-conv-id
 """
 _MODEL_WORDS = """
     base chat chatgpt claude coder codestral codex command davinci deepseek devstral distill exp fable fast flash ft
@@ -28,8 +29,9 @@ _HOST_WORDS = """
     studio together unknown vertex xai zai
 """
 _VALUE_WORDS = """
-    cache changed compacted comparison context effort format found high hit input key low message messages minimal miss
-    model none not previous prompt reasoning response service system text tier tools unavailable verbosity xhigh
+    batch cache changed compacted comparison context effort flex format found high hit input key low message messages
+    minimal miss model none not previous priority prompt reasoning response service system text tier tools unavailable
+    verbosity xhigh
 """
 _FIELDS = frozenset(_FIELD_NAMES.split())
 _WORDS = frozenset(f"{_MODEL_WORDS} {_HOST_WORDS} {_VALUE_WORDS}".split())

@@ -42,7 +42,7 @@ class Breakpoints(VerticalScroll):
 
 def _entry(verdict: Verdict, point: Breakpoint) -> tuple[str, str]:
     """Who wrote the entry, and when it expires unless it is read again."""
-    if point.state == "too_short" or point.denied:
+    if point.state in ("too_short", "over_limit") or point.denied:
         return "–", "–"
     source, start = verdict.reading.source, verdict.request.start
     was_read = point.state == "read"

@@ -1,14 +1,12 @@
 """Usage and prices."""
 
 import json
-from datetime import UTC, datetime
 
 import pytest
-from genai_prices.data_snapshot import get_snapshot
 
-from inspector.costs.schedules import prices_at, schedule_for
 from inspector.logs.exchange import Doubt
 from inspector.logs.replies import read_reply
+from samples.providers import MARKER
 from tests.making import (
     ANTHROPIC,
     HANDBOOK,
@@ -21,6 +19,7 @@ from tests.making import (
     openai_bill,
     openai_chat,
     report,
+    text,
 )
 
 
@@ -82,21 +81,6 @@ def test_the_price_is_that_of_the_requests_date():
     assert [cost(chat(1), bill, timestamp=day) for day in ("2026-03-01", "2026-04-01")] == pytest.approx([1.8, 0.9])
 
 
-@pytest.mark.parametrize(
-    ("price_list", "model"),
-    [("deepseek", "deepseek-v4-flash"), ("openai", "gpt-5.6-sol"), ("google", "gemini-2.5-pro")],
-)
-def test_a_kept_schedule_agrees_with_the_library(price_list, model):
-    listed = get_snapshot().find_provider_model(model, None, price_list, None)[1]
-    assert schedule_for(price_list, [model]) == schedule_for(price_list, [model])
-    for context in ({}, {"processing": "batch"}, {"service_tier": "priority"}):
-        for when in (datetime(2026, month, 20, hour, tzinfo=UTC) for month in (1, 8, 9, 12) for hour in (0, 1, 4, 7)):
-            expected = listed.get_prices(when, context).input_mtok
-            assert prices_at(schedule_for(price_list, [model]), when, context)[0][0][1] == float(
-                getattr(expected, "base", expected)
-            )
-
-
 def test_lost_savings_are_the_rate_paid_less_the_read_rate():
     result = last([call(9 * n, chat(1, f"User {n}\n"), claude_bill(0, 20_000)) for n in (1, 2)])
     assert result["lost_usd"] == pytest.approx(result["lost_tokens"] * (3.75 - 0.3) / 1e6)
@@ -140,3 +124,62 @@ def test_usage_that_is_silent_about_the_cache_is_no_miss():
         for n in (1, 2)
     ]
     assert (last(log)["outcome"], last(log)["is_predicted"]) == ("hit", True)
+
+
+def plain(tokens, **more):
+    return claude_bill(0, 0, tokens, **more)
+
+
+def test_a_compaction_and_an_advisor_are_billed_on_top_and_the_advisor_at_its_own_rate():
+    own, other = plain(1000)["usage"] | {"type": "message"}, plain(10_000)["usage"]
+    passes = [other | {"type": "compaction"}, other | {"type": "advisor_message", "model": "claude-opus-4-7"}, own]
+    result = report([call(0, chat(1), plain(1000, iterations=passes))])["summary"]
+    assert (result["cost_usd"], result["uncached_usd"]) == pytest.approx(
+        ((1000 * 3 + 10_000 * 3 + 10_000 * 5) / 1e6,) * 2
+    )
+
+
+def test_passes_that_only_add_up_to_a_long_context_do_not_pay_its_rate():
+    passes = [plain(150_000)["usage"] | {"type": "message"}] * 2
+    assert cost(chat(1, model="claude-sonnet-4-5"), plain(300_000, iterations=passes)) == pytest.approx(0.9)
+
+
+@pytest.mark.parametrize(("newest", "rate"), [(HOUR, 6), (MARKER, 5.93)], ids=["all", "the system prompt"])
+def test_writes_without_a_split_have_the_ttl_of_their_markers(newest, rate):
+    body = chat(1, marker=newest) | {"system": [text(HANDBOOK, HOUR)]}
+    assert cost(body, claude_bill(0, 8000, 0)) == pytest.approx(8000 * rate / 1e6, rel=0.01)
+
+
+GEMINI = "https://generativelanguage.googleapis.com/v1beta/models/gemini-2.5-flash:generateContent"
+NOVA = "https://bedrock-runtime.us-east-1.amazonaws.com/model/us.amazon.nova-2-lite-v1%3A0/converse"
+VERTEX = "https://aiplatform.googleapis.com/v1/projects/a/locations/{}/publishers/anthropic/models/claude-sonnet-4-6:rawPredict"
+
+
+@pytest.mark.parametrize(
+    ("model", "url", "other_url", "other_usage", "times"),
+    [
+        ("gemini-2.5-flash", GEMINI, GEMINI, {"serviceTier": "flex"}, 0.5),
+        ("gemini-2.5-flash", GEMINI, GEMINI, {"trafficType": "ON_DEMAND_PRIORITY"}, 1.8),
+        ("gemini-2.5-flash", GEMINI, GEMINI, {"trafficType": "ON_DEMAND"}, 1),
+        ("", NOVA, NOVA, {"serviceTier": {"type": "priority"}}, 1.75),
+        ("gpt-5.4", OPENAI, OPENAI, {"service_tier": "flex"}, 0.5),
+        ("claude-sonnet-4-6", ANTHROPIC, ANTHROPIC, {"inference_geo": "us"}, 1.1),
+        ("claude-opus-5-5", ANTHROPIC, ANTHROPIC, {"inference_geo": "us"}, 1.1),
+        ("claude-sonnet-4-5", ANTHROPIC, ANTHROPIC, {"inference_geo": "us"}, 1),
+        ("claude-sonnet-4-6", ANTHROPIC, ANTHROPIC, {"inference_geo": "not_available"}, 1),
+        ("", VERTEX.format("global"), VERTEX.format("us-east5"), {}, 1.1),
+        ("gpt-5.4", OPENAI, OPENAI.replace("api.", "eu.api."), {}, 1.1),
+        ("gpt-4o", OPENAI, OPENAI.replace("api.", "eu.api."), {}, 1),
+    ],
+)
+def test_tiers_and_regions(model, url, other_url, other_usage, times):
+    body = chat(1, model=model)
+    assert cost(body, plain(1000, **other_usage), other_url) == pytest.approx(times * cost(body, plain(1000), url))
+
+
+@pytest.mark.parametrize(
+    ("host", "model"),
+    [("api.minimax.io", "MiniMax-M3"), ("api.together.ai", "openai/gpt-oss-120b"), ("open.bigmodel.cn", "glm-5.2")],
+)
+def test_the_price_library_knows_hosts_that_the_rules_do_not(host, model):
+    assert cost(openai_chat(1, model=model), openai_bill(1000, 0), f"https://{host}/v1/chat/completions") > 0

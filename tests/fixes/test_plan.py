@@ -237,7 +237,7 @@ def test_a_fifth_breakpoint_replaces_the_one_that_protects_least(assert_forecast
 
     broken, mended = (calls(*(body(n, mended) for n in range(1, 9))) for mended in (False, True))
     assert_forecast(broken, mended, ["add_breakpoint"])
-    assert "A request can have 4" in report(broken)["plan"][0]["change"]
+    assert "To stay within 4" in report(broken)["plan"][0]["change"]
 
 
 def test_a_message_that_holds_the_current_state_is_moved_out_of_the_history(assert_forecast):

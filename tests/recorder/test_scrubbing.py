@@ -90,6 +90,15 @@ def test_an_error_that_quotes_the_path_or_an_unknown_header(tmp_path):
     assert record["response"] == "Cannot POST /[credential]/v1 as [credential]"
 
 
+def test_routing_headers_are_kept_and_no_other(tmp_path):
+    headers = {"X-Session-Affinity": "a", "x-session-token": "b", "x-tenant": f"sk-{RANDOM}", "x-odd": "c"}
+    assert logged(tmp_path, (HOST, headers, BODY, {}))["request_headers"] == {"x-session-affinity": "a"}
+
+
+def test_a_model_call_in_an_unknown_dialect_is_logged(tmp_path):
+    assert logged(tmp_path, (HOST, {}, {"dialogue": "Hi"}, {}))["request"] == {"dialogue": "Hi"}
+
+
 def test_harmless_fields_and_odd_bytes_in_a_header_lose_nothing(tmp_path):
     body = BODY | {"prompt_cache_key": RANDOM, "metadata": {"page": "https://host.example/watch?v=1"}}
     headers = {"session-id": RANDOM, "x-api-key": f"caf\udce9{RANDOM[::-1]}", "anthropic-beta": "caf\udce9"}

@@ -1,6 +1,8 @@
 """What the caches share that write entries only at breakpoints."""
 
 from bisect import bisect_right
+from dataclasses import replace
+from functools import cache
 from typing import ClassVar
 
 from inspector.caches import margins
@@ -8,11 +10,12 @@ from inspector.caches.entries import Cause, Entry, Found, Lookup, Mark, expiry
 from inspector.caches.scheme import Call, Kept, Marks, Scheme, Use
 from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Prompt, Request
+from inspector.rules.model import Rules, Ttl
 from inspector.tokens.passages import PassageStore
 
 
 class BreakpointCache(Scheme):
-    most_breakpoints: ClassVar[int] = 4
+    takes_breakpoints: ClassVar[bool] = True
     bills_writes: ClassVar[bool] = True
     can_lose: ClassVar[bool] = True
 
@@ -34,10 +37,35 @@ class BreakpointCache(Scheme):
         return call._replace(marks=tuple(Mark(at, ttl, automatic=True) for at in positions), inferred_marks=True)
 
     @classmethod
-    def fitted(cls, prompt: Prompt, marks: Marks) -> Marks:
+    def as_billed(cls, call: Call, billed: Tokens, splits_writes: bool) -> tuple[Call, Tokens]:
+        """Usage that splits its writes by TTL outranks the markers. Otherwise the markers say how it splits."""
+        if not billed.write or not any([mark.ttl.long for mark in call.marks]):  # noqa: C419
+            return call, billed
+        ends, scale = call.prompt.ends, billed.input / call.prompt.tokens
+        long_ends = [ends[mark.position] for mark in call.marks if mark.ttl.long]
+        if not splits_writes:
+            size = round(long_ends[-1] * scale)
+            long_write = (
+                billed.write if call.marks[-1].ttl.long else (size - billed.read) * (size >= call.request.rules.minimum)
+            )
+            return call, billed._replace(long_write=min(max(long_write, 0), billed.write))
+        if billed.long_write == billed.write or not call.marks[-1].ttl.long:
+            return call, billed
+        # What was read keeps the TTL that it had, so no mark in front of the write is judged.
+        held = billed.read + billed.long_write
+        last_long = min([0, *long_ends[:-1]], key=lambda end: abs(end * scale - held))
+        short = call.request.rules.ttls[0]
+        marks = [
+            mark._replace(ttl=_in_place_of(short, mark.ttl)) if ends[mark.position] > last_long else mark
+            for mark in call.marks
+        ]
+        return call.with_marks(tuple(marks)), billed
+
+    @classmethod
+    def fitted(cls, prompt: Prompt, marks: Marks, rules: Rules) -> Marks:
         """Past the limit, those go that stand closest behind another, since they protect the least."""
         kept = list(marks)
-        while len(kept) > cls.most_breakpoints:
+        while len(kept) > rules.most_breakpoints:
             ends = [0, *(prompt.ends[mark.position] for mark in kept)]
             del kept[min(range(len(kept) - 1), key=lambda index: ends[index + 1] - ends[index])]
         return tuple(kept)
@@ -45,7 +73,7 @@ class BreakpointCache(Scheme):
     @classmethod
     def readable_end(cls, call: Call, least: float, shared: float) -> float:
         ends = call.prompt.ends
-        for mark in reversed(call.marks):
+        for mark in reversed(call.written_marks):
             if least <= ends[mark.position] <= shared + 0.5:
                 return ends[mark.position]
         return 0
@@ -117,7 +145,7 @@ class BreakpointCache(Scheme):
         position = bisect_right(ends, use.reach) - 1
         if position and ends[position] == use.reach and (source := entries.get(keys[position])):
             entries[keys[position]] = _refreshed(source, request, sizes.get(use.reach))
-        for at, ttl, _ in call.marks:
+        for at, ttl, _ in call.written_marks:
             end, key = ends[at], keys[at]
             if not use.least <= end <= use.stored:
                 continue
@@ -176,6 +204,11 @@ def fee_ends(call: Call, use: Use) -> tuple[float, float]:
             if ttl.long:
                 long_written = end
     return written, long_written
+
+
+@cache
+def _in_place_of(short: Ttl, asked: Ttl) -> Ttl:
+    return replace(short, instead_of=asked.name) if asked.long else asked
 
 
 def _reports_writes(request: Request) -> bool:

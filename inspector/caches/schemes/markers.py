@@ -53,5 +53,5 @@ class MarkerCache(BreakpointCache):
 
 @lru_cache(maxsize=4096)
 def _marks(asked: Asked, rules: Rules, field: str) -> Marks:
-    named = {marker.position: marker.ttl or asked.ttl for marker in asked.markers if marker.field == field}
+    named = {position: ttl or asked.ttl for position, ttl in asked.read_as(field, rules.converts_markers)}
     return tuple(Mark(position, rules.ttl(ttl)) for position, ttl in named.items())

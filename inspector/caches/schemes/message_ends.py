@@ -7,7 +7,7 @@ from inspector.caches.scheme import Call, Marks
 from inspector.caches.schemes.breakpoints import BreakpointCache
 from inspector.logs.exchange import Json
 from inspector.prompts.model import Block, Prompt, Request
-from inspector.rules.model import Ttl
+from inspector.rules.model import Rules, Ttl
 
 _FIELD = "prompt_cache_breakpoint"
 _OPTIONS = "prompt_cache_options"
@@ -17,20 +17,20 @@ class MessageEndCache(BreakpointCache):
     @classmethod
     def breakpoints(cls, request: Request, prompt: Prompt) -> Marks:
         asked, rules = prompt.asked, request.rules
-        marks = {at: Mark(at, rules.ttl(ttl or asked.ttl)) for at, field, ttl in asked.markers if field == _FIELD}
+        marks = {at: Mark(at, rules.ttl(ttl or asked.ttl)) for at, ttl in asked.read_as(_FIELD, rules.converts_markers)}
         if not asked.explicit_only and (last := _last_message_end(prompt.blocks)):
             marks[last] = Mark(last, marks[last].ttl if last in marks else rules.ttl(asked.ttl), automatic=True)
         return tuple(marks[at] for at in sorted(marks))
 
     @classmethod
-    def fitted(cls, prompt: Prompt, marks: Marks) -> Marks:
+    def fitted(cls, prompt: Prompt, marks: Marks, rules: Rules) -> Marks:
         """The provider's own breakpoint follows the end of the prompt, so the place that it left has to be marked."""
         automatic, last = next((mark for mark in marks if mark.automatic), None), _last_message_end(prompt.blocks)
         if automatic and last and automatic.position != last:
             placed = {mark.position: Mark(mark.position, mark.ttl) for mark in marks}
             placed[last] = automatic._replace(position=last)
             marks = tuple(placed[at] for at in sorted(placed))
-        return super().fitted(prompt, marks)
+        return super().fitted(prompt, marks, rules)
 
     @classmethod
     def marker(cls, request: Request, ttl: Ttl | None = None) -> Json:

@@ -33,7 +33,7 @@ class PrefixCache(Scheme):
         return (Mark(len(prompt.blocks), request.rules.ttl(prompt.asked.ttl), automatic=True),) if prompt.blocks else ()
 
     @classmethod
-    def fitted(cls, prompt: Prompt, marks: Marks) -> Marks:
+    def fitted(cls, prompt: Prompt, marks: Marks, rules: Rules) -> Marks:
         return tuple(Mark(len(prompt.blocks), mark.ttl, automatic=True) for mark in marks[-1:])
 
     @classmethod

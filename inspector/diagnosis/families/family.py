@@ -48,6 +48,7 @@ class Family:
                 line.strip()
                 for block in prompt.blocks[prompt.tools_end : prompt.system_end]
                 for line in self._lines(block)
+                if block.role != "tools"
             ]
             for prompt in systems.values()
         )

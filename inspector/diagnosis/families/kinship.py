@@ -52,8 +52,9 @@ class Kinship:
         number = self._numbers.get(key := prompt.digests[:end])
         if number is None:
             number = self._numbers[key] = len(self.heads)
-            tool_bytes = prompt.ends[prompt.tools_end] * _BYTES_PER_TOKEN
-            self.heads.append(Head(self._tool_names(prompt), tool_bytes, prompt.blocks[prompt.tools_end : end]))
+            tool_bytes = (prompt.ends[prompt.tools.stop] - prompt.ends[prompt.tools.start]) * _BYTES_PER_TOKEN
+            instructions = tuple([block for block in prompt.blocks[prompt.tools_end : end] if block.role != "tools"])
+            self.heads.append(Head(self._tool_names(prompt), tool_bytes, instructions))
             self._join_by_text(number)
             self._join_by_frame(number, self.heads[number].tools)
         return number
@@ -64,9 +65,11 @@ class Kinship:
             self._join_by_frame(head, _CHANGING_TOOLS)
 
     def _tool_names(self, prompt: Prompt) -> frozenset[str]:
-        key = prompt.digests[: prompt.tools_end]
+        key = prompt.tool_digests
         if key not in self._toolsets:
-            self._toolsets[key] = frozenset(block_label(self._store, tool) for tool in prompt.blocks[: len(key)])
+            self._toolsets[key] = frozenset(
+                block_label(self._store, tool) for tool in map(prompt.blocks.__getitem__, prompt.tools)
+            )
         return self._toolsets[key]
 
     def _join_by_text(self, number: int) -> None:

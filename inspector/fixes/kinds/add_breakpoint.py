@@ -12,7 +12,7 @@ from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
 from inspector.diagnosis.voice import Voice
 from inspector.fixes import showing
-from inspector.fixes.case import Case
+from inspector.fixes.case import Case, places_its_own
 from inspector.fixes.editing import shifted, with_front, with_mark
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.prompts.model import Block
@@ -23,9 +23,10 @@ def propose(case: Case) -> Iterator[Fix]:
         return
     for pattern in case.open_patterns((Cause.LOOKBACK,)):
         yield ReachBack(case, pattern)
-    unmarked = case.open_patterns((Cause.NO_BREAKPOINT,), (Spot.ANYWHERE,))
+    unmarked = case.open_patterns((Cause.NO_BREAKPOINT, Cause.DISABLED), (Spot.ANYWHERE,))
     # A breakpoint in front of a change wins back less than mending it, but can be all that pays.
-    changed = sorted(case.open_patterns((Cause.CHANGED,)), key=lambda pattern: -pattern.lost_tokens)
+    changed = [item for item in case.open_patterns((Cause.CHANGED,)) if case.example(item)[1].difference]
+    changed.sort(key=lambda pattern: -pattern.lost_tokens)
     if not (patterns := unmarked or changed[:1]):
         return
     in_conversations = bool(case.family.turns)
@@ -43,7 +44,7 @@ def _trailing_blocks(case: Case, patterns: Sequence[Pattern]) -> set[int]:
     in_starts: Counter[int] = Counter()
     for verdict, hurdle in [item for pattern in patterns for item in case.hurdles(pattern)]:
         turn, prompt = case.family.turns.get(verdict.number), verdict.reading.call.prompt
-        if hurdle.shared_end and turn:
+        if turn and (hurdle.shared_end or hurdle.cause == Cause.DISABLED):
             in_turns[turn.dropped] += 1
         elif hurdle.shared_end and not hurdle.shared_end.inside and hurdle.shared_end.block >= prompt.system_end:
             in_starts[len(prompt.blocks) - hurdle.shared_end.block - 1] += 1
@@ -52,10 +53,6 @@ def _trailing_blocks(case: Case, patterns: Sequence[Pattern]) -> set[int]:
             if hurdle.difference.old_blocks.start >= newest_turn(earlier)[0]:
                 in_turns[len(earlier.blocks) - hurdle.difference.old_blocks.start] += 1
     return {count for counts in (in_turns, in_starts) for count, _ in counts.most_common(1)}
-
-
-def _places_its_own(call: Call) -> bool:
-    return bool(call.scheme.most_breakpoints) and not call.inferred_marks
 
 
 class AddBreakpoint(Fix):
@@ -71,7 +68,7 @@ class AddBreakpoint(Fix):
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         if self._last and self._marked(example := self._example(), False) is example:
             return list(calls)  # the breakpoint is there already, so this would only drop others
-        return [self._marked(call, self._last) if _places_its_own(call) else call for call in calls]
+        return [self._marked(call, self._last) if places_its_own(call) else call for call in calls]
 
     def _marked(self, call: Call, last: bool) -> Call:
         raise NotImplementedError
@@ -79,18 +76,23 @@ class AddBreakpoint(Fix):
     def _advice(self, voice: Voice, call: Call, index: int, splits: bool, title: str, change: str) -> Advice:
         path, scheme = call.prompt.path(index), call.scheme
         behind = [mark for mark in call.marks if mark.position > index + (not splits)]
+        is_there = not splits and any(mark.position == index + 1 for mark in call.marks)
+        most = call.request.rules.most_breakpoints
+        if is_there and len(call.marks) > most:
+            title = f"leave room for the breakpoint at {voice.path(path)}"
+            change = f"The breakpoint on {voice.path(path)} is not written, since only the latest {most} are."
         if self._last and behind:
             automatic = any(mark.automatic for mark in behind)
             change += " Remove the breakpoints behind it, which nothing reads"
             if automatic and scheme.only_explicit():
-                change += f", by sending {showing.inline(scheme.only_explicit(), voice)}"
+                change += f", and send {showing.inline(scheme.only_explicit(), voice)}"
             elif automatic:
                 change += f", the top-level {showing.marker_name(call, voice)} included"
             change += "."
-        elif displaced := set(call.marks) - set(with_mark(call, index + 1).marks):
-            least_useful = voice.path(call.prompt.path(min(displaced).position - 1))
-            change += f" A request can have {scheme.most_breakpoints}, so remove the one on {least_useful}."
-        if index < call.prompt.tools_end:
+        elif displaced := sorted(set(call.marks) - set(with_mark(call, index + 1).marks)):
+            least_useful = " and ".join(voice.path(call.prompt.path(mark.position - 1)) for mark in displaced)
+            change += f" To stay within {most} breakpoints, remove the one on {least_useful}."
+        if index < call.prompt.tools_end or is_there:
             return Advice(title, path, change)
         text = showing.opening(self.case.diagnosis.store, call, index, voice)
         rest = [showing.shown(call, index, "…the text that varies", False)] * splits
@@ -99,7 +101,7 @@ class AddBreakpoint(Fix):
 
     def _example(self) -> Call:
         """One that lacks the breakpoint, if any does."""
-        calls = self.case.example(self.patterns[0])[0].reading.call, *filter(_places_its_own, self.case.calls)
+        calls = self.case.example(self.patterns[0])[0].reading.call, *filter(places_its_own, self.case.calls)
         return next((call for call in calls if self._marked(call, False) is not call), calls[0])
 
 

@@ -64,7 +64,9 @@ class BestLayout(Fix):
             f"Order the prompt from the most widely shared text to the least. In {voice.path(path)}, {what} {whose}: "
             "send it, with any lines that vary with it, behind the shared text."
         )
-        has_marks = bool(call.scheme.most_breakpoints and call.marks)
+        if call.prompt.tools and not call.prompt.tools_end:
+            change += " This host puts the tools behind the system prompt, so that means in the first message."
+        has_marks = bool(call.scheme.takes_breakpoints and call.marks)
         if has_marks:
             change += f" Put {showing.marker_name(call, voice)} on the block in front of it"
             change += ", and on its own." if self._marks_groups else "."
@@ -83,7 +85,7 @@ class BestLayout(Fix):
         if (found := self._rearranged[front]) is None:
             return call
         marks = []
-        if call.scheme.most_breakpoints and call.marks:
+        if call.scheme.takes_breakpoints and call.marks:
             wanted = {found.shared_end, found.group_end * self._marks_groups} - {0}
             marks = [new_mark(call, prompt.system_end)._replace(position=first + position) for position in wanted]
         for mark in call.marks:
@@ -113,6 +115,7 @@ class BestLayout(Fix):
         order: list[tuple[int, str, Piece]] = []
         for at in range(len(staying) + 1):
             role = order[-1][1] if order and at > start else pieces[start][1].block.role
+            role = "user" if role == "tools" else role
             order += [(0, role, piece) for piece in arrivals.get(at, ())]
             order += [(home, piece.block.role, piece) for home, piece in staying[at : at + 1]]
         if [item[2] for item in order] == [piece for _, piece in pieces]:
@@ -148,6 +151,6 @@ def _destination(staying: list[Piece], start: int, piece: Piece) -> int:
         block, stretch = staying[at]
         if _narrowness(staying[at]) >= _narrowness(piece) or block.role == "assistant":
             break
-        if block.role == piece.block.role or stretch.tokens >= LEAST_MOVE:
+        if block.role in (piece.block.role, "tools") or stretch.tokens >= LEAST_MOVE:
             destination = at + 1
     return destination

@@ -60,7 +60,7 @@ class DropBreakpoint(Fix):
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         kept = self._kept
         return [
-            call.with_marks(call.marks[:kept]) if call.scheme.most_breakpoints and len(call.marks) > kept else call
+            call.with_marks(call.marks[:kept]) if call.scheme.takes_breakpoints and len(call.marks) > kept else call
             for call in calls
         ]
 

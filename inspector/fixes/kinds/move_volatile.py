@@ -95,7 +95,7 @@ def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
     verdict, named = case.example(pattern)[0], case.named(pattern)
     call, path, line = verdict.reading.call, named.place.path.removesuffix(".text"), named.line
     what = what_varies(named, voice)
-    if not call.scheme.most_breakpoints:
+    if not call.scheme.takes_breakpoints:
         where = "at the very end of the prompt."
     elif call.marks and call.marks[-1].automatic and verdict.continues:
         marker = showing.marker_name(call, voice)
@@ -107,7 +107,7 @@ def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
     change = f"Take {what} out of {voice.path(path)}, with any lines that vary with it, and send it {where}"
     change += " Leave it out of the history." * verdict.continues
     index, text = named.place.block, voice.sample(line)
-    is_marked = bool(call.scheme.most_breakpoints and verdict.continues and call.marks)
+    is_marked = bool(call.scheme.takes_breakpoints and verdict.continues and call.marks)
     before = showing.body(call, showing.shown(call, index, f"…{text}\n…"))
     newest = showing.at_the_end(call, showing.MORE, is_marked)
     after = showing.body(call, showing.shown(call, index, showing.MORE), newest, showing.at_the_end(call, text))

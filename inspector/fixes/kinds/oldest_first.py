@@ -46,7 +46,7 @@ class OldestFirst(Fix):
         verdict = self.case.example(self.patterns[0])[0]
         call, turn = verdict.reading.call, self.case.family.turns[verdict.number]
         index = len(call.prompt.blocks) - turn.added - 1
-        path, has_marks = call.prompt.path(index), bool(call.scheme.most_breakpoints)
+        path, has_marks = call.prompt.path(index), call.scheme.takes_breakpoints
         change = f"{voice.path(path)} has its newest lines first. Send them oldest first, and add new ones at the end"
         change += f", as a block of their own with {showing.marker_name(call, voice)}." if has_marks else "."
         before = showing.body(call, showing.shown(call, index, "…newest lines\n…older lines"))

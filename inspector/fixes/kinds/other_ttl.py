@@ -54,6 +54,13 @@ class OtherTtl(Fix):
         why = "it costs less than the rewrites it prevents" if self._index else "the longer one does not repay its fee"
         where = "the breakpoints in the tools and the system prompt of " * self._opening_only
         change = f"Ask for the {voice.name(new.name)} TTL on {where}these requests: over this log's gaps {why}."
+        if self._index and any(mark.ttl.instead_of for one in self.case.calls for mark in one.marks):
+            change = (
+                f"These requests ask for the {voice.name(new.name)} TTL but are billed for "
+                f"{voice.name(old.name)}, so a "
+                "gateway or a proxy drops it on the way. Update or configure that, or call the provider directly."
+            )
+            return Advice(f"make the {voice.name(new.name)} TTL reach the provider", None, change)
         position = call.marks[0 if self._opening_only else -1].position if call.marks else 0
         path = call.prompt.path(position - 1) if position and call.request.prompt else None
         return Advice(f"use the {voice.name(new.name)} TTL", path, change, _asking(call, old), _asking(call, new))

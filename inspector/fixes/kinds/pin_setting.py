@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
 from inspector.caches.scheme import Call
-from inspector.diagnosis.patterns import Pattern
+from inspector.diagnosis.patterns import Pattern, setting_value
+from inspector.diagnosis.verdict import Spot
 from inspector.diagnosis.voice import Voice
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
@@ -15,7 +16,7 @@ from inspector.prompts.settings import MODEL, PLATFORM, make_settings
 
 
 def propose(case: Case) -> Iterator[Fix]:
-    for pattern in case.open_patterns((Cause.SETTING_CHANGED, Cause.REROUTED)):
+    for pattern in case.open_patterns((Cause.SETTING_CHANGED, Cause.REROUTED), (Spot.SETTING,)):
         yield (PinModel if pattern.key.site.name in (MODEL, PLATFORM) else PinSetting)(case, pattern)
 
 
@@ -28,7 +29,14 @@ class PinSetting(Fix):
         change = case.example(pattern)[1].setting
         assert change is not None
         self._change = change
-        self.lifts = frozenset(() if change.certain else pattern.requests)
+        # A value that every request has to itself is not one that keeps conversations or tenants apart.
+        values = {setting_value(call.prompt, change.name) for call in case.calls}
+        row = change.setting.row
+        self._keeps_apart = bool(row and row.per_conversation) and (
+            bool(case.family.turns) or len(values) < len(case.calls)
+        )
+        if row and row.routes and row.remedy and not case.family.turns:
+            self._keeps_apart = False
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         name, mended = self._change.name, []
@@ -48,16 +56,22 @@ class PinSetting(Fix):
 
     def advice(self, voice: Voice) -> Advice:
         path = voice.path(self._change.path)
-        if self.patterns[0].key.cause == Cause.REROUTED:
-            change = f"Pin one host; on OpenRouter, send a {voice.name('session_id')}, or name a single provider."
-        elif self._change.certain:
-            change = f"Send the same {path} on all of these requests, or leave it out."
+        row = self._change.setting.row
+        if row and row.remedy:
+            change = row.remedy
+        elif row and row.per_conversation:
+            change = f"Send the same {path} throughout a conversation, and for all requests that may share a cache."
         else:
-            change = f"Try sending the same {path} on all of these requests; the saving assumes that it is the cause."
+            change = f"Send the same {path} on all of these requests, or leave it out."
+        change += " The saving assumes that it is the cause." * self._change.setting.learnt
         return Advice(f"pin {path}", self._change.path, change)
 
     def _first(self, call: Call) -> Call:
-        return self.case.calls[0]
+        return self._opener(call) if self._keeps_apart else self.case.calls[0]
+
+    def _opener(self, call: Call) -> Call:
+        diagnosis = self.case.diagnosis
+        return diagnosis[diagnosis[call.request.number].conversation].reading.call
 
 
 class PinModel(PinSetting):
@@ -76,5 +90,4 @@ class PinModel(PinSetting):
         return Advice(f"keep each conversation on one {what}", self._change.path, change)
 
     def _first(self, call: Call) -> Call:
-        diagnosis = self.case.diagnosis
-        return diagnosis[diagnosis[call.request.number].conversation].reading.call
+        return self._opener(call)

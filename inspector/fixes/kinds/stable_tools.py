@@ -40,12 +40,12 @@ class StableTools(Fix):
             self.name = "move_volatile"
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        lists = {call.prompt.digests[: call.prompt.tools_end]: call for call in calls}
+        lists = {call.prompt.tool_digests: call for call in calls}
         names: dict[int, str] = {}
         bare: dict[int, Block] = {}
         first: dict[str, int] = {}
         for call in lists.values():
-            for index, tool in enumerate(call.prompt.blocks[: call.prompt.tools_end]):
+            for index, tool in enumerate(_tools_of(call)):
                 if tool.digest not in names:
                     names[tool.digest] = name = block_label(self.case.diagnosis.store, tool)
                     bare[tool.digest] = _resized(tool, -call.request.rules.toolset_tokens * (index == 0))
@@ -60,8 +60,7 @@ class StableTools(Fix):
         mended = {digests: stable(digests, call) for digests, call in lists.items()}
         same = {digests for digests, tools in mended.items() if digests == tuple(tool.digest for tool in tools)}
         return [
-            call if (digests := call.prompt.digests[: call.prompt.tools_end]) in same else _with(call, mended[digests])
-            for call in calls
+            call if (digests := call.prompt.tool_digests) in same else _with(call, mended[digests]) for call in calls
         ]
 
     def advice(self, voice: Voice) -> Advice:
@@ -81,8 +80,7 @@ class StableTools(Fix):
 
 
 def _names_differ(case: Case) -> bool:
-    lists = {call.prompt.digests[: call.prompt.tools_end]: call.prompt for call in case.calls}.values()
-    tools = [prompt.blocks[: prompt.tools_end] for prompt in lists]
+    tools = map(_tools_of, {call.prompt.tool_digests: call for call in case.calls}.values())
     return len({frozenset(block_label(case.diagnosis.store, tool) for tool in own) for own in tools}) > 1
 
 
@@ -92,8 +90,14 @@ def _resized(tool: Block, tokens: int) -> Block:
     return tool
 
 
+def _tools_of(call: Call) -> tuple[Block, ...]:
+    return call.prompt.blocks[call.prompt.tools.start : call.prompt.tools.stop]
+
+
 def _with(call: Call, tools: tuple[Block, ...]) -> Call:
-    prompt = call.prompt
-    more = len(tools) - prompt.tools_end
-    marks = [shifted(mark, more * (mark.position >= prompt.tools_end)) for mark in call.marks]
-    return with_blocks(call, tools + prompt.blocks[prompt.tools_end :], len(tools), prompt.system_end + more, marks)
+    prompt, follow = call.prompt, call.request.rules.tools_follow_system and not call.prompt.tools_end
+    old = prompt.tools or range(prompt.system_end * follow, prompt.system_end * follow)
+    more = len(tools) - len(old)
+    marks = [shifted(mark, more * (mark.position >= old.stop)) for mark in call.marks]
+    blocks = prompt.blocks[: old.start] + tools + prompt.blocks[old.stop :]
+    return with_blocks(call, blocks, 0 if follow else len(tools), prompt.system_end + more, marks)

@@ -6,7 +6,7 @@ import warnings
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, RecordError
-from inspector.logs.values import header, string, well_formed
+from inspector.logs.values import string, well_formed
 
 _OPTIONS = "Request options: "
 _OWN_LINE = re.compile(r"anthropic\._base_client|httpx2?\b|httpcore|HTTP (?:Request|Response):")
@@ -54,8 +54,8 @@ def _exchange(options: str, start: float | None) -> Exchange | None:
     body = (fields.get("json_data") or {}) | (fields.get("extra_json") or {})
     if not is_request_body(body):
         return None
-    betas = header(fields.get("headers"), "anthropic-beta")
-    return Exchange(body, url=string(fields.get("url")), start=start, betas=betas)
+    headers = fields.get("headers")
+    return Exchange(body, url=string(fields.get("url")), start=start, headers=headers)
 
 
 class _WithoutObjects(ast.NodeTransformer):

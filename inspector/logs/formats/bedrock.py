@@ -19,12 +19,14 @@ def recognises(record: Json) -> bool:
 def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
     sent = mapping(record.get("input"))
     body = mapping(sent.get("inputBodyJson"))
-    # A large body goes to S3 and leaves its usage behind.
-    if (body and not is_request_body(body)) or "embed" in string(record.get("modelId")):
+    if "embed" in string(record.get("modelId")) or (
+        body and "inputTokenCount" not in sent and not is_request_body(body)
+    ):
         return
+    # A large body goes to S3 and leaves its usage behind. So does, in effect, one in a model's own dialect.
     reply = read_reply(mapping(record.get("output")).get("outputBodyJson"))
     yield Exchange(
-        body=body or None,
+        body=body if is_request_body(body) else None,
         reply=replace(reply, usage=reply.usage or read_usage(sent), is_error=bool(record.get("errorCode"))),
         start=moment(record.get("timestamp")),
         account=string(record.get("accountId")),

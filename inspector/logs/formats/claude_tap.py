@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from inspector.logs.endpoints import is_request_body
+from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import Exchange, Json, RecordError
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment, shifted
-from inspector.logs.values import header, mapping, status_code, string
+from inspector.logs.values import mapping, status_code, string
 
 _COMPACT = "__claude_tap_compact_trace__"
 _REFERENCE = "__claude_tap_blob_ref__"
@@ -29,9 +29,10 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
             yield RecordError("a call refers to a blob that is not in the export")
 
 
-def _call(record: Json) -> Iterator[Exchange]:
+def _call(record: Json) -> Iterator[Exchange | RecordError]:
     request, response = mapping(record.get("request")), mapping(record.get("response"))
     if not is_request_body(body := mapping(request.get("body"))):
+        yield from filter(None, [why_unreadable(string(request.get("path")), body or request.get("body"))])
         return
     end = moment(record.get("timestamp"))
     reply = read_reply(response.get("body"))
@@ -42,7 +43,7 @@ def _call(record: Json) -> Iterator[Exchange]:
         status=status_code(response.get("status")),
         start=shifted(end, record.get("duration_ms"), -0.001),
         end=end,
-        betas=header(request.get("headers"), "anthropic-beta"),
+        headers=request.get("headers"),
     )
 
 

@@ -3,18 +3,18 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from inspector.logs.endpoints import is_request_body
-from inspector.logs.exchange import Exchange, Json
+from inspector.logs.endpoints import is_request_body, why_unreadable
+from inspector.logs.exchange import Exchange, Json, RecordError
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment
-from inspector.logs.values import first_of, header, mapping, status_code, string
+from inspector.logs.values import first_of, mapping, status_code, string
 
 
 def recognises(record: Json) -> bool:
     return "logged_at" in record and "timestamp" in mapping(record.get("request"))
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
     request, response = mapping(record.get("request")), mapping(record.get("response"))
     if is_request_body(body := mapping(request.get("body"))):
         yield Exchange(
@@ -25,5 +25,7 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
             start=moment(request.get("timestamp")),
             first_byte=moment(response.get("timestamp")),
             end=moment(record.get("logged_at")),
-            betas=header(request.get("headers"), "anthropic-beta"),
+            headers=request.get("headers"),
         )
+    elif error := why_unreadable(string(request.get("url")), body or request.get("body")):
+        yield error

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from inspector.logs.endpoints import is_request_body
+from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import Exchange, Json, RecordError
 from inspector.logs.replies import decoded_body, read_reply
 from inspector.logs.times import moment, shifted
@@ -23,8 +23,7 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
     request, response = mapping(record.get("request")), mapping(record.get("response"))
     sent = _text(mapping(request.get("postData")), request.get("headers"))
     if not is_request_body(body := mapping(sent)):
-        if not body and '"messages"' in sent:
-            yield RecordError("the request body is cut short or is not valid JSON")
+        yield from filter(None, [why_unreadable(string(request.get("url")), body or sent)])
         return
     start = moment(record.get("startedDateTime"))
     timings = mapping(record.get("timings"))
@@ -37,7 +36,7 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
         start=start,
         first_byte=shifted(start, waited or None, 0.001),
         end=shifted(start, record.get("time"), 0.001),
-        betas=header(request.get("headers"), "anthropic-beta"),
+        headers=request.get("headers"),
     )
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from inspector.logs.endpoints import endpoint, is_request_body
+from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json, RecordError, Reply
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment, shifted
-from inspector.logs.values import first_of, header, mapping, status_code, string, unwrap
+from inspector.logs.values import first_of, mapping, status_code, string, unwrap
 
 _WRAPPERS = ("body", "json", "data", "payload", "message", "msg", "extra", "record", "fields", "event", "call")
 _REQUESTS = ("request", "req", "request_body", "requestBody", "request_json", "params", "kwargs", "args", "input")
@@ -21,6 +21,8 @@ _ENDS = ("ended_at", "end_time", "endTime", "endedAt", "end", "finished_at", "co
 _MILLISECONDS = ("duration_ms", "latency_ms", "elapsed_ms", "durationMs", "latencyMs")
 _CALL_IDS = ("request_id", "requestId", "call_id", "req_id")
 _ERRORS = ("error", "exception", "err")
+_URLS = ("url", "endpoint", "uri", "path")
+_BODIES = ("request", "request_body", "requestBody")
 _MOST_DEPTH = 3
 
 
@@ -31,8 +33,8 @@ def recognises(record: Json) -> bool:
 def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
     layers = _layers_down_to_body(record, _MOST_DEPTH)
     if not layers:
-        if reason := _why_no_body(record):
-            yield RecordError(reason)
+        if error := why_unreadable(string(first_of(record, _URLS)), unwrap(first_of(record, _BODIES))):
+            yield error
         elif (call_id := string(first_of(record, _CALL_IDS))) and (reply := _reply(record, _MOST_DEPTH)).usage:
             yield Exchange(None, reply, end=moment(first_of(record, _TIMES)), call_id=call_id)
         return
@@ -48,14 +50,14 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
     yield Exchange(
         body=body,
         reply=replace(reply, is_error=True) if status is None and any(map(around.get, _ERRORS)) else reply,
-        url=string(first_of(around, ("url", "endpoint", "uri", "path"))),
+        url=string(first_of(around, _URLS)),
         status=status,
         start=start,
         first_byte=moment(around.get("first_byte_at")),
         end=moment(first_of(around, _ENDS)) or shifted(start, first_of(around, _MILLISECONDS), 0.001),
         account=string(around.get("account")),
         session=string(first_of(around, ("session", "session_id", "conversation_id"))),
-        betas=header(first_of(around, ("request_headers", "headers")), "anthropic-beta"),
+        headers=first_of(around, ("request_headers", "headers")),
         model=string(first_of(around, ("model", "modelId", "model_id"))),
         call_id=string(first_of(around, _CALL_IDS)),
         batch="custom_id" in around,
@@ -87,13 +89,3 @@ def _reply(layer: Json, depth: int) -> Reply:
     if depth == _MOST_DEPTH:
         return Reply(own.usage) if own.usage else found
     return own if own.usage or found == NO_REPLY else found
-
-
-def _why_no_body(record: Json) -> str:
-    """For a record that is plainly a model call."""
-    request = unwrap(record.get("request"))
-    if isinstance(request, str) and '"messages"' in request:
-        return "the request body is cut short or is not valid JSON"
-    if isinstance(request, dict) and "messages" in request and endpoint(string(record.get("url"))).calls_a_model:
-        return "the request's messages are not a list of messages"
-    return ""

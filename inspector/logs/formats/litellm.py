@@ -11,9 +11,9 @@ from inspector.logs.exchange import Exchange, Gap, Json
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment
 from inspector.logs.usage import read_usage
-from inspector.logs.values import mapping, string, unwrap
+from inspector.logs.values import first_of, mapping, string, unwrap
 
-CUT_MARK = "litellm_truncated"
+_CUT_MARK = "litellm_truncated"
 _PROVIDERS = {"vertex_ai": "vertex", "vertex_ai_beta": "vertex", "bedrock_converse": "bedrock", "azure_ai": "azure"}
 _SAME_NAME = ("anthropic", "bedrock", "azure", "gemini", "deepseek", "openrouter", "xai", "mistral", "groq")
 
@@ -43,7 +43,8 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         session=string(record.get("session_id")),
         model=string(record.get("model")),
         provider=provider if provider in _SAME_NAME else _PROVIDERS.get(provider, ""),
-        gaps=frozenset({Gap.CUT} if CUT_MARK.encode() in orjson.dumps(body) else ()),
+        gaps=frozenset({Gap.CUT} if _CUT_MARK.encode() in orjson.dumps(body) else ()),
+        cut_mark=_CUT_MARK,
     )
 
 
@@ -51,7 +52,12 @@ def _body(record: Json) -> Json | None:
     logged = mapping(record.get("proxy_server_request"))
     logged = mapping(logged.get("body")) or logged
     if not is_request_body(logged):
-        logged = mapping(record.get("model_parameters")) | {"messages": unwrap(record.get("messages"))}
-    if not is_request_body(logged) or "redacted-by-litellm" in str(logged.get("messages", ""))[:200]:
-        return None
-    return logged | {"model": record.get("model") or logged.get("model")}
+        # Whatever the API, the prompt is logged as `messages`.
+        kind = string(record["call_type"])
+        field = "input" if "responses" in kind else "prompt" if "text_completion" in kind else "messages"
+        logged = mapping(record.get("model_parameters")) | {field: unwrap(record.get("messages"))}
+        if field == "prompt" and isinstance(logged[field], list):
+            logged["messages"] = logged.pop(field)
+    logged = logged | {"model": record.get("model") or logged.get("model")}
+    opening = str(first_of(logged, ("messages", "input", "prompt")))[:200]
+    return logged if is_request_body(logged) and "redacted-by-litellm" not in opening else None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from inspector.logs.endpoints import is_request_body
+from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Json, RecordError
 from inspector.logs.framing import MOST_RECORD_BYTES
 from inspector.logs.replies import decoded_body, read_reply
@@ -59,10 +59,10 @@ def _parse(data: bytes, start: int) -> tuple[Any, int]:
     return {key.decode(): value for key, value in zip(items[::2], items[1::2], strict=True)}, end + 1
 
 
-def _exchange(flow: Json) -> Exchange | None:
+def _exchange(flow: Json) -> Exchange | RecordError | None:
     request, response = flow.get("request") or {}, flow.get("response") or {}
-    if not is_request_body(body := mapping(_text(request))):
-        return None
+    if not is_request_body(body := mapping(sent := _text(request))):
+        return why_unreadable(request.get("path", b"").decode(), body or sent)
     host = _header(request, b"host") or request["host"].decode()
     return Exchange(
         body=body,
@@ -72,7 +72,7 @@ def _exchange(flow: Json) -> Exchange | None:
         start=moment(request.get("timestamp_start")),
         first_byte=moment(response.get("timestamp_start")),
         end=moment(response.get("timestamp_end")),
-        betas=_header(request, b"anthropic-beta"),
+        headers={name.decode(): value.decode(errors="replace") for name, value in request.get("headers", ())},
     )
 
 

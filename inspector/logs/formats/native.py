@@ -8,7 +8,7 @@ from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment
-from inspector.logs.values import header, status_code, string
+from inspector.logs.values import status_code, string
 
 _TIMES = ("timestamp", "first_byte_at", "ended_at")
 _KEYS = frozenset((*_TIMES, "url", "account", "session", "request_headers", "request", "status", "response", "error"))
@@ -36,7 +36,7 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         moment(get("ended_at")),
         string(get("account")),
         string(get("session")),
-        header(get("request_headers"), "anthropic-beta"),
+        get("request_headers"),
     )
     if exchange.status is None and get("error"):
         exchange.reply = replace(exchange.reply, is_error=True)

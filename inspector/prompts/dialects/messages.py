@@ -5,7 +5,7 @@ from typing import Any
 from inspector.logs.exchange import Json
 from inspector.logs.values import mapping, string
 from inspector.prompts.dialects.outline import Head, Outline, read_tools, role_of
-from inspector.prompts.model import Link
+from inspector.prompts.model import ON_AN_EMPTY_MESSAGE, Link
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.spelling import MESSAGES
 
@@ -23,14 +23,14 @@ def outline(body: Json) -> Outline:
     return found
 
 
-def _read_system(part: PartBuilder, system: Any) -> None:
+def _read_system(part: PartBuilder, system: Any, path: str = "") -> None:
     if not isinstance(system, list):
-        part.content("system", "", system)
+        part.content("system", path, system)
         return
     for index, item in enumerate(system):
         opening = string(mapping(item).get("text"))
         if not (index == 0 and part.rules.drops_billing_header and opening.startswith(BILLING_HEADER)):
-            part.item("system", f"[{index}]", item)
+            part.item("system", f"{path}[{index}]", item)
 
 
 def _read_message(part: PartBuilder, message: Any) -> None:
@@ -41,11 +41,14 @@ def _read_message(part: PartBuilder, message: Any) -> None:
     if len(message) > 2:
         if message.get("name"):
             part.item(role, ".name", string(message["name"]), "name")
-        if thought := message.get("reasoning_content"):
-            part.item(role, ".reasoning_content", thought, "thinking")
-    part.content(role, ".content", message.get("content"))
+        if thought := message.get(field := "reasoning_content") or message.get(field := "thinking"):
+            part.item(role, f".{field}", thought, "thinking")
+    if role == "system":
+        _read_system(part, message.get("content"), ".content")
+    else:
+        part.content(role, ".content", message.get("content"))
     for index, call in enumerate(message.get("tool_calls") or ()):
         part.item(role, f".tool_calls[{index}]", call, "tool_use")
     if call := message.get("function_call"):
         part.item(role, ".function_call", call, "tool_use")
-    part.marker_on(message)
+    part.marker_on(message, ON_AN_EMPTY_MESSAGE * (part.rules.markers_need_content and not message.get("content")))

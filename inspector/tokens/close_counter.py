@@ -7,7 +7,7 @@ from inspector.tokens.passages import Passage, PassageStore
 _BUDGET_BYTES = 600_000  # a few seconds
 
 
-class ClaudeCounter:
+class CloseCounter:
     def __init__(self, store: PassageStore) -> None:
         self.installed = find_spec("ctok") is not None
         self.used = False

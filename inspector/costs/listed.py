@@ -1,0 +1,38 @@
+"""What genai-prices lists for a model on a host."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import datetime
+from typing import Any
+
+from inspector.logs.endpoints import Endpoint
+from inspector.rules.book import UNKNOWN_PROVIDER
+from inspector.rules.model import Rules
+
+TieredPrice = tuple[tuple[int, float], ...]  # dollars for a million tokens, above each size of input
+Listed = tuple[TieredPrice | None, ...]  # for input, reads, writes and one-hour writes
+
+_KINDS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
+
+
+def listed_prices(rules: Rules, place: Endpoint, when: datetime, context: Mapping[str, str]) -> Listed | None:
+    """By the URL if the library knows its host. An open model on a host that nobody knows has no price."""
+    from genai_prices import Usage, calc_price  # slow to load, and not needed for a user's own prices
+
+    hosts: list[dict[str, Any]] = [{"provider_api_url": f"https://{place.host}{place.path}"}] * bool(place.host)
+    hosts += [{"provider_id": rules.provider}] * (rules.provider != UNKNOWN_PROVIDER)
+    logged = rules.logged_model.removesuffix("[1m]")
+    for host in hosts:
+        for name in filter(None, (logged, logged.partition("/")[2], logged.rpartition("/")[2], rules.model)):
+            with suppress(LookupError):
+                found = calc_price(Usage(), name, genai_request_timestamp=when, price_context=context, **host)
+                listed = tuple(_tiered(getattr(found.model_price, kind)) for kind in _KINDS)
+                return listed if listed[0] is not None else None
+    return None
+
+
+def _tiered(price: Any) -> TieredPrice | None:
+    if price is None:
+        return None
+    tiers = [(tier.start, float(tier.price)) for tier in getattr(price, "tiers", ())]
+    return (-1, float(getattr(price, "base", price))), *tiers

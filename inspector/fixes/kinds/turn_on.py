@@ -1,0 +1,38 @@
+"""Requests go to an endpoint that has a cache, or stop turning it off."""
+
+from collections.abc import Iterator, Sequence
+
+from inspector.caches.entries import Cause
+from inspector.caches.scheme import Call
+from inspector.diagnosis.voice import Voice
+from inspector.fixes.case import Case
+from inspector.fixes.fix import Advice, Fix, Stage
+
+
+def propose(case: Case) -> Iterator[Fix]:
+    patterns = case.open_patterns((Cause.DISABLED,))
+    if patterns and case.example(patterns[0])[0].request.has_no_cache:
+        yield TurnOn(case, patterns)
+
+
+class TurnOn(Fix):
+    name = "turn_on"
+    stage = Stage.SETTINGS
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        return [_turned_on(call) if call.request.has_no_cache else call for call in calls]
+
+    def advice(self, voice: Voice) -> Advice:
+        call = self.case.example(self.patterns[0])[0].reading.call
+        if call.request.rules.disabled:
+            marks = " Mark the system prompt and the newest block." * _turned_on(call).inferred_marks
+            return Advice("call an endpoint that has a cache", "url", call.request.rules.disabled + marks)
+        path = call.request.turned_off
+        return Advice(
+            f"leave out {voice.path(path)}", path, f"Leave out {voice.path(path)}, which turns the cache off."
+        )
+
+
+def _turned_on(call: Call) -> Call:
+    marks = call.scheme.breakpoints(call.request, call.prompt)
+    return call.with_marks(marks) if marks else call.scheme.with_unlogged_marks(call)

@@ -1,0 +1,99 @@
+"""Reads usage by another convention where a host's run of bills shows one. An estimate alone never does."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+
+from inspector.caches.registry import has_a_cache
+from inspector.hosts.lesson import Lesson
+from inspector.logs.exchange import Usage
+from inspector.prompts.circumstances import is_streamed
+from inspector.prompts.model import Request
+
+_LEAST_ROUNDING = 256  # tokens by which a read can fall short of the prompt that it repeats
+_RECENT = 16  # bills
+
+Bill = tuple[Request, Usage]
+Rereading = Callable[[Sequence[Bill]], dict[int, Usage]]
+
+
+def by_their_conventions(requests: Sequence[Request]) -> tuple[list[Request], list[Lesson]]:
+    hosts: defaultdict[Hashable, list[Bill]] = defaultdict(list)
+    for request in requests:
+        if usage := request.reply.usage:
+            hosts[request.account, request.rules, request.endpoint.host].append((request, usage))
+    reread: dict[int, Usage] = {}
+    lessons = []
+    for bills in hosts.values():
+        rules = bills[0][0].rules
+        if rules.silent_on_a_miss or not has_a_cache(rules):
+            reread |= {
+                request.number: replace(usage, reports_reads=True)
+                for request, usage in bills
+                if not usage.reports_reads
+            }
+        for rereading, finding in _REREADINGS.items():
+            if found := {number: usage for number, usage in rereading(bills).items() if number not in reread}:
+                reread |= found
+                lessons.append(Lesson(rules.model, finding))
+    return [
+        replace(request, reply=replace(request.reply, usage=reread[request.number]))
+        if request.number in reread
+        else request
+        for request in requests
+    ], lessons
+
+
+def _silence_is_zero(bills: Sequence[Bill]) -> dict[int, Usage]:
+    """The host reports reads and never reports a zero. A proxy can be silent on streams alone, so those count apart."""
+    silent = [bill for bill in bills if not bill[1].reports_reads]
+    reporting = [bill for bill in bills if bill[1].reports_reads] if silent else []
+    if not all(usage.tokens.read or usage.tokens.write for _, usage in reporting):
+        return {}
+    kinds = {(is_streamed(request), usage.leaves_out_cache) for request, usage in reporting}
+    return {
+        request.number: replace(usage, reports_reads=True)
+        for request, usage in (silent if kinds else ())
+        if (is_streamed(request), usage.leaves_out_cache) in kinds
+    }
+
+
+def _writes_are_apart(bills: Sequence[Bill]) -> dict[int, Usage]:
+    """Some bill's writes do not fit in its input. Then those that happen to fit are outside it too."""
+    shown = [usage for _, usage in bills if usage.tokens.input > usage.stated_input and not usage.leaves_out_cache]
+    return {
+        request.number: replace(usage, tokens=usage.tokens._replace(input=usage.stated_input + usage.tokens.write))
+        for request, usage in (bills if shown else ())
+        if usage.tokens.write and usage.tokens.input == usage.stated_input
+    }
+
+
+def _cache_is_inside(bills: Sequence[Bill]) -> dict[int, Usage]:
+    """The cached tokens always fit in the stated input, and most reads repeat an earlier stated input."""
+    recent: deque[Usage] = deque(maxlen=_RECENT)
+    inside = apart = 0
+    for request, usage in bills:
+        total, read, write, _ = usage.tokens
+        if not usage.leaves_out_cache or read + write > usage.stated_input:
+            return {}
+        if (
+            read + write
+            and request.prompt
+            and abs(request.prompt.tokens - total) < abs(request.prompt.tokens - usage.stated_input)
+        ):
+            apart += 1
+        elif read and recent:
+            repeats = any(0 <= one.stated_input - read <= max(request.rules.step, _LEAST_ROUNDING) for one in recent)
+            inside, apart = inside + repeats, apart + (not repeats)
+        recent.append(usage)
+    return {
+        request.number: replace(usage, tokens=usage.tokens._replace(input=usage.stated_input), leaves_out_cache=False)
+        for request, usage in (bills if inside > apart else ())
+    }
+
+
+_REREADINGS: dict[Rereading, str] = {
+    _silence_is_zero: "its host leaves out the cached count when nothing was read",
+    _writes_are_apart: "its input count leaves out the tokens that were written",
+    _cache_is_inside: "its input count includes the cached tokens",
+}

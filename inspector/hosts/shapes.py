@@ -1,0 +1,44 @@
+"""Learns the shape of a prefix cache: the blocks that it reads in, and where it puts the tools."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from inspector.hosts.fit import Amendment, Fit, refit
+from inspector.prompts.builder import with_tools_behind
+from inspector.prompts.model import Request
+from inspector.rules.model import Rules
+from inspector.tokens.passages import PassageStore
+
+_BY_CHANCE = 0.01
+_LEAST_EXPLAINED = 2  # bills
+
+
+def shapes(store: PassageStore, fit: Fit) -> Iterator[tuple[Amendment, str]]:
+    """Each with the words for what it found."""
+    call = fit.readings[0].call
+    if call.scheme.takes_breakpoints or not call.scheme.can_lose:
+        return
+    if step := _block_size(fit):
+        rules = replace(call.request.rules, step=step, slack=min(call.request.rules.slack, step))
+        yield (lambda request: replace(request, rules=rules)), f"its cache reads in blocks of {step:,} tokens"
+    elif len(fit.short | fit.beyond) >= _LEAST_EXPLAINED and any(item.call.prompt.tools_end for item in fit.readings):
+        amendment = _tools_behind(replace(call.request.rules, tools_follow_system=True))
+        other = refit(store, fit.readings, amendment)
+        if len(other.explains(fit)) >= _LEAST_EXPLAINED and other.short <= fit.short:
+            yield amendment, "its host puts the tools behind the system prompt"
+
+
+def _block_size(fit: Fit) -> int:
+    """The reads share a divisor that chance would not give them. 0 if it is the one in the rules."""
+    reads = {reading.tokens.read for reading in fit.readings if reading.measured} - {0}
+    step, known = math.gcd(*reads), fit.readings[0].request.rules.step
+    return step if step > known and (known / step) ** (len(reads) - 1) <= _BY_CHANCE else 0
+
+
+def _tools_behind(rules: Rules) -> Amendment:
+    def amended(request: Request) -> Request:
+        prompt = with_tools_behind(request.prompt) if request.prompt and not request.continues else request.prompt
+        return replace(request, rules=rules, prompt=prompt)
+
+    return amended

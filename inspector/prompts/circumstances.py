@@ -1,0 +1,85 @@
+"""All that a request carries beside its prompt. It is kept packed, and opened only for a miss that needs a suspect."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+import orjson
+
+from inspector.logs.credentials import is_credential, names_a_credential
+from inspector.logs.exchange import Json
+from inspector.logs.values import header_map, unwrap
+from inspector.prompts.model import Request
+from inspector.prompts.parts import path_step
+
+HEADER = "header:"
+_QUERY = "query:"
+_URL_WITH_SECRETS = re.compile(r"://[^/\s]*@|://\S*\?")
+_PROMPT_FIELDS = """
+    model modelId messages system tools functions input instructions prompt contents systemInstruction
+    system_instruction previous_response_id previous_interaction_id thread cachedContent cached_content
+"""
+# A bare body in a home-made log has its logger's fields among its own.
+_NOT_KEPT = frozenset((*_PROMPT_FIELDS.split(), "response", "usage", "result", "completion", "timestamp"))
+
+
+class Packer:
+    def __init__(self) -> None:
+        self._known: dict[bytes, bytes] = {}
+
+    def pack(self, body: Json, headers: Any) -> bytes:
+        fields = {key: value for key, value in body.items() if key not in _NOT_KEPT}
+        if isinstance(config := fields.get("toolConfig"), dict):
+            fields["toolConfig"] = config | {"tools": None}
+        packed = orjson.dumps([fields, headers])
+        return self._known.setdefault(packed, packed)
+
+
+def circumstances(request: Request) -> dict[str, Any]:
+    """By path, without any credential. A body's objects are opened one level down."""
+    place = request.endpoint
+    found = _unpacked(request.circumstances) | {f"{_QUERY}{name}": value for name, value in place.query}
+    found |= {"url": f"{place.host}{place.port} {place.region}".strip(), "url_path": place.path} if place.host else {}
+    return found | ({"tier": request.tier} if request.tier else {})
+
+
+def has_headers(request: Request) -> bool:
+    return any(path.startswith(HEADER) for path in _unpacked(request.circumstances))
+
+
+@lru_cache(maxsize=4096)
+def _unpacked(packed: bytes) -> dict[str, Any]:
+    fields, headers = orjson.loads(packed) if packed else ({}, None)
+    found = {path: value for key, field in fields.items() for path, value in _members(key, field)}
+    for name, value in header_map(headers).items():
+        if not _holds_a_credential(name, value):
+            found[HEADER + name] = ",".join(sorted(item.strip() for item in value.split(",")))
+    return found
+
+
+def _members(key: str, field: Any) -> Iterator[tuple[str, Any]]:
+    path = path_step(key).removeprefix(".")
+    if isinstance(field, dict) and not names_a_credential(key):
+        for name, value in field.items():
+            if value is not None and not _holds_a_credential(name, value):
+                yield path + path_step(name), value
+    elif field is not None and not _holds_a_credential(key, field):
+        yield path, field
+
+
+def _holds_a_credential(name: str, value: Any) -> bool:
+    if isinstance(value, str) and not isinstance(value := unwrap(value), dict | list):
+        return is_credential(name, value) or bool(_URL_WITH_SECRETS.search(value))
+    items = (
+        value.items() if isinstance(value, dict) else [("", item) for item in value] if isinstance(value, list) else ()
+    )
+    return names_a_credential(name) or any(_holds_a_credential(*item) for item in items)
+
+
+def is_streamed(request: Request) -> bool:
+    return bool(_unpacked(request.circumstances).get("stream"))
+
+
+def shown_path(path: str) -> str:
+    return path.removeprefix(HEADER).removeprefix(_QUERY)
