@@ -38,9 +38,8 @@ class Search:
     def _best_set(self) -> list[Fix]:
         """Starts with all fixes and takes some out. Adding them one by one would miss faults that hide each other."""
         chosen = {choice: fixes[0] for choice, fixes in self._choices.items() if fixes[0].eager}
-        # A breakpoint or a TTL has to win on top of the mended text, and giving up an entry only after all else.
         firsts = [fixes[0] for fixes in reversed(self._choices.values())]
-        choices = [fix.choice for fix in sorted(firsts, key=lambda fix: (fix.stage == Stage.FEES, _rewrites(fix)))]
+        choices = [fix.choice for fix in sorted(firsts, key=_turn_to_be_judged)]
         pending = choices
         for _ in range(_MOST_ROUNDS):
             changed = []
@@ -102,6 +101,15 @@ class Search:
     def _run(self, fixes: Iterable[Fix]) -> Trial:
         wanted = set(fixes)
         return self._trials.run(tuple([fix for fix in self._candidates if fix in wanted]))
+
+
+def _turn_to_be_judged(fix: Fix) -> tuple[bool, ...]:
+    """Of two fixes that make each other needless, the one that is judged first goes.
+
+    A breakpoint or a TTL has to win on top of the mended text, and giving up an entry only after all else. Text that
+    only needs a stable order or spacing is not moved.
+    """
+    return fix.stage == Stage.FEES, _rewrites(fix), fix.stage == Stage.ARRANGEMENT
 
 
 def _rewrites(fix: Fix) -> bool:

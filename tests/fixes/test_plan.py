@@ -1,10 +1,7 @@
 """Each forecast is compared with a log in which the fault was really mended."""
 
-import json
-
 import pytest
 
-from inspector.diagnosis.voice import PLAIN
 from samples.providers import MARKER
 from tests.making import (
     HANDBOOK,
@@ -12,7 +9,6 @@ from tests.making import (
     OPENAI,
     SAMPLES,
     SONNET,
-    analyse,
     ask,
     call,
     calls,
@@ -30,30 +26,6 @@ from tests.making import (
 
 def fixes(log):
     return [step["fix"] for step in report(log)["plan"]]
-
-
-@pytest.fixture
-def assert_forecast(snapshot):
-    """The words of each step are kept in a snapshot, to be read when they change."""
-
-    def check(broken, mended, expected):
-        analysis, after = analyse(broken), report(mended)["summary"]
-        steps = analysis.plan.steps
-        assert [step.fix.name for step in steps] == expected
-        assert steps[-1].hit_rate_after == pytest.approx(after["hit_rate"], abs=0.01)
-        assert analysis.plan.saves_usd == pytest.approx(analysis.totals.cost_usd - after["cost_usd"], rel=0.02)
-        told = [step.fix.advice(PLAIN) for step in steps]
-        assert (
-            "\n".join(
-                part if isinstance(part, str) else json.dumps(part, ensure_ascii=False)
-                for advice in told
-                for part in advice
-                if part
-            )
-            == snapshot
-        )
-
-    return check
 
 
 def trailing(body, note):
