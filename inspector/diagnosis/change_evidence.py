@@ -1,5 +1,6 @@
 """The words for a change in text or in a setting."""
 
+from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import DROPPED_THINKING, SIGNED_URL
 from inspector.diagnosis.hurdle_names import Named
 from inspector.diagnosis.verdict import Change, Site, Spot, Verdict
@@ -61,7 +62,7 @@ def of_text(named: Named, verdict: Verdict, voice: Voice) -> str:
     return f"{voice.path(place.path)} differs from #{verdict.baseline}{byte}: {_what(named, voice)}."
 
 
-def of_setting(change: SettingChange, verdict: Verdict, voice: Voice) -> str:
+def of_setting(diagnosis: Diagnosis, change: SettingChange, verdict: Verdict, voice: Voice) -> str:
     baseline, path = f"#{verdict.baseline}", voice.path(change.path)
     if change.name == IMAGES:
         happened = "has its first image" if change.after else "no longer has any image"
@@ -79,6 +80,8 @@ def of_setting(change: SettingChange, verdict: Verdict, voice: Voice) -> str:
     if change.setting.learnt:
         doubt = "can split the cache" if change.setting.row else "may split the cache, though no rule says so"
         effect = f"{doubt}: in this log its changes go with misses, and never with hits"
+        if not diagnosis.was_ever_read(verdict):
+            effect = f"{doubt}. It changes on every miss, but nothing was ever read, so the cache may also be off"
     old_items, new_items = (set(value.strip("[]").replace('"', "").split(",")) for value in (old, new))
     if old_items & new_items and old_items != new_items and not old.startswith("{"):
         parts = [

@@ -38,6 +38,14 @@ class Diagnosis:
     def last_start(self) -> float | None:
         return max((verdict.request.start for verdict in self.timeline if verdict.request.start), default=None)
 
+    @cached_property
+    def _models_that_read(self) -> set[str]:
+        return {verdict.request.rules.model for verdict in self.timeline if verdict.reading.tokens.read}
+
+    def was_ever_read(self, verdict: Verdict) -> bool:
+        """Whether any request to its model read anything."""
+        return verdict.request.rules.model in self._models_that_read
+
     def __getitem__(self, number: int) -> Verdict:
         return self.verdicts[number - 1]
 

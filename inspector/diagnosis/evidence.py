@@ -68,7 +68,7 @@ def evidence(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
     if hurdle.difference:
         return change_evidence.of_text(name_of(diagnosis, verdict, hurdle), verdict, voice)
     if hurdle.setting:
-        return change_evidence.of_setting(hurdle.setting, verdict, voice)
+        return change_evidence.of_setting(diagnosis, hurdle.setting, verdict, voice)
     if hurdle.site.spot in host_evidence.HEADLINES:
         return host_evidence.of_habit(verdict, hurdle, voice)
     if hurdle.cause == Cause.DISABLED:
@@ -241,7 +241,7 @@ def _expired(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
     late = duration(max(idle.seconds - idle.ttl_seconds, 0))
     told = f"{used}, so with a TTL of {duration(idle.ttl_seconds)} it expired {late} before this request."
     if hurdle.entry and (ttl := hurdle.entry.entry.ttl).instead_of:
-        told += f" Its writer asked for {voice.name(ttl.instead_of)}, but was billed for {voice.name(ttl.name)}."
+        told += f" Its writer asked for {voice.name(ttl.instead_of)}, but the bills show {voice.name(ttl.name)}."
     return told
 
 

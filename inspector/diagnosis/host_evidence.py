@@ -6,7 +6,7 @@ from inspector.diagnosis.voice import Voice
 from inspector.display import counted, duration
 from inspector.hosts.suspects import HARMLESS, differing, row_for
 from inspector.logs.exchange import Gap
-from inspector.prompts.circumstances import circumstances, has_headers, shown_path
+from inspector.prompts.circumstances import circumstances, has_headers, have_other_keys, shown_path
 
 CAPTURE_ADVICE = "Capture the prompts with prompt-diff record -o calls.jsonl -- YOUR_COMMAND to see what differs."
 HEADLINES = {
@@ -33,23 +33,18 @@ def of_habit(verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
         between = (
             counted(figure, "other conversation") if name == "conversations" else f"{figure:,} tokens of other traffic"
         )
-        return (
-            f"On this host, a request misses once at least {between} came between two uses of its entry, "
-            "and hits otherwise."
-        )
+        return f"On this host, a request misses once at least {between} came between two uses of its entry."
     if spot == Spot.IDLE:
-        return (
-            f"On this host, a request misses after {duration(figure)} or more without a use of its entry, "
-            "and hits otherwise."
-        )
+        return f"On this host, a request misses after {duration(figure)} or more without a use of its entry."
     if spot == Spot.TRUNCATION:
         return (
             f"The body grew, but the billed input stays at or under {figure:,} tokens. "
             "So the server truncates the prompt to its context length, by dropping the oldest messages."
         )
     if spot == Spot.THINKING:
+        billed = f"It was billed for ~{figure:,} tokens less than it added" if figure else "Other bills fall short"
         return (
-            f"It was billed for ~{figure:,} tokens less than it added, and the read ends at the last turn's reasoning. "
+            f"{billed}, and the read ends at the last turn's reasoning. "
             "So the server's chat template drops that reasoning once a new user turn follows."
         )
     unseen = ", though the log shows no such change, so something may edit the request after it is logged"
@@ -111,6 +106,11 @@ def what_to_check(diagnosis: Diagnosis, verdict: Verdict, voice: Voice, recurs: 
     other = _last_user(diagnosis, verdict)
     if verdict.gap is not None and verdict.gap < _RACE_SECONDS and not _rules_out_a_race(verdict, other):
         return f"It started just after #{other.number} and may have raced it; try sending that one first."
+    if have_other_keys(verdict.request, other.request):
+        return (
+            f"It was sent with another API key than #{other.number}. Keys of different workspaces or projects do not "
+            "share a cache, so keep each conversation on one key."
+        )
     suspects = [
         path
         for path in differing(verdict.request, other.request)
@@ -118,8 +118,15 @@ def what_to_check(diagnosis: Diagnosis, verdict: Verdict, voice: Voice, recurs: 
     ]
     if suspects:
         return f"If it recurs, see whether it stops when {_names(suspects, voice)} stays the same."
+    if recurs and not diagnosis.was_ever_read(verdict):
+        return (
+            "No request to this model read anything. Check that its host has prompt caching turned on, "
+            "and keeps an entry through the gaps and the other traffic between two calls."
+        )
     if recurs and rules.best_effort:
-        return f"This cache is best effort, but it misses too often to leave it at that. {rules.affinity_remedy}"
+        told = "This cache is best effort, but it misses too often to leave it at that."
+        told += " Check the server's block size, and that it has room for every open conversation." * rules.evicts
+        return f"{told} The calls may also go to several replicas. {rules.affinity_remedy}"
     if rules.best_effort:
         return "This cache is best effort, so the miss may be nobody's fault; change nothing for it."
     return "Change nothing yet; if it recurs, check that both calls use one workspace and no proxy edits them."

@@ -46,7 +46,15 @@ def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
         return _disabled(verdict)
     if finding.cause == Cause.TOO_SHORT:
         return _too_short(verdict)
-    return _why_it_was_meant(verdict, hurdle) if finding.is_meant else NOTHING_PAYS
+    if finding.is_meant:
+        return _why_it_was_meant(verdict, hurdle)
+    if (change := hurdle.setting) and (row := change.setting.row) and row.per_conversation:
+        path = voice.path(change.path)
+        return (
+            f"Nothing to change if these conversations are meant to be kept apart by {path}. "
+            "If they may share a cache, send the same value on all of them."
+        )
+    return NOTHING_PAYS
 
 
 class Adviser:

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from inspector.caches.registry import has_a_cache
 from inspector.hosts.lesson import Lesson
@@ -68,26 +69,26 @@ def _writes_are_apart(bills: Sequence[Bill]) -> dict[int, Usage]:
     }
 
 
-def _cache_is_inside(bills: Sequence[Bill]) -> dict[int, Usage]:
-    """The cached tokens always fit in the stated input, and most reads repeat an earlier stated input."""
-    recent: deque[Usage] = deque(maxlen=_RECENT)
+def _cache_is_inside(bills: Sequence[Bill], writes_too: bool) -> dict[int, Usage]:
+    """The cached tokens always fit in the stated input, and most reads repeat an earlier input that is taken so."""
+    recent: deque[int] = deque(maxlen=_RECENT)
+    inputs: dict[int, int] = {}
     inside = apart = 0
     for request, usage in bills:
         total, read, write, _ = usage.tokens
-        if not usage.leaves_out_cache or read + write > usage.stated_input:
+        if not usage.leaves_out_cache or read + write * writes_too > usage.stated_input:
             return {}
-        if (
-            read + write
-            and request.prompt
-            and abs(request.prompt.tokens - total) < abs(request.prompt.tokens - usage.stated_input)
-        ):
+        own = inputs[request.number] = usage.stated_input + write * (not writes_too)
+        if request.prompt and abs(request.prompt.tokens - total) < abs(request.prompt.tokens - own):
             apart += 1
         elif read and recent:
-            repeats = any(0 <= one.stated_input - read <= max(request.rules.step, _LEAST_ROUNDING) for one in recent)
+            repeats = any(0 <= earlier - read <= max(request.rules.step, _LEAST_ROUNDING) for earlier in recent)
             inside, apart = inside + repeats, apart + (not repeats)
-        recent.append(usage)
+        recent.append(own)
     return {
-        request.number: replace(usage, tokens=usage.tokens._replace(input=usage.stated_input), leaves_out_cache=False)
+        request.number: replace(
+            usage, tokens=usage.tokens._replace(input=inputs[request.number]), leaves_out_cache=False
+        )
         for request, usage in (bills if inside > apart else ())
     }
 
@@ -95,5 +96,6 @@ def _cache_is_inside(bills: Sequence[Bill]) -> dict[int, Usage]:
 _REREADINGS: dict[Rereading, str] = {
     _silence_is_zero: "its host leaves out the cached count when nothing was read",
     _writes_are_apart: "its input count leaves out the tokens that were written",
-    _cache_is_inside: "its input count includes the cached tokens",
+    partial(_cache_is_inside, writes_too=True): "its input count includes the cached tokens",
+    partial(_cache_is_inside, writes_too=False): "its input count includes the tokens that were read",
 }

@@ -1,4 +1,4 @@
-"""Learns the shape of a prefix cache: the blocks that it reads in, and where it puts the tools."""
+"""Learns the shape of a cache: the blocks that it reads in, where it puts the tools, and the TTL that it grants."""
 
 import math
 from collections.abc import Iterator
@@ -17,9 +17,12 @@ _LEAST_EXPLAINED = 2  # bills
 def shapes(store: PassageStore, fit: Fit) -> Iterator[tuple[Amendment, str]]:
     """Each with the words for what it found."""
     call = fit.readings[0].call
-    if call.scheme.takes_breakpoints or not call.scheme.can_lose:
+    if not call.scheme.can_lose:
         return
-    if step := _block_size(fit):
+    if call.scheme.takes_breakpoints:
+        if _drops_the_long_ttl(store, fit):
+            yield _with_short_writes, "its entries live no longer than the shortest TTL, whatever they ask for"
+    elif step := _block_size(fit):
         rules = replace(call.request.rules, step=step, slack=min(call.request.rules.slack, step))
         yield (lambda request: replace(request, rules=rules)), f"its cache reads in blocks of {step:,} tokens"
     elif len(fit.short | fit.beyond) >= _LEAST_EXPLAINED and any(item.call.prompt.tools_end for item in fit.readings):
@@ -34,6 +37,19 @@ def _block_size(fit: Fit) -> int:
     reads = {reading.tokens.read for reading in fit.readings if reading.measured} - {0}
     step, known = math.gcd(*reads), fit.readings[0].request.rules.step
     return step if step > known and (known / step) ** (len(reads) - 1) <= _BY_CHANCE else 0
+
+
+def _drops_the_long_ttl(store: PassageStore, fit: Fit) -> bool:
+    """For bills that do not split their writes by TTL: every miss, and no hit, came after the shortest one."""
+    entries = [item.hit.entry for item in fit.readings if item.request.number in fit.short and item.hit]
+    if sum(entry.ttl.long for entry in entries) < _LEAST_EXPLAINED:
+        return False
+    return len(refit(store, fit.readings, _with_short_writes).explains(fit)) >= max(len(entries), _LEAST_EXPLAINED)
+
+
+def _with_short_writes(request: Request) -> Request:
+    usage = request.reply.usage and replace(request.reply.usage, splits_writes=True)
+    return replace(request, reply=replace(request.reply, usage=usage))
 
 
 def _tools_behind(rules: Rules) -> Amendment:

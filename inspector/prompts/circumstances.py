@@ -77,6 +77,18 @@ def _holds_a_credential(name: str, value: Any) -> bool:
     return names_a_credential(name) or any(_holds_a_credential(*item) for item in items)
 
 
+def have_other_keys(one: Request, other: Request) -> bool:
+    """Whether the log shows an API key for both, and they differ. Keys are compared, and never shown."""
+    keys = [_api_key(request.circumstances) for request in (one, other)]
+    return all(keys) and keys[0] != keys[1]
+
+
+def _api_key(packed: bytes) -> str:
+    headers = header_map(orjson.loads(packed)[1] if packed else None)
+    bearer = headers.get("authorization", "").partition("Bearer ")[2]
+    return next((value for name, value in headers.items() if name.endswith("api-key")), bearer)
+
+
 def is_streamed(request: Request) -> bool:
     return bool(_unpacked(request.circumstances).get("stream"))
 

@@ -4,7 +4,7 @@ from random import Random
 
 import pytest
 
-from tests.making import OPENAI, call, chat, claude_bill, faults, report, verdicts, words
+from tests.making import HOUR, OPENAI, call, chat, claude_bill, faults, report, verdicts, words
 from tests.servers import rendered, served, turn
 
 
@@ -83,7 +83,7 @@ def test_a_server_that_truncates():
 
 def test_a_template_that_drops_earlier_reasoning():
     messages, bodies = turn(1)["messages"], []
-    for step in range(7):
+    for step in range(16):
         bodies.append({"model": "house-7b", "messages": messages})
         reply = {"role": "assistant", "content": words(2, 300 + step), "reasoning_content": words(10, 400 + step)}
         messages = [*messages, reply, {"role": "tool" if step % 3 < 2 else "user", "content": words(20, 500 + step)}]
@@ -94,7 +94,11 @@ def test_a_template_that_drops_earlier_reasoning():
         return rendered({"messages": old + body["messages"][asked:]})
 
     (finding,) = report(served(bodies, render=template))["findings"]
-    assert (finding["kind"], finding["requests"], "reasoning" in finding["evidence"]) == ("expected", [4, 7], True)
+    assert (finding["kind"], finding["requests"], "reasoning" in finding["evidence"]) == (
+        "expected",
+        [4, 7, 10, 13, 16],
+        True,
+    )
 
 
 @pytest.mark.parametrize(
@@ -119,3 +123,68 @@ def test_the_providers_own_reason_names_a_billed_loss_and_only_that(reason, caus
             for item in log
         ]
     assert [(item["cause"], item["kind"], item["requests"]) for item in report(log)["findings"]] == [(cause, kind, [3])]
+
+
+def causes(log):
+    return {item["cause"]: item["requests"] for item in report(log)["findings"]}
+
+
+def short_turns(count, seed=1):
+    body = turn(count, seed)
+    for message in body["messages"][1:]:
+        message["content"] = message["content"][:230]
+    return body
+
+
+def test_replicas_show_in_stale_reads_that_lose_too_little_to_count():
+    assert list(causes(served([short_turns(n) for n in range(1, 13)], lambda index, _: index % 3))) == ["rerouted"]
+
+
+def test_an_eviction_that_loses_too_little_to_count_is_not_taken_for_a_hit():
+    order, shared = "1212121122112122", turn(1)["messages"][:1]
+    bodies = [short_turns(order[: at + 1].count(seed) + 2, int(seed)) for at, seed in enumerate(order)]
+    log = served([body | {"messages": shared + body["messages"][1:]} for body in bodies], slots=1)
+    assert list(causes(log)) == ["evicted"]
+
+
+def test_misses_after_long_gaps_are_not_put_down_to_replicas():
+    times = [20 * n + 900 * (n // 6) for n in range(20)]
+    replicas = "0010110" * 3
+    log = served([turn(n) for n in range(1, 21)], lambda index, _: replicas[index], times=times, lifetime=300)
+    assert causes(log)["expired"] == [7, 13, 19]
+
+
+def test_one_chance_miss_does_not_hide_a_lifetime():
+    log = served(
+        [turn(n) for n in range(1, 21)], times=[20 * n + 900 * ((n + 1) // 4) for n in range(20)], lifetime=300
+    )
+    log[9]["response"]["usage"]["prompt_tokens_details"]["cached_tokens"] = 0
+    assert causes(log) == {"expired": [4, 8, 12, 16, 20], "unexplained": [10]}
+
+
+def test_two_api_keys_are_not_taken_for_replicas_and_never_shown():
+    log = served([turn(n) for n in range(1, 9)], lambda index, _: index % 2)
+    for index, record in enumerate(log):
+        record["request_headers"] = {"Authorization": f"Bearer hush-{index % 2}"}
+    result = report(log)
+    assert [(item["cause"], "another API key" in item["advice"]) for item in result["findings"]] == [
+        ("unexplained", True)
+    ]
+    assert "hush" not in str(result)
+
+
+@pytest.mark.parametrize("more", [lambda n: {}, lambda n: {"job": n}], ids=["no suspect", "a suspect"])
+def test_a_cache_that_is_never_read_may_be_off(more):
+    (finding,) = report(served([turn(n, **more(n)) for n in range(1, 7)], lambda index, _: index))["findings"]
+    assert "caching turned on" in finding["advice"] or "may also be off" in finding["evidence"]
+
+
+def test_a_dropped_long_ttl_shows_in_the_gaps_when_the_bills_do_not_split_their_writes():
+    def log(misses):
+        sizes = [7800 + 620 * n for n in range(6)]
+        reads = [0 if n in misses else sizes[n - 1] for n in range(6)]
+        bills = [claude_bill(read, size - read) for read, size in zip(reads, sizes, strict=True)]
+        return [call(30 * n + 900 * (n // 2), chat(n + 1, marker=HOUR), bill) for n, bill in enumerate(bills)]
+
+    assert (causes(log((0, 2, 4))), steps(log((0, 2, 4)))) == ({"expired": [3, 5]}, ["longer_ttl"])
+    assert "expired" not in causes(log((0, 2, 3)))

@@ -65,3 +65,9 @@ def test_a_true_bill_stands_whatever_the_estimate(question):
         for n in range(3)
     ]
     assert {total for total, _ in totals(log)} == {7600 + plain}
+
+
+def test_reads_may_be_inside_the_input_while_writes_are_apart():
+    bills = [claude_bill(0, 7800, 3), claude_bill(7800, 600, 7803), claude_bill(8400, 600, 8403)]
+    log = [call(9 * n, chat(n + 1), bill, SERVER) for n, bill in enumerate(bills)]
+    assert [total for total, _ in totals(log)] == [7803, 8403, 9003]

@@ -12,23 +12,28 @@ _LEAST_TRUNCATED = 2
 
 def explain(traffic: Traffic) -> dict[int, Hurdle]:
     limit = max(reading.tokens.input for reading in traffic.readings.values() if reading.measured)
-    found, truncated = {}, {}
+    reasoning: dict[int, float] = {}  # by number, the tokens that are missing if that is more than an estimate's error
+    truncated: dict[int, float] = {}
     for reading in traffic.drops:
         previous = next(traffic.earlier_turns(reading), None)
         if previous is None or reading.hit is None or reading.hit.reach < previous.call.prompt.ends[-1]:
             continue
         added = (reading.call.prompt.tokens - previous.call.prompt.tokens) * previous.use.scale
         missing = previous.tokens.input + added - reading.tokens.input
-        if missing <= margins.error_in(added):
-            continue
-        if _ends_at_reasoning(reading, previous):
-            found[reading.request.number] = Hurdle(Cause.CHANGED, Site(Spot.THINKING), figure=missing)
-        elif reading.tokens.input >= _NEAR_THE_LIMIT * limit:
-            truncated[reading.request.number] = Hurdle(Cause.CHANGED, Site(Spot.TRUNCATION), figure=limit)
-    return found | (truncated if len(truncated) >= _LEAST_TRUNCATED else {})
+        if _ends_at_reasoning(traffic, reading, previous):
+            reasoning[reading.request.number] = missing * (missing > margins.error_in(added))
+        elif reading.tokens.input >= _NEAR_THE_LIMIT * limit and (missing > margins.LEAST_LOSS or truncated):
+            truncated[reading.request.number] = missing * (missing > margins.error_in(added))
+    # Once some bills show the habit beyond doubt, it also accounts for the reads that look like theirs.
+    found: dict[int, Hurdle] = {}
+    if sum(map(bool, truncated.values())) >= _LEAST_TRUNCATED:
+        found |= dict.fromkeys(truncated, Hurdle(Cause.CHANGED, Site(Spot.TRUNCATION), figure=limit))
+    if any(reasoning.values()):
+        found |= {number: Hurdle(Cause.CHANGED, Site(Spot.THINKING), figure=gone) for number, gone in reasoning.items()}
+    return found
 
 
-def _ends_at_reasoning(reading: Reading, previous: Reading) -> bool:
+def _ends_at_reasoning(traffic: Traffic, reading: Reading, previous: Reading) -> bool:
     """A user turn is new, and the read ends in front of the first reasoning since the one before it."""
     blocks, old = reading.call.prompt.blocks, previous.call.prompt
     if not any(block.is_user_input for block in blocks[len(old.blocks) :]):
@@ -37,6 +42,7 @@ def _ends_at_reasoning(reading: Reading, previous: Reading) -> bool:
     first = next((at for at in range(turn_start, len(old.blocks)) if old.blocks[at].kind == "thinking"), None)
     if first is None:
         return False
-    place = old.ends[first] * previous.use.scale
+    opener = next((one for one in traffic.earlier_turns(reading) if len(one.call.prompt.blocks) <= first), previous)
+    place = old.ends[first] * opener.use.scale
     tolerance = margins.margin(place, previous.tokens.input, bool(old.tools)) + reading.request.rules.step
     return abs(reading.tokens.read - place) <= tolerance or place < reading.request.rules.minimum

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.reading import Reading
 from inspector.diagnosis.families.turns import Turn
 
@@ -19,3 +20,9 @@ class Traffic(NamedTuple):
         while (turn := self.turns.get(number)) and (earlier := self.readings.get(turn.previous)) and earlier.measured:
             yield earlier
             number = turn.previous
+
+
+def is_doubtful_hit(reading: Reading) -> bool:
+    """Its read is short of the prediction by more than rounding, though within the slack that the rules allow."""
+    short = reading.predicted.read - reading.tokens.read
+    return reading.measured and not reading.falls_short and short > reading.request.rules.step + LEAST_LOSS

@@ -56,9 +56,8 @@ class OtherTtl(Fix):
         change = f"Ask for the {voice.name(new.name)} TTL on {where}these requests: over this log's gaps {why}."
         if self._index and any(mark.ttl.instead_of for one in self.case.calls for mark in one.marks):
             change = (
-                f"These requests ask for the {voice.name(new.name)} TTL but are billed for "
-                f"{voice.name(old.name)}, so a "
-                "gateway or a proxy drops it on the way. Update or configure that, or call the provider directly."
+                f"These requests ask for the {voice.name(new.name)} TTL but their bills show {voice.name(old.name)}, "
+                "so a gateway or a proxy drops it on the way. Update or configure that, or call the provider directly."
             )
             return Advice(f"make the {voice.name(new.name)} TTL reach the provider", None, change)
         position = call.marks[0 if self._opening_only else -1].position if call.marks else 0

@@ -1,0 +1,26 @@
+"""A host that publishes no lifetime loses an entry whenever it has been idle for long enough."""
+
+from inspector.caches.entries import Cause
+from inspector.caches.reading import Reading
+from inspector.diagnosis.habits.thresholds import drops_from
+from inspector.diagnosis.habits.traffic import Traffic
+from inspector.diagnosis.verdict import Hurdle, Site, Spot
+
+LEAST_LIFETIME = 120  # seconds; no cache is known to keep an entry for less
+_A_DAY = 86400
+_LEAST_EXPIRED = 2
+
+
+def explain(traffic: Traffic) -> dict[int, Hurdle]:
+    rules = traffic.drops[0].request.rules
+    if not rules.evicts and rules.ttl().seconds < _A_DAY:
+        return {}
+    threshold, lost = drops_from(traffic, idle)
+    is_clear = len(lost) >= _LEAST_EXPIRED and threshold >= LEAST_LIFETIME
+    return dict.fromkeys(lost * is_clear, Hurdle(Cause.EXPIRED, Site(Spot.IDLE), figure=threshold))
+
+
+def idle(reading: Reading) -> float | None:
+    """Seconds since the entry that it should read was last used."""
+    start, used_at = reading.request.start, reading.hit.entry.used_at if reading.hit else None
+    return None if start is None or used_at is None else start - used_at
