@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.families.arrivals import overlap_by_chance
 from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.families.releases import replaced_for_good
 from inspector.diagnosis.hurdle_names import name_of
@@ -33,7 +34,7 @@ class Pattern:
     example: int  # the one that lost the most to it
     lost_tokens: int
     lost_usd: float | None
-    is_meant: bool = False  # so it gets no fix, whatever one would win
+    is_meant: bool = False  # or mere chance; so it gets no fix, whatever one would win
 
 
 def find_patterns(diagnosis: Diagnosis, family: Family) -> list[Pattern]:
@@ -84,6 +85,8 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
     spot, name = key.site
     if key.cause == Cause.COMPACTED or spot in (Spot.RELEASE, Spot.THINKING) or name == IMAGES:
         return True
+    if key.cause == Cause.RACED:
+        return overlap_by_chance(family.calls)
     prompts = [call.prompt for call in family.calls]
     if spot == Spot.TOOLS:
         naming = name_of(diagnosis, *example_of(diagnosis, key, pattern.example)).naming

@@ -103,6 +103,10 @@ def _why_it_was_meant(verdict: Verdict, hurdle: Hurdle) -> str:
     spot, name = hurdle.site
     if hurdle.cause == Cause.COMPACTED:
         return "Nothing to change: a compaction is meant to replace history, and its summary is new text."
+    if hurdle.cause == Cause.RACED:
+        return (
+            "Nothing to change: such requests overlap no more often than chance would have it, so this is no fan-out."
+        )
     if spot == Spot.THINKING:
         return verdict.request.rules.thinking_remedy
     if name == IMAGES:

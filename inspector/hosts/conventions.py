@@ -1,9 +1,9 @@
 """Reads usage by another convention where a host's run of bills shows one. An estimate alone never does."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from functools import partial
 
 from inspector.caches.registry import has_a_cache
 from inspector.hosts.lesson import Lesson
@@ -69,26 +69,42 @@ def _writes_are_apart(bills: Sequence[Bill]) -> dict[int, Usage]:
     }
 
 
-def _cache_is_inside(bills: Sequence[Bill], writes_too: bool) -> dict[int, Usage]:
-    """The cached tokens always fit in the stated input, and most reads repeat an earlier input that is taken so."""
-    recent: deque[int] = deque(maxlen=_RECENT)
-    inputs: dict[int, int] = {}
+def _cache_is_inside(bills: Sequence[Bill]) -> dict[int, Usage]:
+    """The cached tokens always fit in the stated input, and most reads repeat an earlier stated input."""
+    return _inside(
+        bills, lambda usage: usage.stated_input, lambda usage, earlier: earlier.stated_input - usage.tokens.read
+    )
+
+
+def _reads_are_inside(bills: Sequence[Bill]) -> dict[int, Usage]:
+    """The reads always fit in the stated input, which rises and falls with them."""
+
+    def drift(usage: Usage, earlier: Usage) -> float:
+        more_read = usage.tokens.read - earlier.tokens.read
+        moved = abs(more_read) > _LEAST_ROUNDING
+        return abs(usage.stated_input - earlier.stated_input - more_read) if moved else math.inf
+
+    return _inside(bills, lambda usage: usage.stated_input + usage.tokens.write, drift)
+
+
+def _inside(
+    bills: Sequence[Bill], input_of: Callable[[Usage], int], drift: Callable[[Usage, Usage], float]
+) -> dict[int, Usage]:
+    """A bill speaks for that input if its `drift` from some recent one is no more than rounding."""
+    recent: deque[Usage] = deque(maxlen=_RECENT)
     inside = apart = 0
     for request, usage in bills:
         total, read, write, _ = usage.tokens
-        if not usage.leaves_out_cache or read + write * writes_too > usage.stated_input:
+        if not usage.leaves_out_cache or read + write > input_of(usage):
             return {}
-        own = inputs[request.number] = usage.stated_input + write * (not writes_too)
-        if request.prompt and abs(request.prompt.tokens - total) < abs(request.prompt.tokens - own):
+        if request.prompt and abs(request.prompt.tokens - total) < abs(request.prompt.tokens - input_of(usage)):
             apart += 1
         elif read and recent:
-            repeats = any(0 <= earlier - read <= max(request.rules.step, _LEAST_ROUNDING) for earlier in recent)
-            inside, apart = inside + repeats, apart + (not repeats)
-        recent.append(own)
+            fits = any(0 <= drift(usage, earlier) <= max(request.rules.step, _LEAST_ROUNDING) for earlier in recent)
+            inside, apart = inside + fits, apart + (not fits)
+        recent.append(usage)
     return {
-        request.number: replace(
-            usage, tokens=usage.tokens._replace(input=inputs[request.number]), leaves_out_cache=False
-        )
+        request.number: replace(usage, tokens=usage.tokens._replace(input=input_of(usage)), leaves_out_cache=False)
         for request, usage in (bills if inside > apart else ())
     }
 
@@ -96,6 +112,6 @@ def _cache_is_inside(bills: Sequence[Bill], writes_too: bool) -> dict[int, Usage
 _REREADINGS: dict[Rereading, str] = {
     _silence_is_zero: "its host leaves out the cached count when nothing was read",
     _writes_are_apart: "its input count leaves out the tokens that were written",
-    partial(_cache_is_inside, writes_too=True): "its input count includes the cached tokens",
-    partial(_cache_is_inside, writes_too=False): "its input count includes the tokens that were read",
+    _cache_is_inside: "its input count includes the cached tokens",
+    _reads_are_inside: "its input count includes the tokens that were read",
 }

@@ -166,3 +166,9 @@ def test_a_steps_before_and_after_are_pieces_of_a_request():
     before, after = json.loads(step["before"]), json.loads(step["after"])
     assert "Queue position:" in before["system"][0]["text"] and "Queue" not in after["system"][0]["text"]
     assert [set(block) for block in after["messages"][0]["content"]] == [{"type", "text", *MARKER}, {"type", "text"}]
+
+
+@pytest.mark.parametrize(("together", "kind"), [(2, "expected"), (5, "fault")])
+def test_a_race_is_a_fault_only_if_chance_would_not_give_it(together, kind):
+    starts = [n / 10 for n in range(together)] + [40 * n for n in range(1, 12)]
+    assert kinds([call(at, ask([text(HANDBOOK, MARKER)], text(f"{at}?"))) for at in starts]) == [(kind, "raced")]

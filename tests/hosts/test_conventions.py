@@ -71,3 +71,8 @@ def test_reads_may_be_inside_the_input_while_writes_are_apart():
     bills = [claude_bill(0, 7800, 3), claude_bill(7800, 600, 7803), claude_bill(8400, 600, 8403)]
     log = [call(9 * n, chat(n + 1), bill, SERVER) for n, bill in enumerate(bills)]
     assert [total for total, _ in totals(log)] == [7803, 8403, 9003]
+
+
+def test_one_large_input_beside_a_read_shows_no_convention():
+    log = [call(0, chat(1), claude_bill(0, 7800)), call(9, chat(2), claude_bill(7800, 0, 9000))]
+    assert totals(log)[1][0] == 16_800
