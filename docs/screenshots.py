@@ -10,9 +10,8 @@ from inspector.tui.app import Inspector
 
 DOCS = Path(__file__).parent
 SCENES = {
-    "diff": ("agent-broken", []),
-    "fixes": ("agent-broken", ["4"]),
-    "mended": ("agent-mended", ["G"]),
+    "diff": ("mixed", []),
+    "fixes": ("mixed", ["4"]),
     "timeline": ("sparse", ["2"]),
 }
 

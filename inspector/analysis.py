@@ -1,24 +1,47 @@
 """One unchanging result, which feeds the screen, the markdown and the JSON."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
+from inspector.breakdown.groups import Group, groups
+from inspector.breakdown.labels import Labels, LabelVoice
+from inspector.breakdown.projection import Projection, project
+from inspector.breakdown.scope import Scope
+from inspector.breakdown.source_lines import Sought, SourceLine, find_lines
+from inspector.breakdown.story import Story, story_of
+from inspector.caches.entries import Cause
 from inspector.diagnosis.assumptions import assumptions
 from inspector.diagnosis.conversations import Idle, conversation_labels, idle_before
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import Divergence, divergence
+from inspector.diagnosis.patterns import Key
 from inspector.diagnosis.totals import Totals, add_up
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import Voice
 from inspector.display import counted
-from inspector.fixes.findings import Finding, narrowed
-from inspector.fixes.planner import Plan, make_plan
+from inspector.errors import InputError
+from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.planner import Plan, make_plan, narrow_plan
 from inspector.fixes.repeats import Repeats, find_repeats
 from inspector.fixes.wording import Adviser
 from inspector.logs.exchange import Unreadable
 from inspector.tokens.passages import PassageStore
 from inspector.tokens.vocabulary import ROUGH
+
+
+@dataclass(frozen=True)
+class Questions:
+    """What the user asks of a log, beyond its diagnosis."""
+
+    scope: Scope = field(default_factory=Scope)
+    by: tuple[str, ...] = ()
+    source: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.source and not self.source.is_dir():
+            raise InputError(f"{self.source}: this is no folder to search for source code")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +54,8 @@ class Analysis:
     duplicates: int = 0
     rules_date: str = ""
     used_ctok: bool = False
+    questions: Questions = field(default_factory=Questions)
+    files: frozenset[Path] = frozenset()  # the logs, resolved
     selection: str = ""  # describes the filter, if this is only a part of the log
     whole: "Analysis | None" = None
 
@@ -49,11 +74,9 @@ class Analysis:
 
     @cached_property
     def plan(self) -> Plan:
-        """A part of a log has no steps, since the requests left out shaped the cache too."""
         if self.whole is None:
             return make_plan(self.diagnosis, self.totals)
-        findings = narrowed(self.diagnosis, self.whole.findings, {verdict.number for verdict in self.timeline})
-        return Plan(findings, (), (), self.totals)
+        return narrow_plan(self.diagnosis, self.whole.plan, {verdict.number for verdict in self.timeline}, self.totals)
 
     @property
     def findings(self) -> Sequence[Finding]:
@@ -71,12 +94,60 @@ class Analysis:
     def idles(self) -> list[Idle]:
         return [idle for verdict in self.timeline if (idle := idle_before(self.diagnosis, verdict))]
 
+    @cached_property
+    def labels(self) -> Labels:
+        return self.whole.labels if self.whole else Labels(self.timeline, self.conversations)
+
+    @cached_property
+    def projection(self) -> Projection | None:
+        return project(self.plan, self.timeline, self.story)
+
+    def label_voice(self, redact: bool) -> LabelVoice:
+        return self._label_voices[redact]
+
+    def groups(self, name: str) -> list[Group]:
+        return groups(self.timeline, self.labels, name)
+
+    def story(self, finding: Finding) -> Story:
+        return (self.whole or self)._stories[finding.key]
+
+    def source_lines(self, finding: Finding, voice: Voice) -> list[SourceLine]:
+        """A redacted report has none, since the names of files are private too."""
+        return [] if voice.redact else (self.whole or self)._source_lines.get(finding.key, [])
+
+    @cached_property
+    def _label_voices(self) -> dict[bool, LabelVoice]:
+        asked_for = (*self.questions.by, *(one.name for one in self.questions.scope.where))
+        return {redact: LabelVoice(self.labels, redact, asked_for) for redact in (False, True)}
+
+    @cached_property
+    def _stories(self) -> dict[Key, Story]:
+        return {finding.key: story_of(self.diagnosis, self.labels, finding) for finding in self.findings}
+
+    @cached_property
+    def _source_lines(self) -> dict[Key, list[SourceLine]]:
+        if self.questions.source is None:
+            return {}
+        sought = [
+            (finding.key, Sought(variable, self.diagnosis.families[finding.key.family - 1].constant_lines))
+            for finding in self.findings
+            for variable in finding.varies
+            if finding.kind == Kind.FAULT and finding.cause == Cause.CHANGED
+        ]
+        found: dict[Key, list[SourceLine]] = {}
+        lines = find_lines(self.questions.source, [one for _, one in sought], self.files)
+        for (key, _), line in zip(sought, lines, strict=True):
+            if line and line not in found.setdefault(key, []):
+                found[key].append(line)
+        return found
+
     def prepare(self) -> None:
         """Works out now what would otherwise be worked out on first use."""
         _ = self.totals, self.conversations, self.idles
 
     def prepare_plan(self) -> None:
-        _ = self.plan, self.repeats
+        whole = self.whole or self
+        _ = self.plan, self.repeats, self.projection, whole._stories, whole._source_lines
 
     def adviser(self, voice: Voice) -> Adviser:
         return Adviser(self.diagnosis, {finding.key: finding for finding in self.findings}, voice)
@@ -90,11 +161,32 @@ class Analysis:
 
     def only(self, verdicts: Sequence[Verdict], selection: str) -> "Analysis":
         timeline = sorted(verdicts, key=lambda verdict: verdict.rank)
+        selection = ", ".join(filter(None, [self.selection, selection]))
         return replace(self, timeline=timeline, selection=selection, whole=self.whole or self)
+
+    def in_scope(self) -> "Analysis":
+        scope = self.questions.scope
+        return self.only(scope.choose(self.timeline, self.labels), scope.describe()) if scope.describe() else self
+
+    def check_questions(self, redact: bool = False) -> None:
+        """Once the whole log has been read."""
+        for name in self.questions.by:
+            self.labels.require(name, redact)
+        if self.questions.scope.describe():
+            self.questions.scope.check(self.diagnosis.timeline, self.labels, redact)
 
     def assumptions(self, voice: Voice) -> list[str]:
         found = list(assumptions(self.timeline, self.diagnosis.lessons, voice))
         found += [f"No model call was found in {voice.name(name)}." for name in self.without_calls]
+        scope = self.questions.scope
+        if self.selection:
+            found.append(
+                "The whole log was replayed. Evidence, times and labels of a finding are those of the whole log."
+            )
+        if (scope.since is not None or scope.until is not None) and (
+            untimed := sum([verdict.request.start is None for verdict in self.diagnosis.timeline])
+        ):
+            found.append(f"The filter leaves out {counted(untimed, 'request')} with no time.")
         if self.duplicates:
             found.append(f"{counted(self.duplicates, 'record')} repeated a call that was already counted.")
         name = self.store.vocabulary.name

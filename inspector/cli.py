@@ -1,88 +1,43 @@
 """The command line. Everything else is imported late, so that --help loads none of the heavy libraries."""
 
 import gc
-import math
 import os
 import signal
 import sys
-from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
+import inspector
+from inspector import options
 from inspector.display import counted, visible
 from inspector.errors import InputError, sentence_for
 
 if TYPE_CHECKING:
-    from inspector.loading import Loader
+    from inspector.api import Format
 
 GATE_FAILED = 1
 ANY_OTHER_FAILURE = 2
-# Spelled out so that --help imports neither the readers nor the replay.
-CAUSES = (
-    "cold disabled changed compacted setting_changed no_breakpoint too_short lookback expired evicted raced rerouted "
-    "never_read unexplained"
-)
-INPUT_FORMATS = (
-    "native claude-trace claude-tap har otlp litellm bedrock helicone openhands claude-code-bodies "
-    "claude-code-transcript home-made mitmproxy anthropic-debug"
-)
 _CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
-
-Command = TypeVar("Command", bound=Callable[..., Any])
-
-
-def _reads_logs(command: Command) -> Command:
-    for decorate in (
-        click.option(
-            "--input-format",
-            type=click.Choice(INPUT_FORMATS.split()),
-            metavar="NAME",
-            help=f"Read the logs as one format, instead of detecting it: {', '.join(INPUT_FORMATS.split())}.",
-        ),
-        click.option(
-            "--rules",
-            type=click.Path(path_type=Path),
-            metavar="FILE",
-            help="Your own rules, prices and aliases (TOML).",
-        ),
-        click.option(
-            "--tokenizer",
-            envvar="PROMPT_DIFF_TOKENIZER",
-            metavar="NAME|FILE",
-            help="A Hugging Face model, a tokenizer.json, or 'rough' to load none.",
-        ),
-        click.argument("logs", nargs=-1, metavar="LOG..."),
-    ):
-        command = decorate(command)
-    return command
-
-
-def _causes(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> set[str]:
-    causes = {cause.strip() for value in given for cause in value.split(",")}
-    if unknown := causes - set(CAUSES.split()):
-        raise click.BadParameter(f"{min(unknown)!r} is not one of {', '.join(CAUSES.split())}")
-    return causes
-
-
-def _a_number(context: click.Context, option: click.Parameter, given: float | None) -> float | None:
-    if given is not None and math.isnan(given):
-        raise click.BadParameter("nan is not a number")
-    return given
 
 
 @click.command(context_settings=_CONTEXT)
-@_reads_logs
+@options.logs
+@options.by
+@options.filters
+@options.reads_logs
 @click.option("-f", "--follow", is_flag=True, help="Keep reading as the logs grow.")
 @click.version_option(package_name="prompt-diff-inspector")
-def inspect(logs: tuple[str, ...], follow: bool, **reading: Any) -> None:
+def inspect(logs: tuple[str, ...], follow: bool, **asked: Any) -> None:
     """Find out why an LLM prompt cache is not hitting.
 
     \b
       prompt-diff LOG...                 open the inspector
       prompt-diff report LOG...          print a report; can fail a CI job
+      prompt-diff compare OLD NEW        see what a change fixed or broke
       prompt-diff record -o LOG -- CMD   run CMD and log its API calls
 
     A LOG is a file, a folder, or - for standard input; a pipe needs no argument. Several logs form one timeline.
@@ -91,86 +46,82 @@ def inspect(logs: tuple[str, ...], follow: bool, **reading: Any) -> None:
     if sys.stdout.isatty():
         from inspector.tui.launch import launch
 
-        logs = _or_standard_input(logs)
-        launch(lambda stdin_descriptor: _loader(logs, stdin_descriptor, follow=follow, **reading))
+        launch(_or_standard_input(logs), follow, **asked)
     elif follow:
         raise click.UsageError("--follow needs a terminal on standard output")
     else:
-        click.get_current_context().invoke(report, logs=logs, **reading)
+        click.get_current_context().invoke(report, logs=logs, **asked)
 
 
 @click.command(context_settings=_CONTEXT)
-@_reads_logs
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["markdown", "json"]),
-    help="The default is markdown, or JSON for a FILE that ends in .json.",
-)
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Write to a file instead of standard output.",
-)
-@click.option("--redact", is_flag=True, help="Leave out all prompt text.")
+@options.logs
+@options.by
+@options.filters
+@options.writes_a_report
 @click.option(
     "--min-hit-rate",
     type=click.FloatRange(0, 1),
-    callback=_a_number,
+    callback=options.a_number,
     metavar="RATE",
     help="Exit 1 under this hit rate, such as 0.8.",
 )
 @click.option(
     "--fail-on",
     multiple=True,
-    callback=_causes,
+    callback=options.causes,
     metavar="CAUSES",
-    help=f"Exit 1 for one of these causes, separated by commas: {', '.join(CAUSES.split())}. "
+    help=f"Exit 1 for one of these causes, separated by commas: {', '.join(options.CAUSES.split())}. "
     "Of changed, setting_changed and no_breakpoint only faults count.",
 )
+@options.reads_logs
 def report(
     logs: tuple[str, ...],
-    output_format: str | None,
+    output_format: "Format | None",
     output: Path | None,
-    redact: bool,
     min_hit_rate: float | None,
     fail_on: set[str] | None,
-    **reading: Any,
+    **asked: Any,
 ) -> None:
     """Report on the cache hits and misses in LOG.
 
     Exit status: 0 done, 1 a gate failed, 2 anything else went wrong.
     """
-    if hasattr(signal, "SIGPIPE"):  # under `| head`, end quietly, and not with the status of a failed gate
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    gc.disable()  # almost all that a run makes lives to its end, so collecting only costs time
-    from inspector.logs.sources import refuse_to_overwrite
-    from inspector.progress import progress_bar
-    from inspector.reports.gate import gate_failures
-    from inspector.reports.json_report import json_report
-    from inspector.reports.markdown import markdown_report
-    from inspector.reports.saving import print_report, save
+    from inspector.api import format_for
 
-    loader = _loader(_or_standard_input(logs), None, **reading)
-    if output and str(output) != "-":
-        refuse_to_overwrite(output, loader.sources)
-    with progress_bar(loader) if sys.stderr.isatty() else nullcontext() as on_item:
-        analysis = loader.load(on_item)
-        analysis.prepare_plan()  # while the bar still shows
-    is_json = output_format == "json" if output_format else bool(output and output.suffix == ".json")
-    pieces = (json_report if is_json else markdown_report)(analysis, redact)
-    if output and str(output) != "-":
-        save(pieces, output, loader.sources)
-    else:
-        print_report(pieces)
-    failures = gate_failures(analysis, min_hit_rate, fail_on or (), redact)
-    for failure in failures:
-        _tell(f"gate failed: {failure}")
-    if fail_on and not failures and (unjudged := analysis.totals.unjudged):
+    _begin(logs := _or_standard_input(logs), output)
+    result = inspector.analyse(logs, progress=sys.stderr.isatty(), **asked)
+    _write(result.pieces(output_format or format_for(output)), output)
+    failures = result.failures(min_hit_rate, fail_on or ())
+    if fail_on and not failures and (unjudged := result.summary.unjudged):
         _tell(f"the gate could not judge {counted(unjudged, 'request')}")
-    os._exit(GATE_FAILED if failures else 0)  # all is flushed, and freeing a large analysis takes a while
+    _end(failures)
+
+
+@click.command(context_settings=_CONTEXT)
+@click.argument("old")
+@click.argument("new")
+@click.option("--fail-on-new", is_flag=True, help="Exit 1 if NEW has a fault that OLD does not.")
+@options.writes_a_report
+@options.filters
+@options.reads_logs
+def compare(
+    old: str, new: str, fail_on_new: bool, output_format: "Format | None", output: Path | None, **asked: Any
+) -> None:
+    """Show which faults are fixed, new and remaining from OLD to NEW.
+
+    Each is a log, a folder, a saved JSON report, or - for standard input.
+    Exit status: 0 done, 1 the gate failed, 2 anything else went wrong.
+    """
+    from inspector.api import format_for
+    from inspector.comparing.reports import comparison_json, comparison_markdown, gate_failures
+
+    if old == new == "-":
+        raise click.UsageError("only one side can be standard input")
+    _begin((old, new), output)
+    comparison = inspector.compare(old, new, progress=sys.stderr.isatty(), **asked)
+    is_json = (output_format or format_for(output)) == "json"
+    _write([comparison_json(comparison) if is_json else comparison_markdown(comparison, (old, new))], output)
+    _end(gate_failures(comparison) if fail_on_new else [])
 
 
 @click.command(context_settings=_CONTEXT | {"allow_interspersed_args": False})
@@ -204,12 +155,29 @@ def _or_standard_input(logs: tuple[str, ...]) -> tuple[str, ...]:
     return logs or ("-",)
 
 
-def _loader(logs: tuple[str, ...], stdin_descriptor: int | None, **options: Any) -> "Loader":
-    from inspector.loading import Loader, Options
-    from inspector.logs.sources import find_sources
+def _begin(logs: tuple[str, ...], output: Path | None) -> None:
+    from inspector.logs.sources import find_sources, refuse_to_overwrite
 
-    names = ["stdin" if log == "-" else log for log in logs]
-    return Loader(names, find_sources(logs, stdin_descriptor), Options(**options))
+    if hasattr(signal, "SIGPIPE"):  # under `| head`, end quietly, and not with the status of a failed gate
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    gc.disable()  # almost all that a run makes lives to its end, so collecting only costs time
+    if output:
+        refuse_to_overwrite(output, find_sources(logs))
+
+
+def _write(pieces: Iterable[str], output: Path | None) -> None:
+    from inspector.reports.saving import print_report, save
+
+    if output:
+        save(pieces, output, ())
+    else:
+        print_report(pieces)
+
+
+def _end(failures: list[str]) -> NoReturn:
+    for failure in failures:
+        _tell(f"gate failed: {failure}")
+    os._exit(GATE_FAILED if failures else 0)  # all is flushed, and freeing a large analysis takes a while
 
 
 def _tell(message: str) -> None:
@@ -220,7 +188,7 @@ def _tell(message: str) -> None:
 def main() -> None:
     """Click would give status 1 for an interruption, and Python would for an error. That status is for gates."""
     arguments, command, name = sys.argv[1:], inspect, "prompt-diff"
-    if arguments and (chosen := {"report": report, "record": record}.get(arguments[0])):
+    if arguments and (chosen := {"report": report, "compare": compare, "record": record}.get(arguments[0])):
         arguments, command, name = arguments[1:], chosen, f"{name} {arguments[0]}"
     try:
         if command is not record and (

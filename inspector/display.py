@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 
 # Characters that act on a terminal, reorder text or take no room.
 _HIDDEN = re.compile(
@@ -61,12 +61,19 @@ def duration(seconds: float) -> str:
     return f"{whole}s"
 
 
-def clock(moment: float | None, pattern: str = "%H:%M:%S") -> str:
-    return "–" if moment is None else datetime.fromtimestamp(moment, UTC).strftime(pattern)
+def clock(moment: float | None, pattern: str = "%H:%M:%S", zone: tzinfo | None = UTC) -> str:
+    """A `zone` of None is the machine's."""
+    return "–" if moment is None else datetime.fromtimestamp(moment, UTC).astimezone(zone).strftime(pattern)
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(items: Sequence[str], most: int) -> str:
+    """Such as "a, b and c", or "a, b and 7 more"."""
+    shown = list(items) if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def request_list(numbers: Sequence[int], most: int = 8) -> str:

@@ -107,6 +107,8 @@ class Feed:
     def _publish(self, idle: bool, changed: bool) -> None:
         ended = not self._readers
         analysis = self.loader.analyse() if changed or self.latest is None else self.latest.analysis
+        if ended:
+            analysis.check_questions()
         analysis.prepare()
         snapshot = Snapshot(analysis, loading=not ended, planned=False)
         if idle and len(analysis.timeline) > _PLANNED_AT_ONCE:

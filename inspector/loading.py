@@ -1,14 +1,15 @@
 """Reads logs and turns what has been read so far into an analysis."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from inspector.analysis import Analysis
+from inspector.analysis import Analysis, Questions
 from inspector.costs.prices import PriceList
 from inspector.diagnosis.diagnose import diagnose
 from inspector.errors import InputError
 from inspector.logs.exchange import Logged, Unreadable
+from inspector.logs.formats.registry import FORMAT_NAMES
 from inspector.logs.reader import read
 from inspector.logs.sources import Source
 from inspector.prompts.ledger import Ledger
@@ -26,6 +27,7 @@ class Options:
     rules: Path | None = None
     input_format: str | None = None
     follow: bool = False
+    questions: Questions = field(default_factory=Questions)
 
 
 class Loader:
@@ -35,6 +37,8 @@ class Loader:
         self.names = tuple(names)
         self.sources = sources
         self.options = options
+        if options.input_format not in (None, *FORMAT_NAMES):
+            raise InputError(f"{options.input_format!r} is not one of {', '.join(FORMAT_NAMES)}")
         self._book = RuleBook(options.rules)
         self._store = PassageStore(load_vocabulary(options.tokenizer))
         self._ledger = Ledger(self._book, self._store)
@@ -82,9 +86,20 @@ class Loader:
         used_ctok = self._counter.used and not ledger.has_usage
         unreadable, dated = tuple(ledger.unreadable), self._book.dated
         without_calls = [one.name for one in self.sources if one.name not in ledger.files and not one.in_folder]
+        questions = self.options.questions
+        files = frozenset(one.path.resolve() for one in self.sources if one.path and questions.source)
         return Analysis(
-            diagnosis, self.names, diagnosis.timeline, unreadable, without_calls, ledger.duplicates, dated, used_ctok
-        )
+            diagnosis,
+            self.names,
+            diagnosis.timeline,
+            unreadable,
+            without_calls,
+            ledger.duplicates,
+            dated,
+            used_ctok,
+            questions,
+            files,
+        ).in_scope()
 
     def require_calls(self) -> None:
         """One log that holds a model call is enough."""

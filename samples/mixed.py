@@ -1,5 +1,6 @@
 """A morning of one product's traffic: four tenants, three features, two releases and two mistakes."""
 
+import json
 from collections.abc import Iterator
 from copy import deepcopy
 from random import Random
@@ -39,7 +40,10 @@ def _conversation(number: int) -> Iterator[Sent]:
         messages.append(_said("user", f"{shop.question(rng)}\n{shop.stock(rng)}"))
         history = deepcopy(messages)
         history[-1]["content"][-1] |= MARKER
-        body = {"tools": shop.claude_tools(), "system": _system(rng, tenant, seconds), "messages": history}
+        system, position = _system(tenant, seconds), rng.randrange(20, 400)
+        if _release(seconds) == "v2.8" and tenant in SHOW_THE_QUEUE:
+            system[0]["text"] = f"Queue position: {position}\n" + system[0]["text"]
+        body = {"tools": shop.claude_tools(), "system": system, "messages": history}
         yield seconds, body, {"tenant": tenant, "feature": "support"}
         messages.append(_said("assistant", " ".join(shop.answer(rng) for _ in range(3))))
         if turn == 0:
@@ -48,12 +52,9 @@ def _conversation(number: int) -> Iterator[Sent]:
         seconds += rng.randrange(12, 60)
 
 
-def _system(rng: Random, tenant: str, seconds: float) -> list[Json]:
+def _system(tenant: str, seconds: float) -> list[Json]:
     tone = "Greet the customer by name.\n" if _release(seconds) == "v2.6" else "Open with the answer, not a greeting.\n"
     handbook = shop.PERSONA + tone + shop.policies(Random(6), 55)
-    position = rng.randrange(20, 400)
-    if _release(seconds) == "v2.8" and tenant in SHOW_THE_QUEUE:
-        handbook = f"Queue position: {position}\n{handbook}"
     return [text(handbook, True), text(shop.policies(Random(tenant), 10, f"Rules of the {tenant} branch"), True)]
 
 
@@ -71,3 +72,8 @@ def _triage() -> Iterator[Sent]:
 
 def _said(role: str, words: str) -> Json:
     return {"role": role, "content": [text(words)]}
+
+
+if __name__ == "__main__":
+    for record in morning():
+        print(json.dumps(record))

@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from inspector import cli
+from inspector import options
 from inspector.caches.entries import Cause
-from inspector.logs.formats.registry import ANTHROPIC_DEBUG, JSON_FORMATS, MITMPROXY
+from inspector.logs.formats.registry import FORMAT_NAMES
 from samples import generate
 from tests import captures
 from tests.making import BROKEN, COMMAND, SAMPLES, calls, chat, jsonl, run
@@ -73,5 +73,5 @@ def test_a_report_loads_neither_the_screen_nor_the_recorder():
 
 
 def test_the_lists_in_the_help_are_complete():
-    assert cli.CAUSES.split() == list(Cause)
-    assert cli.INPUT_FORMATS.split() == [*JSON_FORMATS, MITMPROXY, ANTHROPIC_DEBUG]
+    assert options.CAUSES.split() == list(Cause)
+    assert options.INPUT_FORMATS.split() == list(FORMAT_NAMES)

@@ -17,11 +17,24 @@ LAYERS = [
     "costs",
     "diagnosis",
     "fixes",
+    "breakdown",
     "analysis",
     "loading",
     "feed",
 ]
-LAYERS += ["progress", "reports", "tui", "recorder", "cli"]
+LAYERS += [
+    "progress",
+    "results",
+    "reports",
+    "api",
+    "comparing",
+    "testing",
+    "__init__",
+    "tui",
+    "recorder",
+    "options",
+    "cli",
+]
 
 
 def test_each_layer_imports_only_from_those_above_it():
@@ -35,7 +48,7 @@ def test_each_layer_imports_only_from_those_above_it():
             )
             for package, _, rest in (name.partition(".") for name in names):
                 assert layer == "tui" or not package.startswith("textual"), file
-                assert layer in ("tui", "progress") or package != "rich", file
+                assert layer in ("tui", "progress", "reports") or package != "rich", file
                 if package == "inspector" and (imported := rest.partition(".")[0]) in LAYERS:
                     assert LAYERS.index(imported) <= LAYERS.index(layer), file
 

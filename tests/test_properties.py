@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.cli import INPUT_FORMATS
 from inspector.errors import InputError
+from inspector.options import INPUT_FORMATS
 from inspector.reports.json_report import json_report
 from inspector.reports.markdown import markdown_report
 from inspector.tokens.passages import PassageStore

@@ -14,6 +14,8 @@ _BYTES_BEFORE, _BYTES_AFTER = 50, 40
 class Excerpt(NamedTuple):
     before: str
     after: str
+    byte: int | None  # of the first difference, in its field
+    column: int  # of that byte, in `after`
 
 
 def excerpt(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Excerpt | None:
@@ -39,4 +41,5 @@ def excerpt(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Excerpt |
         start, end = max(byte - _BYTES_BEFORE, 0), max(byte, _BYTES_BEFORE // 2) + _BYTES_AFTER
         shown = "…" * (start > 0) + text[start:end].decode(errors="ignore") + "…" * (end < len(text))
         texts.append(spelled_out(shown) if named.naming.change == Change.WHITESPACE else visible(shown))
-    return Excerpt(*texts)
+    column = (start > 0) + len(text[start:byte].decode(errors="ignore"))
+    return Excerpt(texts[0], texts[1], place.byte, column)

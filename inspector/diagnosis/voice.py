@@ -47,9 +47,9 @@ class Voice:
             old, new = f"…{old[start:]}", f"…{new[start:]}"
         return self.quote(old), self.quote(new)
 
-    def sample(self, text: str) -> str:
+    def sample(self, text: str, most: int = _MOST_QUOTED) -> str:
         """Prompt text for a piece of JSON or a field of its own."""
-        return REDACTED if self.redact else shorten(text, _MOST_QUOTED)
+        return REDACTED if self.redact else shorten(text, most)
 
 
 PLAIN = Voice()

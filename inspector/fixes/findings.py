@@ -1,23 +1,20 @@
 """Decides what kind of finding each pattern is, by whether a fix for it won its replay."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from xxhash import xxh3_64_hexdigest
-
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.hurdle_names import usual_change, usual_path
+from inspector.diagnosis.identities import finding_id
 from inspector.diagnosis.patterns import Key, Pattern, summed
 from inspector.diagnosis.slots import Variable, variables
-from inspector.diagnosis.verdict import Change, Spot
+from inspector.diagnosis.verdict import Change
 from inspector.diagnosis.voice import PLAIN
 from inspector.fixes.fix import Fix
-from inspector.prompts.compare import block_label
 
 _NO_LOSSES = (Cause.TOO_SHORT, Cause.COMPACTED, Cause.DISABLED)
 
@@ -63,37 +60,47 @@ class Finding:
 
 
 def judge(diagnosis: Diagnosis, patterns: Sequence[Pattern], remedies: Sequence[Remedy]) -> tuple[Finding, ...]:
-    by_key: defaultdict[Key, list[Remedy]] = defaultdict(list)
-    for remedy in remedies:
-        by_key[remedy.pattern.key].append(remedy)
+    by_key = _by_key(remedies)
     # A cause that only ever hides behind another, and has no fix, is no news.
     others = [
         item for item in patterns if item.key not in by_key and (item.lost_tokens or item.key.cause in _NO_LOSSES)
     ]
-    others.sort(key=lambda item: (item.key.cause != Cause.UNEXPLAINED, -(item.lost_usd or 0), -item.lost_tokens))
     findings = []
     taken: Counter[str] = Counter()
-    for pattern in [own[0].pattern for own in by_key.values()] + others:
+    for pattern in [own[0].pattern for own in by_key.values()] + sorted(others, key=_by_loss):
         findings.append(_finding(diagnosis, pattern, tuple(by_key.get(pattern.key, ())), taken))
     return tuple(findings)
 
 
-def narrowed(diagnosis: Diagnosis, findings: Sequence[Finding], shown: Collection[int]) -> tuple[Finding, ...]:
-    """The findings of the whole log, with the losses of some of its requests."""
-    kept = []
+def narrowed(
+    diagnosis: Diagnosis, findings: Sequence[Finding], shown: Collection[int], remedies: Sequence[Remedy]
+) -> tuple[Finding, ...]:
+    """The findings of the whole log, with the losses of some of its requests and the remedies for those."""
+    by_key, kept = _by_key(remedies), {}
     for finding in findings:
         if verdicts := [diagnosis[number] for number in finding.requests if number in shown]:
-            part = summed(finding.key, verdicts)
-            kept.append(
-                replace(
-                    finding,
-                    requests=part.requests,
-                    example=part.example,
-                    lost_tokens=part.lost_tokens,
-                    lost_usd=part.lost_usd,
-                )
+            part, own = summed(finding.key, verdicts), tuple(by_key.get(finding.key, ()))
+            kept[finding.key] = replace(
+                finding,
+                requests=part.requests,
+                example=part.example,
+                lost_tokens=part.lost_tokens,
+                lost_usd=own[0].saves_usd if finding.cause == Cause.NEVER_READ else part.lost_usd,
+                remedies=own,
             )
-    return tuple(kept)
+    faults = [kept.pop(key) for key in by_key if key in kept]
+    return (*faults, *sorted(kept.values(), key=_by_loss))
+
+
+def _by_key(remedies: Sequence[Remedy]) -> dict[Key, list[Remedy]]:
+    by_key: defaultdict[Key, list[Remedy]] = defaultdict(list)
+    for remedy in remedies:
+        by_key[remedy.pattern.key].append(remedy)
+    return by_key
+
+
+def _by_loss(item: Pattern | Finding) -> tuple[bool, float, int]:
+    return item.key.cause != Cause.UNEXPLAINED, -(item.lost_usd or 0), -item.lost_tokens
 
 
 def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...], taken: Counter[str]) -> Finding:
@@ -104,7 +111,7 @@ def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...
         path, lost_usd = remedies[0].fix.advice(PLAIN).path, remedies[0].saves_usd
     varies = variables(diagnosis, pattern)
     starts = [start for number in pattern.requests if (start := diagnosis[number].request.start) is not None]
-    identity = _identity(diagnosis, key, path)
+    identity = finding_id(diagnosis, key, path, varies)
     taken[identity] += 1
     return Finding(
         identity + f"-{taken[identity]}" * (taken[identity] > 1),
@@ -122,14 +129,3 @@ def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...
         pattern.is_meant,
         remedies,
     )
-
-
-def _identity(diagnosis: Diagnosis, key: Key, path: str | None) -> str:
-    """From constant text and kinds of place alone, since a hash of a value could be guessed."""
-    family, (spot, name) = diagnosis.families[key.family - 1], key.site
-    if spot in (Spot.SLOT, Spot.RELEASE):
-        name = f"{re.split(r'[.[]', path or '')[0]} {family.template.slots[int(name)].name}"
-    prompt = family.calls[0].prompt
-    tools = sorted(block_label(diagnosis.store, tool) for tool in map(prompt.blocks.__getitem__, prompt.tools))
-    fingerprint = max(family.constant_lines, key=len, default=" ".join(tools))
-    return xxh3_64_hexdigest(f"{fingerprint}\n{key.cause} {spot} {name}".encode())[:10]

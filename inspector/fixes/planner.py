@@ -1,7 +1,7 @@
 """Searches each family's fixes, and puts all that pay into one plan."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,16 +9,12 @@ from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.patterns import Pattern, find_patterns
 from inspector.diagnosis.totals import Totals
 from inspector.fixes.case import Case
-from inspector.fixes.findings import Finding, Remedy, judge
+from inspector.fixes.findings import Finding, Remedy, judge, narrowed
 from inspector.fixes.fix import Fix
 from inspector.fixes.registry import candidates
 from inspector.fixes.search import Gain, Search
 from inspector.fixes.trials import Trials
 from inspector.fixes.ttl_choices import TtlChoice, TtlChoices
-
-LEAST_SPAN_TO_PROJECT = 3600
-LEAST_REQUESTS_TO_PROJECT = 20
-_THIRTY_DAYS = 30 * 86400
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,17 +33,11 @@ class Plan:
     steps: tuple[Step, ...]
     ttl_choices: tuple[TtlChoice, ...]
     totals: Totals
+    gains: Sequence[Sequence[Gain]]  # of each family
 
     @property
     def saves_usd(self) -> float | None:
         return None if self.totals.cost_usd is None else sum(step.saves_usd or 0 for step in self.steps)
-
-    def over_thirty_days(self, amount: float | None) -> float | None:
-        """None when the log is too short to project."""
-        totals = self.totals
-        if amount is None or totals.span < LEAST_SPAN_TO_PROJECT or totals.requests < LEAST_REQUESTS_TO_PROJECT:
-            return None
-        return amount * _THIRTY_DAYS / totals.span
 
 
 class _Bundle(NamedTuple):
@@ -72,11 +62,32 @@ def make_plan(diagnosis: Diagnosis, totals: Totals) -> Plan:
             trials, fixes = Trials(case), candidates(case)
             by_family.append(Search(trials, fixes).gains() if fixes else [])
             ttl_choices.add(case, trials, fixes)
-    steps = [
-        step for bundle in sorted(_bundles(by_family), key=lambda b: b.rank, reverse=True) for step in bundle.steps
-    ]
+    steps = _in_order(by_family)
     findings = judge(diagnosis, patterns, list(_remedies(steps)))
-    return Plan(findings, tuple(_steps(steps, findings, totals)), ttl_choices.priced(totals), totals)
+    return Plan(findings, tuple(_steps(steps, findings, totals)), ttl_choices.priced(totals), totals, by_family)
+
+
+def narrow_plan(diagnosis: Diagnosis, whole: Plan, shown: Collection[int], totals: Totals) -> Plan:
+    """The steps whose findings touch the requests shown, with what those requests gain from them."""
+    by_family = [[gain.among(shown) for gain in _that_touch(gains, shown)] for gains in whole.gains]
+    steps = _in_order(by_family)
+    findings = narrowed(diagnosis, whole.findings, shown, list(_remedies(steps)))
+    return Plan(findings, tuple(_steps(steps, findings, totals)), (), totals, by_family)
+
+
+def _that_touch(gains: Sequence[Gain], shown: Collection[int]) -> Iterator[Gain]:
+    together = []
+    for gain in gains:
+        together.append(gain)
+        if not gain.joint:
+            if any(number in shown for one in together for item in one.fix.patterns for number in item.requests):
+                yield from together
+            together = []
+
+
+def _in_order(by_family: Sequence[Sequence[Gain]]) -> list[list[Gain]]:
+    bundles = sorted(_bundles(by_family), key=lambda bundle: bundle.rank, reverse=True)
+    return [step for bundle in bundles for step in bundle.steps]
 
 
 def _bundles(by_family: Sequence[Sequence[Gain]]) -> list[_Bundle]:
@@ -111,8 +122,9 @@ def _steps(steps: Sequence[Sequence[Gain]], findings: Sequence[Finding], totals:
     ids = {finding.key: finding.id for finding in findings}
     read, total = totals.read_tokens, totals.input_tokens
     for gains in steps:
-        read, total = read + sum(gain.read_tokens for gain in gains), total + sum(gain.input_tokens for gain in gains)
-        named = tuple(ids[pattern.key] for gain in gains for pattern in gain.fix.patterns)
+        read += sum(gain.after.read_tokens - gain.before.read_tokens for gain in gains)
+        total += sum(gain.after.input_tokens - gain.before.input_tokens for gain in gains)
+        named = tuple(ids[pattern.key] for gain in gains for pattern in gain.fix.patterns if pattern.key in ids)
         saving = sum(gain.saving for gain in gains) if gains[0].fix.case.is_priced else None
         yield Step(
             gains[0].fix,

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -18,10 +18,19 @@ class Gain(NamedTuple):
     """What a fix wins, given those before it."""
 
     fix: Fix
-    saving: float
-    input_tokens: int
-    read_tokens: int
+    unpaid: Trial  # before the first of the fixes that pay only together with it
+    before: Trial
+    after: Trial
     joint: bool  # it pays only with the next one, which carries the saving
+
+    @property
+    def saving(self) -> float:
+        return 0 if self.joint else max(self.unpaid.cost - self.after.cost, 0)
+
+    def among(self, numbers: Container[int]) -> "Gain":
+        """What it wins on some of the requests, when all of them get it."""
+        places = [at for at, call in enumerate(self.fix.case.calls) if call.request.number in numbers]
+        return self._replace(unpaid=self.unpaid.of(places), before=self.before.of(places), after=self.after.of(places))
 
 
 class Search:
@@ -90,10 +99,8 @@ class Search:
                 fix = left[0]
             done.append(fix)
             before, latest = latest, self._run(done)
-            saving = counted.cost - latest.cost
-            joint = saving < self._least
-            more = latest.input_tokens - before.input_tokens, latest.read_tokens - before.read_tokens
-            waiting.append(Gain(fix, 0 if joint else saving, *more, joint))
+            joint = counted.cost - latest.cost < self._least
+            waiting.append(Gain(fix, counted, before, latest, joint))
             if not joint:
                 yield from waiting
                 counted, waiting = latest, []

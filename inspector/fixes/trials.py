@@ -1,6 +1,7 @@
 """Replays one family with a set of fixes applied."""
 
 import math
+from array import array
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
@@ -24,7 +25,18 @@ class Trial(NamedTuple):
     input_tokens: int
     read_tokens: int
     reads: Sequence[float]  # of each request, before the provider's rounding
+    bills: Sequence[float]  # the cost, the input and the read of each request in turn
     at_stake: Mapping[Cause, float]  # the most that the entries which each cause blocks are worth
+
+    def of(self, places: Sequence[int]) -> "Trial":
+        """For some of the requests. They bear the fees, such as those of keep-alive calls, by their number."""
+        costs, inputs, reads = (self.bills[column::3] for column in range(3))
+        fees = (self.cost - sum(costs)) * len(places) / len(costs)
+        return self._replace(
+            cost=fees + sum([costs[at] for at in places]),
+            input_tokens=round(sum([inputs[at] for at in places])),
+            read_tokens=round(sum([reads[at] for at in places])),
+        )
 
 
 class Trials:
@@ -71,14 +83,16 @@ class Trials:
 
     def _summed(self, readings: Sequence[Reading], fixes: tuple[Fix, ...]) -> Trial:
         cost, input_tokens, read_tokens, reads = sum([fix.fees(readings) for fix in fixes]), 0, 0, []
+        bills = array("d")
         at_stake: dict[Cause, float] = defaultdict(float)
         for reading, rates in zip(readings, self._case.rates.values(), strict=True):
             tokens, use, blocked = reading.tokens, reading.use, reading.blocked
-            cost += rates.cost(tokens)
+            cost += (own_cost := rates.cost(tokens))
+            bills.extend((own_cost, tokens.input, tokens.read))
             input_tokens += tokens.input
             read_tokens += tokens.read
             reads.append(use.reach * use.scale)
             for cause in blocked.obstacles if blocked else ():
                 assert blocked is not None
                 at_stake[cause] += (blocked.reach - use.reach) * use.scale * max(rates.long_write, rates.input)
-        return Trial(cost, input_tokens, read_tokens, reads, at_stake)
+        return Trial(cost, input_tokens, read_tokens, reads, bills, at_stake)

@@ -2,6 +2,9 @@
 
 import re
 from functools import lru_cache
+from typing import Any
+
+from inspector.logs.values import unwrap
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _NAME = re.compile(
@@ -16,6 +19,7 @@ _VALUE = re.compile(
     r"|ya29\.[\w.-]{16,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?<=Bearer )[\w.~+/=-]{12,})",
     re.ASCII,
 )
+_URL_WITH_SECRETS = re.compile(r"://[^/\s]*@|://\S*\?")
 _RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{20}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -37,3 +41,12 @@ def looks_random(text: str) -> bool:
 
 def is_credential(name: str, value: str) -> bool:
     return names_a_credential(name) or bool(_VALUE.search(value))
+
+
+def holds_a_credential(name: str, value: Any) -> bool:
+    if isinstance(value, str) and not isinstance(value := unwrap(value), dict | list):
+        return is_credential(name, value) or bool(_URL_WITH_SECRETS.search(value))
+    items = (
+        value.items() if isinstance(value, dict) else [("", item) for item in value] if isinstance(value, list) else ()
+    )
+    return names_a_credential(name) or any(holds_a_credential(*item) for item in items)

@@ -23,6 +23,11 @@ _MODEL_IN_PATH = re.compile(r"/model/(.+)/(?:converse|invoke)[a-z-]*$|/models/([
 _REGION = re.compile(r"/locations/(?!global/)([\w-]+)/|^([a-z]{2})\.api\.")
 # One call to one API can be spelt in these ways.
 _STREAMING = re.compile(r"(?<=:)stream|-stream$|-with-response-stream$")
+_PROMPT_FIELDS = """
+    model modelId messages system tools functions input instructions prompt contents systemInstruction
+    system_instruction previous_response_id previous_interaction_id thread cachedContent cached_content
+"""
+PROMPT_FIELDS = frozenset(_PROMPT_FIELDS.split())
 _PROMPT_OPTIONS = frozenset(("n_predict", "cache_prompt"))
 
 

@@ -90,6 +90,7 @@ class Exchange:
     batch: bool = False
     gaps: frozenset[Gap] = NO_GAPS
     cut_mark: str = ""  # what the logger leaves where it cut a text
+    labels: Json | None = None  # as logged; see labels.py
 
 
 class Logged(NamedTuple):

@@ -4,16 +4,18 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from inspector.errors import InputError
 from inspector.logs.endpoints import is_model_call
-from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Logged, RecordError, Unreadable, reason_for
-from inspector.logs.formats import claude_code_bodies, home_made, mitmproxy
+from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Json, Logged, RecordError, Unreadable, reason_for
+from inspector.logs.formats import claude_code_bodies, home_made, mitmproxy, otlp
 from inspector.logs.formats.anthropic_debug import DebugLog
 from inspector.logs.formats.registry import ANTHROPIC_DEBUG, JSON_FORMATS, MITMPROXY, JsonFormat
 from inspector.logs.framing import NotJson, records
+from inspector.logs.saved_reports import is_a_report
 from inspector.logs.sources import Source, open_source
 from inspector.logs.times import moment
 
@@ -74,6 +76,8 @@ def _exchanges(value: Any, formats: list[JsonFormat], folder: Path | None, depth
     """The calls in a record, or in the records that it holds."""
     inner: Iterable[Any] = value if isinstance(value, list) else ()
     if isinstance(value, dict):
+        if is_a_report(value):
+            return [RecordError("this is a saved report, which only prompt-diff compare opens")]
         reader = _reader_for(value, formats)
         try:
             found = list(reader.exchanges(value, folder)) if reader else []
@@ -82,7 +86,18 @@ def _exchanges(value: Any, formats: list[JsonFormat], folder: Path | None, depth
         if found or reader not in (None, home_made):
             return found
         inner = [item for key, item in value.items() if key in _CONTAINERS]
-    return [found for item in inner for found in _exchanges(item, formats, folder, depth - 1)] if depth else []
+    found = [one for item in inner for one in _exchanges(item, formats, folder, depth - 1)] if depth else []
+    if found and "resource" in value and isinstance(value, dict):
+        _label_by_resource(found, value)
+    return found
+
+
+def _label_by_resource(found: list[Exchange | RecordError], container: Json) -> None:
+    with suppress(*SHAPE_ERRORS):
+        shared = otlp.resource_labels(container)
+        for exchange in found:
+            if isinstance(exchange, Exchange):
+                exchange.labels = shared | (exchange.labels or {})
 
 
 def _reader_for(record: dict[str, Any], formats: list[JsonFormat]) -> JsonFormat | None:

@@ -30,6 +30,7 @@ class Source:
     size: int | None  # None for a pipe
     in_folder: bool = False
     descriptor: int = 0
+    content: bytes | None = None  # if it is in memory
     bytes_read: int = 0
     caught_up: bool = False  # following, and nothing more to read for now
 
@@ -58,10 +59,19 @@ def refuse_to_overwrite(target: Path, sources: Iterable[Source]) -> None:
     if not os.path.isfile(target):
         return
     for source in sources:
-        if source.path and not source.path.exists():
+        if source.content is not None or (source.path and not source.path.exists()):
             continue
         if os.path.samestat(target.stat(), source.path.stat() if source.path else os.fstat(source.descriptor)):
             raise InputError(f"{target}: this is one of the logs; choose another name for the report")
+
+
+def rereadable(source: Source) -> Source:
+    """A pipe can be read only once, so its content is kept."""
+    if source.path and source.size is not None:
+        return source
+    with _Reading(source) as stream:
+        content = stream.readall()
+    return Source(source.name, None, len(content), content=content)
 
 
 @contextmanager
@@ -116,7 +126,7 @@ class _Adapter(io.RawIOBase):
 class _Reading(io.RawIOBase):
     """Reads a source to its end and counts the bytes."""
 
-    _file: io.FileIO | None = None
+    _file: io.FileIO | io.BytesIO | None = None
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -125,7 +135,11 @@ class _Reading(io.RawIOBase):
     def _reopen(self) -> None:
         if self._file:
             self._file.close()
-        self._file = io.FileIO(self._source.path or self._source.descriptor, closefd=self._source.path is not None)
+        source = self._source
+        if source.content is None:
+            self._file = io.FileIO(source.path or source.descriptor, closefd=source.path is not None)
+        else:
+            self._file = io.BytesIO(source.content)
 
     def close(self) -> None:
         if self._file:

@@ -1,27 +1,22 @@
 """All that a request carries beside its prompt. It is kept packed, and opened only for a miss that needs a suspect."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 import orjson
 
-from inspector.logs.credentials import is_credential, names_a_credential
+from inspector.logs.credentials import holds_a_credential, names_a_credential
+from inspector.logs.endpoints import PROMPT_FIELDS
 from inspector.logs.exchange import Json
-from inspector.logs.values import header_map, unwrap
+from inspector.logs.values import header_map
 from inspector.prompts.model import Request
 from inspector.prompts.parts import path_step
 
 HEADER = "header:"
 _QUERY = "query:"
-_URL_WITH_SECRETS = re.compile(r"://[^/\s]*@|://\S*\?")
-_PROMPT_FIELDS = """
-    model modelId messages system tools functions input instructions prompt contents systemInstruction
-    system_instruction previous_response_id previous_interaction_id thread cachedContent cached_content
-"""
 # A bare body in a home-made log has its logger's fields among its own.
-_NOT_KEPT = frozenset((*_PROMPT_FIELDS.split(), "response", "usage", "result", "completion", "timestamp"))
+_NOT_KEPT = frozenset((*PROMPT_FIELDS, "response", "usage", "result", "completion", "timestamp"))
 
 
 class Packer:
@@ -53,7 +48,7 @@ def _unpacked(packed: bytes) -> dict[str, Any]:
     fields, headers = orjson.loads(packed) if packed else ({}, None)
     found = {path: value for key, field in fields.items() for path, value in _members(key, field)}
     for name, value in header_map(headers).items():
-        if not _holds_a_credential(name, value):
+        if not holds_a_credential(name, value):
             found[HEADER + name] = ",".join(sorted(item.strip() for item in value.split(",")))
     return found
 
@@ -62,19 +57,10 @@ def _members(key: str, field: Any) -> Iterator[tuple[str, Any]]:
     path = path_step(key).removeprefix(".")
     if isinstance(field, dict) and not names_a_credential(key):
         for name, value in field.items():
-            if value is not None and not _holds_a_credential(name, value):
+            if value is not None and not holds_a_credential(name, value):
                 yield path + path_step(name), value
-    elif field is not None and not _holds_a_credential(key, field):
+    elif field is not None and not holds_a_credential(key, field):
         yield path, field
-
-
-def _holds_a_credential(name: str, value: Any) -> bool:
-    if isinstance(value, str) and not isinstance(value := unwrap(value), dict | list):
-        return is_credential(name, value) or bool(_URL_WITH_SECRETS.search(value))
-    items = (
-        value.items() if isinstance(value, dict) else [("", item) for item in value] if isinstance(value, list) else ()
-    )
-    return names_a_credential(name) or any(_holds_a_credential(*item) for item in items)
 
 
 def have_other_keys(one: Request, other: Request) -> bool:

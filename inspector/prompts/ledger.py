@@ -10,6 +10,7 @@ from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Gap, Json, Logged, U
 from inspector.logs.values import mapping, string
 from inspector.prompts.builder import PromptBuilder, asks_for, outline_of
 from inspector.prompts.circumstances import Packer
+from inspector.prompts.labels import Labeller
 from inspector.prompts.model import Request
 from inspector.rules.book import RuleBook
 from inspector.rules.model import Rules
@@ -29,6 +30,7 @@ class Ledger:
         self._book = book
         self._prompts = PromptBuilder(store)
         self._packer = Packer()
+        self._labeller = Labeller()
         self._deployed: dict[tuple[str, str], str] = {}  # by host and name, the model that last answered
         self._latest_upstream: dict[tuple[str, Rules], str] = {}
         self._seen: dict[Hashable, int] = {}
@@ -63,7 +65,7 @@ class Ledger:
             first, again = dataclasses.replace(again, number=first.number), first
         if first.reply.usage is None and again.reply.usage is not None:
             first = dataclasses.replace(first, reply=again.reply, end=again.end, status=again.status, failed=False)
-        self.requests[index] = first
+        self.requests[index] = dataclasses.replace(first, labels={**again.labels, **first.labels})
 
     def _compact(self, file: str, line: int, exchange: Exchange) -> Request:
         body, reply, account = exchange.body, exchange.reply, exchange.account
@@ -86,7 +88,7 @@ class Ledger:
             exchange.gaps,
             exchange.batch,
         )
-        request.endpoint, request.cut_mark = place, exchange.cut_mark
+        request.endpoint, request.cut_mark, request.labels = place, exchange.cut_mark, self._labeller.labels(exchange)
         if reply.usage and reply.usage.other_passes:
             request.other_passes = tuple(
                 (self._book.rules_for(model, place.host, place.path, exchange.provider) if model else rules, tokens)

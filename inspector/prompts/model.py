@@ -1,8 +1,8 @@
 """A request in compact form: digests, sizes and places, but no body."""
 
 from array import array
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import accumulate, count
 from operator import attrgetter, xor
@@ -221,6 +221,7 @@ class Request:
     turned_off: str = ""  # the field by which it asks for no caching
     other_passes: tuple[tuple[Rules, Tokens], ...] = ()
     cut_mark: str = ""
+    labels: Mapping[str, str] = field(default_factory=dict)  # log text
 
     @property
     def has_no_cache(self) -> bool:

@@ -10,10 +10,10 @@ from inspector.diagnosis.excerpts import excerpt
 from inspector.diagnosis.patterns import example_of
 from inspector.diagnosis.slots import Variable
 from inspector.diagnosis.voice import Voice
-from inspector.display import clock, compact_json, counted, dollars, duration, family_name, request_list
+from inspector.display import compact_json, counted, dollars, duration, family_name, request_list
 from inspector.fixes.findings import Finding, Kind
 from inspector.fixes.wording import finding_advice, finding_evidence, finding_headline
-from inspector.reports import sentences
+from inspector.reports import opening, sentences, stories
 from inspector.reports.markup import bullets, code, code_block, table
 
 _MOST_FINDINGS = 12
@@ -22,21 +22,26 @@ _MOST_ROWS = 8
 
 def markdown_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
     voice = Voice(code, code, redact)
-    sections = (_totals, _findings, _plan, _expected, _gaps, _repeats, _provider_diagnoses, _unreadable, _assumptions)
+    sections = (
+        opening.bill,
+        opening.actions,
+        opening.trend,
+        opening.groups,
+        _findings,
+        _plan,
+        _totals,
+        _gaps,
+        _repeats,
+        _provider_diagnoses,
+        _unreadable,
+        _assumptions,
+    )
     yield "\n\n".join(block for section in sections for block in section(analysis, voice)) + "\n"
 
 
 def _totals(analysis: Analysis, voice: Voice) -> Iterator[str]:
     totals, about = analysis.totals, analysis.totals.about
-    yield "# Prompt cache report"
-    scope = ", ".join(map(code, analysis.names[:3])) + (
-        f" and {len(analysis.names) - 3} more" * (len(analysis.names) > 3)
-    )
-    if totals.first_start is not None:
-        scope += f": {duration(totals.span)} from {clock(totals.first_start, '%Y-%m-%d %H:%M')} UTC"
-    if analysis.selection:
-        scope += f", only {voice.quote(analysis.selection)}"
-    yield f"{scope}. {sentences.headline(analysis, voice)}"
+    yield "## Totals"
     cells = {
         "Requests": f"{totals.requests:,}" + (f" (+{totals.failed:,} failed)" if totals.failed else ""),
         "Hit rate" + " (predicted)" * bool(totals.predicted): f"{about}{totals.hit_rate:.1%}",
@@ -53,11 +58,15 @@ def _totals(analysis: Analysis, voice: Voice) -> Iterator[str]:
 
 def _findings(analysis: Analysis, voice: Voice) -> Iterator[str]:
     findings = [finding for finding in analysis.findings if finding.kind != Kind.EXPECTED]
-    if findings:
+    if analysis.findings:
         yield "## Findings"
     for rank, finding in enumerate(findings[:_MOST_FINDINGS], 1):
         yield from _finding(analysis, rank, finding, voice)
     yield from _the_rest(findings[_MOST_FINDINGS:])
+    if expected := analysis.findings[len(findings) :]:
+        yield f"{sentences.expected(expected)}. They were meant, or no fix for them pays."
+        if not findings:  # then they are all that there is to say
+            yield from _expected(analysis, expected, voice)
 
 
 def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice) -> Iterator[str]:
@@ -69,6 +78,9 @@ def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice) -> I
     lines = {
         "Cause": finding.cause + f" ({finding.change})" * bool(finding.change) + ", predicted" * example.is_predicted,
         "Place": (f"{voice.path(finding.path)} in " if finding.path else "") + _family(analysis, finding, voice),
+        "Source": stories.where_in_the_code(analysis, finding, voice),
+        "When": stories.when(analysis, finding),
+        "For whom": stories.for_whom(analysis, finding, voice),
         f"Requests ({len(finding.requests):,})": request_list(finding.requests) + lost * bool(finding.lost_tokens),
         "Varies": "; ".join(_variable(variable, voice) for variable in finding.varies[:_MOST_ROWS]),
         "Evidence": " ".join([finding_evidence(diagnosis, finding, voice), *evidence.caveats(example, voice)]),
@@ -81,8 +93,8 @@ def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice) -> I
 
 def _family(analysis: Analysis, finding: Finding, voice: Voice) -> str:
     family = analysis.diagnosis.families[finding.key.family - 1]
-    opening = "" if voice.redact else "".join(family.constant_lines[:1])
-    return f"family {family_name(family.number)}" + f" ({voice.quote(opening)})" * bool(opening)
+    first_line = "" if voice.redact else "".join(family.constant_lines[:1])
+    return f"family {family_name(family.number)}" + f" ({voice.quote(first_line)})" * bool(first_line)
 
 
 def _variable(variable: Variable, voice: Voice) -> str:
@@ -93,12 +105,7 @@ def _variable(variable: Variable, voice: Voice) -> str:
     return f"{voice.quote(variable.label) if variable.label else 'text'} {per}, such as {examples}"
 
 
-def _expected(analysis: Analysis, voice: Voice) -> Iterator[str]:
-    findings = [finding for finding in analysis.findings if finding.kind == Kind.EXPECTED]
-    if not findings:
-        return
-    yield "## Expected"
-    yield "These were meant, or no fix for them pays."
+def _expected(analysis: Analysis, findings: Sequence[Finding], voice: Voice) -> Iterator[str]:
     yield bullets(
         f"{finding_headline(analysis.diagnosis, finding, voice)} ({family_name(finding.key.family)}; "
         f"{counted(len(finding.requests), 'request')}, {sentences.stake(finding)}). "
@@ -115,8 +122,6 @@ def _the_rest(findings: Sequence[Finding]) -> Iterator[str]:
 
 
 def _plan(analysis: Analysis, voice: Voice) -> Iterator[str]:
-    if analysis.selection:
-        return
     plan = analysis.plan
     yield "## Fix plan"
     told = [step.fix.advice(voice) for step in plan.steps]
@@ -133,7 +138,6 @@ def _plan(analysis: Analysis, voice: Voice) -> Iterator[str]:
         yield f"**Step {rank}.** {item.change}{sentences.reach(plan.steps[rank - 1])}"
         if item.before:
             yield code_block([f"- {compact_json(item.before)}", f"+ {compact_json(item.after)}"], "diff")
-    yield sentences.projection(plan)
 
 
 def _gaps(analysis: Analysis, voice: Voice) -> Iterator[str]:

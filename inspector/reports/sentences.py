@@ -1,11 +1,17 @@
 """Sentences about the whole log, for both the markdown and the screen."""
 
+from collections import Counter
+from collections.abc import Sequence
+
 from inspector.analysis import Analysis
+from inspector.breakdown.projection import LEAST_REQUESTS, LEAST_SPAN
+from inspector.caches.entries import Cause
 from inspector.diagnosis.totals import AGREEMENT, Totals
+from inspector.diagnosis.verdict import Spot
 from inspector.diagnosis.voice import Voice
 from inspector.display import counted, dollars, duration, family_name
 from inspector.fixes.findings import Finding, Kind
-from inspector.fixes.planner import LEAST_REQUESTS_TO_PROJECT, LEAST_SPAN_TO_PROJECT, Plan, Step
+from inspector.fixes.planner import Plan, Step
 from inspector.fixes.repeats import NEARLY_IDENTICAL, Repeats
 from inspector.fixes.search import LEAST_SAVING
 from inspector.fixes.wording import finding_headline
@@ -23,14 +29,10 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     totals, top = analysis.totals, next(iter(analysis.findings), None)
     if totals.unjudged == totals.requests:
         return nothing_to_judge(totals)
-    aside = f" {totals.unjudged:,} of {counted(totals.requests, 'request')} could not be judged." * bool(
-        totals.unjudged
-    )
-    if totals.refused_caches:
-        aside += f" The provider refused {counted(totals.refused_caches, 'call')} to create a cache."
+    aside = reservations(totals)
     if top is None:
         return f"No fault found.{aside}" if aside else "No losses: every request read what the cache could hold for it."
-    what = f"{finding_headline(analysis.diagnosis, top, voice)}, {counted(len(top.requests), 'request')}"
+    what = title(analysis, top, voice)
     if top.kind == Kind.FAULT:
         return f"Biggest fault: {what}; {stake(top)}.{aside}"
     if top.kind == Kind.UNEXPLAINED:
@@ -39,6 +41,30 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     if not totals.lost_tokens:
         return f"No fault found. Noted: {what}.{aside}"
     return f"No fault found; expected losses come to {loss(totals.lost_usd, totals.lost_tokens)}.{aside}"
+
+
+def title(analysis: Analysis, finding: Finding, voice: Voice) -> str:
+    return f"{finding_headline(analysis.diagnosis, finding, voice)}, {counted(len(finding.requests), 'request')}"
+
+
+def reservations(totals: Totals) -> str:
+    """Sentences to follow a verdict on the log, each with a space in front."""
+    unjudged = f" {totals.unjudged:,} of {counted(totals.requests, 'request')} could not be judged."
+    refused = f" The provider refused {counted(totals.refused_caches, 'call')} to create a cache."
+    return unjudged * bool(totals.unjudged) + refused * bool(totals.refused_caches)
+
+
+def expected(findings: Sequence[Finding]) -> str:
+    """All expected findings in one line."""
+    kinds = Counter(
+        "release"
+        if one.is_meant and one.cause == Cause.CHANGED and one.key.site.spot != Spot.THINKING
+        else one.cause.replace("_", " ")
+        for one in findings
+    )
+    lost = loss(sum(one.lost_usd or 0 for one in findings), sum(one.lost_tokens for one in findings))
+    named = ", ".join(kind + f" ({count:,})" * (count > 1) for kind, count in kinds.most_common())
+    return f"{counted(len(findings), 'expected finding')}, {lost} lost: {named}"
 
 
 def nothing_to_judge(totals: Totals) -> str:
@@ -84,23 +110,32 @@ def reach(step: Step) -> str:
     )
 
 
-def projection(plan: Plan) -> str:
-    totals = plan.totals
-    cost = plan.over_thirty_days(totals.cost_usd)
-    if cost is None:
-        lacking = {
-            "no model in it has a price": totals.cost_usd is None,
-            "it has no times": totals.first_start is None,
-            f"it spans {duration(totals.span)} of the {duration(LEAST_SPAN_TO_PROJECT)} needed": (
-                totals.first_start is not None and totals.span < LEAST_SPAN_TO_PROJECT
-            ),
-            f"it has {totals.requests} of the {LEAST_REQUESTS_TO_PROJECT} requests needed": (
-                totals.requests < LEAST_REQUESTS_TO_PROJECT
-            ),
-        }
-        return f"No 30-day projection for this log: {', and '.join(why for why, holds in lacking.items() if holds)}."
-    saved = f", of which the plan saves {dollars(plan.over_thirty_days(plan.saves_usd))}" if plan.steps else ""
-    return f"If the traffic of this log's {duration(totals.span)} went on for 30 days: {dollars(cost)}{saved}."
+def projection(analysis: Analysis) -> str:
+    month = analysis.projection
+    if month is None:
+        return projection_basis(analysis)
+    saved = f", of which the plan saves {dollars(month.saves_usd)}" * bool(analysis.plan.steps)
+    return f"In 30 days: {dollars(month.cost_usd)}{saved}. {projection_basis(analysis)}"
+
+
+def projection_basis(analysis: Analysis) -> str:
+    """What the monthly figure assumes, or what it lacks."""
+    totals = analysis.totals
+    if month := analysis.projection:
+        onset = ", and that a fault which began during it stays" * month.from_onset
+        return (
+            f"The monthly figures assume that the traffic of these {duration(totals.span)} goes on day and "
+            f"night{onset}."
+        )
+    lacking = {
+        "no model in it has a price": totals.cost_usd is None,
+        "it has no times": totals.first_start is None,
+        f"it spans {duration(totals.span)} of the {duration(LEAST_SPAN)} needed": (
+            totals.first_start is not None and totals.span < LEAST_SPAN
+        ),
+        f"it has {totals.requests} of the {LEAST_REQUESTS} requests needed": totals.requests < LEAST_REQUESTS,
+    }
+    return f"No 30-day projection for this log: {', and '.join(why for why, holds in lacking.items() if holds)}."
 
 
 def repeats(found: Repeats) -> list[str]:

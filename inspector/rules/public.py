@@ -33,6 +33,13 @@ _VALUE_WORDS = """
     minimal miss model none not previous priority prompt reasoning response service system text tier tools unavailable
     verbosity xhigh
 """
+_LABEL_WORDS = """
+    account agent alias app branch build channel client code cohort commit conversation country customer deployment
+    endpoint env environment experiment family feature file flow host id job key language locale logged model name org
+    organisation organization path plan product project prompt region release request route run service session source
+    stage step tag task team tenant thread tier trace type user variant version worker workflow workspace
+"""
+_LABELS = frozenset(_LABEL_WORDS.split())
 _FIELDS = frozenset(_FIELD_NAMES.split())
 _WORDS = frozenset(f"{_MODEL_WORDS} {_HOST_WORDS} {_VALUE_WORDS}".split())
 _STEP = re.compile(r'\["(?:[^"\\]|\\.)*"\]|[^\W\d][\w-]*')
@@ -44,6 +51,11 @@ _FINE_TUNES_OWNER = re.compile(r"^(ft:[^:]*:).+", re.DOTALL)
 def public_path(path: str) -> str:
     """Any other key comes from the user's own data."""
     return _STEP.sub(lambda step: step[0] if step[0] in _FIELDS else "." * step[0].startswith("[") + REDACTED, path)
+
+
+def is_public_label(name: str) -> bool:
+    """Whether a label's name is made of words that any product might use."""
+    return all(word.lower() in _LABELS for word in re.split(r"[-_. ]|(?<=[a-z])(?=[A-Z])", name))
 
 
 def public_name(name: str) -> str:

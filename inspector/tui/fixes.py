@@ -7,7 +7,7 @@ from textual.widgets import Static
 from inspector.diagnosis.voice import PLAIN
 from inspector.display import compact_json, dollars, visible
 from inspector.feed import Snapshot
-from inspector.reports import sentences
+from inspector.reports import sentences, stories
 from inspector.tui.palette import BOLD, bar, palette_of
 
 
@@ -29,13 +29,22 @@ class Fixes(VerticalScroll):
             )
             result = (f"  {saving}, hit rate ~{step.hit_rate_after:.0%}", palette.good)
             lines += [Text.assemble((f"{rank}. {told.title}", BOLD), result), Text(told.change + sentences.reach(step))]
+            for finding in [one for one in plan.findings if one.id in step.findings[:1] and len(step.families) == 1]:
+                whom, place = (
+                    stories.for_whom(analysis, finding, PLAIN),
+                    stories.where_in_the_code(analysis, finding, PLAIN),
+                )
+                story = (
+                    stories.when(analysis, finding) + f" It hits {whom}." * bool(whom) + f" See {place}." * bool(place)
+                )
+                lines.append(Text(visible(story), palette.accent))
             if told.before:
                 lines += [
                     Text(f"- {compact_json(told.before)}", palette.bad),
                     Text(f"+ {compact_json(told.after)}", palette.good),
                 ]
             lines.append(Text())
-        lines += [Text(sentences.EMPTY_PLAN, palette.good)] * (not plan.steps) + [Text(sentences.projection(plan))]
+        lines += [Text(sentences.EMPTY_PLAN, palette.good)] * (not plan.steps) + [Text(sentences.projection(analysis))]
         if plan.ttl_choices:
             lines += [Text(), Text("These prompts, over their real gaps, with", BOLD)]
             dearest = max(choice.cost_usd for choice in plan.ttl_choices) or 1

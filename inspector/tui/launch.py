@@ -3,21 +3,28 @@
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
+from inspector.api import questions
 from inspector.errors import InputError
 from inspector.feed import Feed
-from inspector.loading import Loader
+from inspector.loading import Loader, Options
+from inspector.logs.given import sources_of
 
 _WAIT_FOR_FIRST_SECONDS = 1.5
 _SWITCH_SECONDS = 0.001  # how soon a key press takes the interpreter from the loader
 
 
-def launch(make_loader: Callable[[int | None], Loader]) -> None:
+def launch(
+    logs: Sequence[str], follow: bool, tokenizer: str | None, rules: Path | None, input_format: str | None, **asked: Any
+) -> None:
     # The analysis lives as long as the screen, so frequent collections would only make it stutter.
     gc.set_threshold(100_000, 50, 1000)
-    feed = Feed(make_loader(_take_keys_from_the_terminal()))
+    options = Options(tokenizer, rules, input_format, follow, questions(**asked))
+    feed = Feed(Loader(*sources_of(logs, _take_keys_from_the_terminal()), options))
     feed.wait_for_first(_WAIT_FOR_FIRST_SECONDS)
     if feed.error is None:
         from inspector.tui.app import Inspector

@@ -106,7 +106,7 @@ class RequestList(Rows):
     def _columns(
         self, flags: str, number: str, time: str, gap: str, chat: str, usage: Text, outcome: Text, why: str, lost: str
     ) -> Text:
-        digits = max(len(str(len(self._analysis.timeline) if self._analysis else 0)), 2)
+        digits = max(len(str(len(self._analysis.diagnosis.timeline) if self._analysis else 0)), 2)
         outcome.pad_right(9 - len(outcome))
         line = Text.assemble(f"{flags:<2}{number:>{digits}} {time:<8} {gap:>7} {chat:<4} ", usage, " ", outcome)
         room = max(self.text_width - line.cell_len - _LOST_WIDTH, 1)

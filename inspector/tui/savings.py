@@ -1,6 +1,5 @@
 """What caching saved and what was lost."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from rich.cells import set_cell_size
@@ -55,7 +54,7 @@ class Savings(ScrollableContainer):
         title = title if snapshot.planned else "Findings are listed once the log has loaded."
         self.query_one("#costs", Static).update(Text("\n").join([Text("Input cost", BOLD), *lines, Text(title, BOLD)]))
         self._show_findings(analysis, findings)
-        self._show_models(analysis)
+        self._show_groups(analysis)
         self._show_chart(analysis)
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
@@ -79,27 +78,22 @@ class Savings(ScrollableContainer):
         )
         options.highlighted = min(highlighted, len(sizes) - 1) if sizes else None
 
-    def _show_models(self, analysis: Analysis) -> None:
-        usd: defaultdict[str, float] = defaultdict(float)
-        tokens: defaultdict[str, int] = defaultdict(int)
-        for verdict in analysis.timeline:
-            if verdict.lost_tokens:
-                usd[verdict.request.rules.model] += verdict.lost_usd or 0
-                tokens[verdict.request.rules.model] += verdict.lost_tokens
-        sizes = usd if any(usd.values()) else tokens
-        lines = [
-            _bar(
-                visible(model),
-                sizes[model],
-                max(sizes.values()),
-                _loss(usd[model], tokens[model]),
-                palette_of(self).bad,
-            )
-            for model in sorted(sizes, key=lambda model: -sizes[model])[:_MOST_BARS]
-        ]
-        self.query_one("#models", Static).update(
-            Text("\n").join([Text("Lost by model", BOLD), *lines] if lines else [])
-        )
+    def _show_groups(self, analysis: Analysis) -> None:
+        lines = []
+        for name in analysis.questions.by or ("model",):
+            groups = [
+                group
+                for group in analysis.groups(name)[:_MOST_BARS]
+                if group.totals.lost_tokens or analysis.questions.by
+            ]
+            sizes = [
+                (one.totals.lost_usd or 0) if analysis.totals.lost_usd else one.totals.lost_tokens for one in groups
+            ]
+            lines += [Text(f"Lost by {visible(name)}", BOLD)] * bool(groups)
+            for (_, value, totals), size in zip(groups, sizes, strict=True):
+                figure = _loss(totals.lost_usd, totals.lost_tokens)
+                lines.append(_bar(visible(value or "(none)"), size, max(sizes), figure, palette_of(self).bad))
+        self.query_one("#models", Static).update(Text("\n").join(lines))
 
     def _show_chart(self, analysis: Analysis) -> None:
         from textual_plotext import PlotextPlot

@@ -275,7 +275,7 @@ class MainScreen(Screen[None]):
         analysis, selection = self.snapshot.analysis, self.selection
         self.requests.show(selection.apply(analysis), analysis)
         self.requests.flag(dict.fromkeys(self._matches, "/") | ({self._pinned: "⚑"} if self._pinned else {}))
-        notes = ["Requests", "by loss" * selection.by_loss]
+        notes = ["Requests", f"only {analysis.selection}" * bool(analysis.selection), "by loss" * selection.by_loss]
         if selection.description:
             notes.append(f"{len(self.requests.verdicts):,} with {selection.description} (esc clears)")
         if self._search:
@@ -286,7 +286,7 @@ class MainScreen(Screen[None]):
         right = self.requests.selected
         self.pair = None
         if self.snapshot and right:
-            verdicts = self.snapshot.analysis.verdicts
+            verdicts = self.snapshot.analysis.diagnosis.verdicts
             previous = verdicts[right.number - 2] if right.number > 1 else None
             left = self.snapshot.analysis.diagnosis.baseline(right) if self._relation == "baseline" else previous
             relation = "pinned" if self._pinned else self._relation

@@ -24,7 +24,9 @@ def test_the_report_on_the_sample_reads_as_expected():
 
 
 def test_the_length_follows_the_findings():
-    short, long = (markdown(calls(*(chat(1, f"User {n}\n") for n in range(count)))) for count in (5, 60))
+    short, long = (
+        markdown(calls(*(chat(1, f"User {n}\n") for n in range(count)), every=600 / (count - 1))) for count in (61, 601)
+    )
     assert short.count("\n") == long.count("\n")
 
 
@@ -42,5 +44,5 @@ def test_log_text_stays_text_in_markdown():
     page = markdown(log)
     html = MarkdownIt("commonmark").enable("table").render(page)
     assert "\x1b" not in page and "\u202e" not in page
-    assert not re.search(r"<(?!/|(h[123]|p|ul|li|strong|code|pre|table|thead|tbody|tr|th|td)\b)", html)
+    assert not re.search(r"<(?!/|(h[123]|p|ul|ol|li|strong|code|pre|table|thead|tbody|tr|th|td)\b)", html)
     assert html.count("<h1") == 1

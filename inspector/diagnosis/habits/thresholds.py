@@ -31,12 +31,12 @@ def drops_from(traffic: Traffic, measure: Callable[[Reading], float | None]) -> 
     for count, (value, is_drop, _) in enumerate(cases[:-1], 1):
         above += is_drop
         if is_drop and value > cases[count][0] and count - above <= _MOST_EXCEPTIONS * above:
-            odds = _log_comb(len(cases), count) - _log_comb(total, above) - _log_comb(len(cases) - total, count - above)
+            odds = log_comb(len(cases), count) - log_comb(total, above) - log_comb(len(cases) - total, count - above)
             if odds >= math.log(_LEAST_ODDS if above == total else _LEAST_ODDS_AMONG_OTHER_MISSES) - 1e-9:
                 best = max(best, (odds, count))
     lost = [(value, number) for value, is_drop, number in cases[: best[1]] if is_drop]
     return lost[-1][0] if lost else math.inf, [number for _, number in lost]
 
 
-def _log_comb(among: int, chosen: int) -> float:
+def log_comb(among: int, chosen: int) -> float:
     return math.lgamma(among + 1) - math.lgamma(chosen + 1) - math.lgamma(among - chosen + 1)

@@ -6,10 +6,13 @@ from pathlib import Path
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment
 from inspector.logs.usage import read_usage
 from inspector.logs.values import mapping, string
+
+_OWN_KEYS = ("schemaType", "schemaVersion", "timestamp", "accountId", "modelId", "errorCode")
 
 
 def recognises(record: Json) -> bool:
@@ -34,4 +37,5 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         provider="bedrock",
         call_id=string(record.get("requestId")),
         gaps=frozenset({Gap.START}),
+        labels=beside(record, _OWN_KEYS, numbers=False) | mapping(record.get("requestMetadata")),
     )

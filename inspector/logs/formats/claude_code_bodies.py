@@ -6,11 +6,15 @@ from typing import Any
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Gap, Json, RecordError
+from inspector.logs.formats import home_made
 from inspector.logs.framing import Record, records
+from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
 from inspector.logs.sources import Source, open_source
 from inspector.logs.times import moment
 from inspector.logs.values import string
+
+_OWN_KEYS = ("timestamp", "request_file", "response_file", "model", "session_id")
 
 
 def is_read_through_the_index(file: Path) -> bool:
@@ -18,7 +22,7 @@ def is_read_through_the_index(file: Path) -> bool:
 
 
 def recognises(record: Json) -> bool:
-    return "request_file" in record
+    return string(record.get("request_file")).endswith(".json") and not home_made.holds_a_body(record)
 
 
 def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
@@ -34,6 +38,7 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         start=end,
         session=string(record.get("session_id")),
         gaps=frozenset({Gap.START}),
+        labels=beside(record, _OWN_KEYS, numbers=False),
     )
 
 

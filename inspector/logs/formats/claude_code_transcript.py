@@ -4,9 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment
 from inspector.logs.values import string
+
+_OWN_KEYS = ("type", "timestamp", "uuid", "parentUuid", "sessionId", "userType", "cwd", "version", "gitBranch")
 
 
 def recognises(record: Json) -> bool:
@@ -24,4 +27,10 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
             session=f"{record['sessionId']}/{agent}",
             call_id=reply.id,  # one reply spans several lines
             gaps=frozenset({Gap.START}),
+            labels=beside(record, _OWN_KEYS, numbers=False)
+            | {
+                "project": Path(string(record.get("cwd"))).name,
+                "client_version": record.get("version"),
+                "branch": record.get("gitBranch"),
+            },
         )

@@ -6,6 +6,7 @@ from typing import Any
 
 from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import Exchange, Json, RecordError
+from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import mapping, status_code, string
@@ -13,9 +14,13 @@ from inspector.logs.values import mapping, status_code, string
 _COMPACT = "__claude_tap_compact_trace__"
 _REFERENCE = "__claude_tap_blob_ref__"
 
+_OWN_KEYS = ("timestamp", "turn", "duration_ms", "upstream_base_url")
+
 
 def recognises(record: Json) -> bool:
-    return _COMPACT in record or ("duration_ms" in record and "turn" in record and "request" in record)
+    return _COMPACT in record or (
+        "duration_ms" in record and "turn" in record and "path" in mapping(record.get("request"))
+    )
 
 
 def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
@@ -44,6 +49,7 @@ def _call(record: Json) -> Iterator[Exchange | RecordError]:
         start=shifted(end, record.get("duration_ms"), -0.001),
         end=end,
         headers=request.get("headers"),
+        labels=beside(record, _OWN_KEYS),
     )
 
 

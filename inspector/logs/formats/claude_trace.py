@@ -5,9 +5,12 @@ from pathlib import Path
 
 from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import Exchange, Json, RecordError
+from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment
 from inspector.logs.values import first_of, mapping, status_code, string
+
+_OWN_KEYS = ("logged_at", "note")
 
 
 def recognises(record: Json) -> bool:
@@ -26,6 +29,7 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
             first_byte=moment(response.get("timestamp")),
             end=moment(record.get("logged_at")),
             headers=request.get("headers"),
+            labels=beside(record, _OWN_KEYS),
         )
     elif error := why_unreadable(string(request.get("url")), body or request.get("body")):
         yield error

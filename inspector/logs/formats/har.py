@@ -8,15 +8,18 @@ from typing import Any
 
 from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import Exchange, Json, RecordError
+from inspector.logs.labels import beside
 from inspector.logs.replies import decoded_body, read_reply
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import header, mapping, number, status_code, string
 
 _BEFORE_FIRST_BYTE = ("blocked", "dns", "connect", "send", "wait")
 
+_OWN_KEYS = ("startedDateTime", "time", "pageref", "serverIPAddress", "connection")
+
 
 def recognises(record: Json) -> bool:
-    return "startedDateTime" in record
+    return "startedDateTime" in record and "url" in mapping(record.get("request"))
 
 
 def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
@@ -37,6 +40,7 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
         first_byte=shifted(start, waited or None, 0.001),
         end=shifted(start, record.get("time"), 0.001),
         headers=request.get("headers"),
+        labels={name.lstrip("_"): value for name, value in beside(record, _OWN_KEYS, numbers=False).items()},
     )
 
 

@@ -6,14 +6,29 @@ from pathlib import Path
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Json, Usage
+from inspector.logs.labels import beside, grouped
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment, shifted
 from inspector.logs.usage import read_usage
 from inspector.logs.values import first_of, mapping, status_code, string
 
+_OWN_KEYS = (
+    "request_created_at",
+    "response_created_at",
+    "request_body",
+    "response_body",
+    "request_model",
+    "response_model",
+    "model",
+    "target_url",
+    "request_path",
+    "signed_body_url",
+    "request_user_id",
+)
+
 
 def recognises(record: Json) -> bool:
-    return "request_created_at" in record
+    return "request_created_at" in record and not {"request_body", "response_body", "prompt_tokens"}.isdisjoint(record)
 
 
 def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
@@ -33,6 +48,9 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         end=moment(record.get("response_created_at")),
         session=string(mapping(first_of(record, ("properties", "request_properties"))).get("Helicone-Session-Id")),
         model=string(first_of(record, ("request_model", "response_model"))),
+        labels=beside(record, _OWN_KEYS, numbers=False)
+        | grouped(record.get("request_properties"))
+        | {"user": record.get("request_user_id")},
     )
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from inspector.logs.endpoints import is_request_body, why_unreadable
+from inspector.logs.endpoints import PROMPT_FIELDS, is_request_body, why_unreadable
 from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json, RecordError, Reply
+from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import first_of, mapping, status_code, string, unwrap
@@ -23,7 +24,16 @@ _CALL_IDS = ("request_id", "requestId", "call_id", "req_id")
 _ERRORS = ("error", "exception", "err")
 _URLS = ("url", "endpoint", "uri", "path")
 _BODIES = ("request", "request_body", "requestBody")
+_SESSIONS = ("session", "session_id", "conversation_id")
+_STATUSES = ("status_code", "statusCode", "status")
+_HEADERS = ("request_headers", "headers")
+_MODELS = ("model", "modelId", "model_id")
 _MOST_DEPTH = 3
+_NO_LABELS = frozenset(
+    (*_REQUESTS, *_RESPONSES, *_OTHER_RESPONSES, *_ERRORS, *_STATUSES, *_HEADERS, *_MODELS, *PROMPT_FIELDS)
+) | {"body", "json", "message", "msg", "url", "uri", "first_byte_at"}
+_MOMENTS = _STARTS + _TIMES + _ENDS
+OWN_KEYS = _NO_LABELS.union(_WRAPPERS, _MOMENTS, _MILLISECONDS, _CALL_IDS, _URLS, _SESSIONS, ("usage", "custom_id"))
 
 
 def recognises(record: Json) -> bool:
@@ -36,17 +46,18 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
         if error := why_unreadable(string(first_of(record, _URLS)), unwrap(first_of(record, _BODIES))):
             yield error
         elif (call_id := string(first_of(record, _CALL_IDS))) and (reply := _reply(record, _MOST_DEPTH)).usage:
-            yield Exchange(None, reply, end=moment(first_of(record, _TIMES)), call_id=call_id)
+            labels = beside(record, _NO_LABELS.union(_MOMENTS, _MILLISECONDS))
+            yield Exchange(None, reply, end=moment(first_of(record, _TIMES)), call_id=call_id, labels=labels)
         return
     body = layers[-1]
     around: Json = {}
     for layer in layers[:-1] or layers:
         around = layer | around
-    logged_time = first_of(around, _STARTS + _TIMES)
-    start = moment(logged_time)
+    times = {key: time for key in _MOMENTS if key in around and (time := moment(around[key]))}
+    start = first_of(times, _STARTS + _TIMES)
     response = mapping(first_of(around, _RESPONSES))
     reply = _reply(around, _MOST_DEPTH)
-    status = status_code(first_of(response | around, ("status_code", "statusCode", "status")))
+    status = status_code(first_of(response | around, _STATUSES))
     yield Exchange(
         body=body,
         reply=replace(reply, is_error=True) if status is None and any(map(around.get, _ERRORS)) else reply,
@@ -54,15 +65,20 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
         status=status,
         start=start,
         first_byte=moment(around.get("first_byte_at")),
-        end=moment(first_of(around, _ENDS)) or shifted(start, first_of(around, _MILLISECONDS), 0.001),
+        end=first_of(times, _ENDS) or shifted(start, first_of(around, _MILLISECONDS), 0.001),
         account=string(around.get("account")),
-        session=string(first_of(around, ("session", "session_id", "conversation_id"))),
-        headers=first_of(around, ("request_headers", "headers")),
-        model=string(first_of(around, ("model", "modelId", "model_id"))),
+        session=string(first_of(around, _SESSIONS)),
+        headers=first_of(around, _HEADERS),
+        model=string(first_of(around, _MODELS)),
         call_id=string(first_of(around, _CALL_IDS)),
         batch="custom_id" in around,
-        gaps=frozenset({Gap.TIME} if logged_time and start is None else ()),
+        gaps=frozenset({Gap.TIME} if start is None and first_of(around, _STARTS + _TIMES) else ()),
+        labels=beside(around, _NO_LABELS.union(times, _MILLISECONDS), numbers=len(layers) > 1),
     )
+
+
+def holds_a_body(record: Json) -> bool:
+    return bool(_layers_down_to_body(record, _MOST_DEPTH))
 
 
 def _layers_down_to_body(value: Any, depth: int) -> list[Json]:

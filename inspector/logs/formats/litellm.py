@@ -8,6 +8,7 @@ import orjson
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.labels import beside, grouped
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment
 from inspector.logs.usage import read_usage
@@ -15,11 +16,33 @@ from inspector.logs.values import first_of, mapping, string, unwrap
 
 _CUT_MARK = "litellm_truncated"
 _PROVIDERS = {"vertex_ai": "vertex", "vertex_ai_beta": "vertex", "bedrock_converse": "bedrock", "azure_ai": "azure"}
+_OF_THE_KEY = {"team": "user_api_key_team_alias", "key_alias": "user_api_key_alias", "user": "user_api_key_user_id"}
 _SAME_NAME = ("anthropic", "bedrock", "azure", "gemini", "deepseek", "openrouter", "xai", "mistral", "groq")
+
+_OWN_KEYS = (
+    "startTime",
+    "endTime",
+    "completionStartTime",
+    "model",
+    "api_base",
+    "messages",
+    "response",
+    "proxy_server_request",
+    "metadata",
+    "request_tags",
+    "status",
+    "cache_hit",
+    "session_id",
+    "error_str",
+)
 
 
 def recognises(record: Json) -> bool:
-    return "call_type" in record and "startTime" in record
+    return (
+        "call_type" in record
+        and "startTime" in record
+        and not {"messages", "metadata", "proxy_server_request"}.isdisjoint(record)
+    )
 
 
 def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
@@ -45,7 +68,15 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         provider=provider if provider in _SAME_NAME else _PROVIDERS.get(provider, ""),
         gaps=frozenset({Gap.CUT} if _CUT_MARK.encode() in orjson.dumps(body) else ()),
         cut_mark=_CUT_MARK,
+        labels=_labels(record),
     )
+
+
+def _labels(record: Json) -> Json:
+    metadata = mapping(record.get("metadata"))
+    found = beside(record, _OWN_KEYS, numbers=False) | grouped(record.get("request_tags"))
+    found |= {name: metadata[key] for name, key in _OF_THE_KEY.items() if metadata.get(key)}
+    return found | grouped(metadata.get("requester_metadata")) | grouped(metadata.get("spend_logs_metadata"))
 
 
 def _body(record: Json) -> Json | None:

@@ -73,6 +73,7 @@ def _exchange(flow: Json) -> Exchange | RecordError | None:
         first_byte=moment(response.get("timestamp_start")),
         end=moment(response.get("timestamp_end")),
         headers={name.decode(): value.decode(errors="replace") for name, value in request.get("headers", ())},
+        labels={"comment": (flow.get("comment") or b"").decode(errors="replace")},
     )
 
 

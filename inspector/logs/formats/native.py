@@ -5,23 +5,30 @@ from dataclasses import replace
 from pathlib import Path
 
 from inspector.logs.endpoints import is_request_body
-from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json
+from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json, RecordError
+from inspector.logs.formats import home_made
+from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment
 from inspector.logs.values import status_code, string
 
 _TIMES = ("timestamp", "first_byte_at", "ended_at")
-_KEYS = frozenset((*_TIMES, "url", "account", "session", "request_headers", "request", "status", "response", "error"))
+_OWN_KEYS = frozenset(
+    (*_TIMES, "url", "account", "session", "request_headers", "request", "status", "response", "error")
+)
+_OTHER_SPELLINGS = home_made.OWN_KEYS - _OWN_KEYS
 
 
 def recognises(record: Json) -> bool:
-    # Any other key may hold the time or the response, which the home-made reader would find.
-    return _KEYS.issuperset(record) and is_request_body(record.get("request"))
+    return is_request_body(record.get("request"))
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
     get = record.get
     if not is_request_body(get("request")):
+        return
+    if not _OTHER_SPELLINGS.isdisjoint(record):  # one of them may hold a field that this record lacks
+        yield from home_made.exchanges(record, folder)
         return
     response = get("response")
     if isinstance(response, dict) and "body" in response:
@@ -37,6 +44,7 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         string(get("account")),
         string(get("session")),
         get("request_headers"),
+        labels=None if _OWN_KEYS.issuperset(record) else beside(record, _OWN_KEYS),
     )
     if exchange.status is None and get("error"):
         exchange.reply = replace(exchange.reply, is_error=True)

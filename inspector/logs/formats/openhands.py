@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import mapping
 
+_OWN_KEYS = ("timestamp", "latency_sec", "cost", "response")
+
 
 def recognises(record: Json) -> bool:
-    return "messages" in record and "kwargs" in record
+    return "messages" in record and isinstance(record.get("kwargs"), dict)
 
 
 def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
@@ -25,4 +28,5 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         start=shifted(end, record.get("latency_sec"), -1) or end,
         end=end,
         gaps=frozenset({Gap.TOOLS} if any("function" not in tool for tool in tools) else ()),
+        labels=beside(record, _OWN_KEYS, numbers=False),
     )

@@ -1,21 +1,29 @@
 """OpenTelemetry spans as JSON, under the GenAI or the OpenInference conventions."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from inspector.logs.exchange import Exchange, Json
 from inspector.logs.formats import openinference, otel_genai
+from inspector.logs.labels import beside
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import first_of, mapping, string
 
+_OF_THE_CALL = re.compile(
+    r"(llm|input|output|openinference|url|session|anthropic\.usage)\."
+    r"|gen_ai\.(usage|request|response|input|output|tool|prompt|completion|system_instructions)\b"
+)
 _ERROR_CODES = (2, "STATUS_CODE_ERROR", "ERROR")
 
 
 def recognises(record: Json) -> bool:
-    if "tags" in record:  # Jaeger
-        return "spanID" in record
-    return "attributes" in record and ("spanId" in record or "context" in record)
+    if "spanID" in record and isinstance(record.get("tags"), list):  # Jaeger
+        return True
+    return isinstance(record.get("attributes"), dict | list) and (
+        "spanId" in record or "span_id" in mapping(record.get("context"))
+    )
 
 
 def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
@@ -30,7 +38,15 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
     exchange.session = string(first_of(attributes, ("session.id", "gen_ai.conversation.id")))
     if first_of(mapping(record.get("status")), ("code", "status_code")) in _ERROR_CODES:
         exchange.status = 500
+    own = {key: value for key, value in attributes.items() if not _OF_THE_CALL.match(key)}
+    exchange.labels = resource_labels(record) | beside(own | {"tags": attributes.get("tag.tags")}, ())
     yield exchange
+
+
+def resource_labels(record: Json) -> Json:
+    """For a span, or a container of spans: the service and its version."""
+    resource = mapping(record.get("resource")).get("attributes")
+    return {key: value for key, value in _attributes(resource).items() if not key.startswith("telemetry.")}
 
 
 def _attributes(logged: Any) -> Json:

@@ -43,3 +43,4 @@ JSON_FORMATS: dict[str, JsonFormat] = {
 }
 MITMPROXY = "mitmproxy"
 ANTHROPIC_DEBUG = "anthropic-debug"
+FORMAT_NAMES = (*JSON_FORMATS, MITMPROXY, ANTHROPIC_DEBUG)

@@ -1,0 +1,86 @@
+"""Every request's labels: those in the log, and the four that the product gives."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from difflib import get_close_matches
+from functools import cached_property
+
+from inspector.diagnosis.verdict import Verdict
+from inspector.display import family_name, listed, visible
+from inspector.errors import InputError
+from inspector.prompts.labels import ALWAYS_THERE
+from inspector.rules.public import is_public_label, public_name
+
+_MOST_LISTED = 30
+
+
+class Labels:
+    def __init__(self, timeline: Sequence[Verdict], conversations: Mapping[int, str]) -> None:
+        self._timeline, self._conversations = timeline, conversations
+
+    def of(self, verdict: Verdict) -> dict[str, str]:
+        return {
+            **verdict.request.labels,
+            **{name: value for name in ALWAYS_THERE if (value := self.value(verdict, name))},
+        }
+
+    def value(self, verdict: Verdict, name: str) -> str | None:
+        match name:
+            case "model":
+                return verdict.request.rules.model
+            case "family":
+                return family_name(verdict.family) if verdict.family else None
+            case "conversation":
+                return self._conversations[verdict.number] or None
+            case "file":
+                return verdict.request.file
+        return verdict.request.labels.get(name)
+
+    @cached_property
+    def counts(self) -> dict[str, Counter[str]]:
+        """By name, the number of requests with each value. Both are in order of first appearance."""
+        counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for verdict in self._timeline:
+            for name, value in verdict.request.labels.items():
+                counts[name][value] += 1
+        for name in ALWAYS_THERE:
+            counts[name].update(filter(None, [self.value(verdict, name) for verdict in self._timeline]))
+        return dict(counts)
+
+    def require(self, name: str, redact: bool) -> None:
+        if name not in self.counts:
+            names = [known for known in self.counts if not redact or is_public_label(known)]
+            raise InputError(f"no request has the label {name!r}{hint(name, names)}; the log has {some(names)}")
+
+
+class LabelVoice:
+    """Labels as a report shows them. Redacted values are numbered, since the hash of a name could be guessed."""
+
+    def __init__(self, labels: Labels, redact: bool, asked_for: Collection[str]) -> None:
+        self._labels, self._redact, self._asked_for = labels, redact, asked_for
+        self._numbers: dict[str, dict[str, int]] = {}
+
+    def name(self, name: str) -> str:
+        return self._private_names.get(name) or visible(name)
+
+    def value(self, name: str, value: str) -> str:
+        if not self._redact or name in ALWAYS_THERE:
+            return visible(public_name(value) if self._redact and name == "model" else value)
+        if name not in self._numbers:
+            self._numbers[name] = {one: number for number, one in enumerate(self._labels.counts[name], 1)}
+        return f"{self.name(name)}-{self._numbers[name][value]}"
+
+    @cached_property
+    def _private_names(self) -> dict[str, str]:
+        names = self._labels.counts if self._redact else ()
+        private = [name for name in names if name not in self._asked_for and not is_public_label(name)]
+        return {name: f"label{number}" for number, name in enumerate(private, 1)}
+
+
+def hint(word: str, known: Collection[str]) -> str:
+    by_lower_case = {one.lower(): one for one in known}
+    return "".join(f" (is it {by_lower_case[close]!r}?)" for close in get_close_matches(word.lower(), by_lower_case, 1))
+
+
+def some(names: Collection[str]) -> str:
+    return listed(sorted(names), _MOST_LISTED)

@@ -1,0 +1,55 @@
+"""When a finding began, for whom, and what that did to the hit rate. These are facts about the whole log."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
+
+from inspector.breakdown.concentration import Concentration, concentration, having
+from inspector.breakdown.labels import Labels
+from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.verdict import Verdict
+from inspector.fixes.findings import Finding
+
+_UNLIKELY = 0.01
+_RANK = attrgetter("rank")
+
+
+class Story(NamedTuple):
+    """The hit rates are those of the finding's family, as far as it has the labels that it had before too."""
+
+    concentrated_in: Concentration
+    first: int  # a request's number
+    began_mid_log: bool
+    has_stopped: bool
+    hit_rate_before: float | None
+    hit_rate_since: float | None
+
+
+def story_of(diagnosis: Diagnosis, labels: Labels, finding: Finding) -> Story:
+    own = sorted(map(diagnosis.__getitem__, finding.requests), key=_RANK)
+    peers = [diagnosis[call.request.number] for call in diagnosis.families[finding.key.family - 1].calls]
+    concentrated = concentration(labels, own, peers, len(diagnosis.timeline))
+    for name, values in concentrated.items():
+        alike = having(labels, peers, name, values)
+        # A label that came with the finding, as a release does, leaves no time before it.
+        if _share_before(alike, own[0]) >= _share_before(peers, own[0]) / 2:
+            peers = alike
+    start, end = bisect_left(peers, own[0].rank, key=_RANK), bisect_right(peers, own[-1].rank, key=_RANK)
+    spared = 1 - len(own) / (end - start + 1)  # the chance that one request escapes it while it lasts
+
+    def is_free(verdicts: Sequence[Verdict]) -> bool:
+        return len(own) > 1 and spared ** sum([verdict.baseline is not None for verdict in verdicts]) <= _UNLIKELY
+
+    before, has_stopped = peers[:start], is_free(peers[end:])
+    since = peers[start:end] if has_stopped else peers[start:]
+    return Story(concentrated, own[0].number, is_free(before), has_stopped, _hit_rate(before), _hit_rate(since))
+
+
+def _share_before(verdicts: Sequence[Verdict], first: Verdict) -> float:
+    return bisect_left(verdicts, first.rank, key=_RANK) / len(verdicts)
+
+
+def _hit_rate(verdicts: Sequence[Verdict]) -> float | None:
+    total = sum([verdict.reading.tokens.input for verdict in verdicts])
+    return sum([verdict.reading.tokens.read for verdict in verdicts]) / total if total else None

@@ -1,0 +1,1 @@
+"""Two logs or saved reports, side by side."""

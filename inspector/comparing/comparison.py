@@ -1,0 +1,111 @@
+"""What changed from one side to the other, and what the earlier plan had forecast."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from inspector.comparing.matching import Match, matches, was_not_sent
+from inspector.comparing.side import Side
+from inspector.display import visible
+from inspector.results.model import SourceLine, Summary
+from inspector.rules.public import public_path
+
+_ORDER = ("new", "remaining", "fixed")
+_KINDS = ("fault", "unexplained", "expected")
+
+
+@dataclass(frozen=True)
+class Compared:
+    id: str
+    status: str
+    kind: str
+    cause: str
+    path: str | None
+    title: str
+    old_lost_usd: float | None
+    new_lost_usd: float | None
+    not_sent: bool
+    source: tuple[SourceLine, ...]
+    evidence: str = field(repr=False)
+    advice: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Forecast:
+    steps: int
+    is_made: bool  # these steps' faults are fixed; otherwise none is, and this is the whole plan
+    hit_rate: float
+    cost_per_request_usd: float | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: Summary = field(repr=False)
+    new: Summary = field(repr=False)
+    findings: tuple[Compared, ...]
+    forecast: Forecast | None
+    notes: tuple[str, ...]
+
+    @property
+    def new_faults(self) -> tuple[Compared, ...]:
+        return tuple(one for one in self.findings if one.status == "new" and one.kind == "fault")
+
+
+def compare_sides(old: Side, new: Side, hidden: Collection[Side] = ()) -> Comparison:
+    """Of the `hidden` sides no text is passed on."""
+    pairs = list(matches(old, new))
+    findings = [_compared(pair, old, new, hidden) for pair in pairs]
+    findings.sort(key=lambda one: (_KINDS.index(one.kind) if one.kind in _KINDS else 0, _ORDER.index(one.status)))
+    fixed = {one.id for one in findings if one.status == "fixed" and not one.not_sent}
+    return Comparison(old.summary, new.summary, tuple(findings), _forecast(old, fixed), tuple(_notes(old, new)))
+
+
+def cost_per_request(summary: Summary) -> float | None:
+    return summary.cost_usd / summary.requests if summary.cost_usd is not None and summary.requests else None
+
+
+def _compared(pair: Match, old: Side, new: Side, hidden: Collection[Side]) -> Compared:
+    earlier, later = pair
+    shown, side = (later, new) if later else (earlier, old)
+    assert shown is not None
+    is_hidden = side in hidden
+    path = shown.path and visible(public_path(shown.path) if is_hidden else shown.path)
+    return Compared(
+        id=visible(shown.id),
+        status="fixed" if later is None else "remaining" if earlier else "new",
+        kind=visible(shown.kind),
+        cause=visible(shown.cause),
+        path=path,
+        title=visible(shown.title * (not is_hidden) or shown.cause + f" at {path}" * bool(path)),
+        old_lost_usd=earlier.lost_usd if earlier else None,
+        new_lost_usd=later.lost_usd if later else None,
+        not_sent=later is None and was_not_sent(shown, old, new),
+        source=() if is_hidden else shown.source,
+        evidence="" if is_hidden else visible(shown.evidence),
+        advice="" if is_hidden else visible(shown.advice),
+    )
+
+
+def _forecast(old: Side, fixed: Collection[str]) -> Forecast | None:
+    rates = [old.summary.hit_rate, *(step.hit_rate_after for step in old.plan)]
+    steps = [(step, after - before) for step, (before, after) in zip(old.plan, pairwise(rates), strict=True)]
+    made = [(step, gain) for step, gain in steps if step.findings and all(name in fixed for name in step.findings)]
+    if not (counted := made or steps):
+        return None
+    cost = cost_per_request(old.summary)
+    if cost is not None:
+        cost -= sum(step.saves_usd or 0 for step, _ in counted) / old.summary.requests
+    return Forecast(len(counted), bool(made), old.summary.hit_rate + sum(gain for _, gain in counted), cost)
+
+
+def _notes(old: Side, new: Side) -> Iterator[str]:
+    for word, side in (("old", old), ("new", new)):
+        summary = side.summary
+        if side.families is None:
+            yield f"The {word} report is from release 0.1.0, so findings were matched by cause and place alone."
+        if summary.unjudged:
+            yield f"On the {word} side, {summary.unjudged:,} of {summary.requests:,} requests could not be judged."
+        if summary.predicted_requests:
+            yield f"On the {word} side, the figures of {summary.predicted_requests:,} requests are predicted."
+    if bool(old.selection) != bool(new.selection):
+        yield "Only one side is filtered."

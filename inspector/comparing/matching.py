@@ -1,0 +1,80 @@
+"""Decides which findings of two sides are the same one."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from inspector.comparing.first_release import loose_id
+from inspector.comparing.side import Seen, Side
+
+_MUCH = 2  # times the loss for each request
+
+
+class Match(NamedTuple):
+    """A finding that is on one side only has None on the other."""
+
+    old: Seen | None
+    new: Seen | None
+
+
+def matches(old: Side, new: Side) -> list[Match]:
+    partners: dict[str, Seen] = {}  # by the new finding's id
+    is_loose = old.families is None or new.families is None
+    for same in _ways_to_be_the_same(old, new):
+        for later in new.findings:
+            free = [one for one in old.findings if is_loose or one not in partners.values()]
+            if later.id not in partners and (earlier := next((one for one in free if same(one, later)), None)):
+                partners[later.id] = earlier
+    pairs = [Match(partners.get(later.id), later) for later in new.findings]
+    pairs = [pair if _is_still_the_same(pair, old, new) else Match(None, pair.new) for pair in pairs]
+    lasting = {pair.old.id for pair in pairs if pair.old}
+    return pairs + [Match(one, None) for one in old.findings if one.id not in lasting]
+
+
+def was_not_sent(finding: Seen, old: Side, new: Side) -> bool:
+    """Whether the new side lacks the finding's family, and has no unknown one that could be it."""
+    if old.families is None or new.families is None:
+        return False
+    return _family(finding) not in _families(new) and _families(new) <= _families(old)
+
+
+def _ways_to_be_the_same(old: Side, new: Side) -> list[Callable[[Seen, Seen], bool]]:
+    """The surest first."""
+    if old.families is None or new.families is None:
+        return [_loosely_the_same]
+    gone, come = _families(old) - _families(new), _families(new) - _families(old)
+    return [
+        lambda earlier, later: earlier.id == later.id,
+        lambda earlier, later: (_family(earlier), _place(earlier)) == (_family(later), _place(later)),
+        # An edit of the prompt can give its family another id.
+        lambda earlier, later: _place(earlier) == _place(later) and _family(earlier) in gone and _family(later) in come,
+    ]
+
+
+def _loosely_the_same(earlier: Seen, later: Seen) -> bool:
+    causes = ["changed" if one.cause == "compacted" else one.cause for one in (earlier, later)]
+    if loose_id(causes[0], earlier.path) != loose_id(causes[1], later.path):
+        return False
+    return later.kind != "fault" or not set(earlier.changes or [earlier.change]).isdisjoint(
+        later.changes or [later.change]
+    )
+
+
+def _is_still_the_same(pair: Match, old: Side, new: Side) -> bool:
+    """A loss can cross the bar for a fault by a hair. It is new, or fixed, only if its size changed too."""
+    earlier, later = pair
+    if earlier is None or later is None or (earlier.kind == "fault") == (later.kind == "fault"):
+        return True
+    before, after = earlier.lost_tokens * new.summary.requests, later.lost_tokens * old.summary.requests
+    return after <= _MUCH * before if later.kind == "fault" else before <= _MUCH * after
+
+
+def _families(side: Side) -> set[str]:
+    return {family.id for family in side.families or ()}
+
+
+def _family(finding: Seen) -> str:
+    return finding.id.partition("-")[0]
+
+
+def _place(finding: Seen) -> list[str]:
+    return finding.id.split("-")[1:2]

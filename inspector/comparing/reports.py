@@ -1,0 +1,112 @@
+"""A comparison as markdown and as JSON, and what fails its gate."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+
+import orjson
+
+from inspector.comparing.comparison import Compared, Comparison, cost_per_request
+from inspector.display import counted, dollars, listed
+from inspector.reports.json_report import VERSION
+from inspector.reports.markup import bullets, code, code_block, table
+
+_MOST_LISTED = 20
+_WIDTH = 100
+_PER = 1000  # requests, so that a cost has some digits
+NOT_SENT = "the new side has no request of its family"
+
+
+def comparison_json(comparison: Comparison) -> str:
+    return orjson.dumps({"version": VERSION} | vars(comparison), option=orjson.OPT_INDENT_2).decode() + "\n"
+
+
+def comparison_markdown(comparison: Comparison, names: Sequence[str]) -> str:
+    return "\n\n".join(_blocks(comparison, names)) + "\n"
+
+
+def gate_failures(comparison: Comparison) -> list[str]:
+    new = comparison.new
+    if new.unjudged == new.requests:
+        return ["no request on the new side could be judged"]
+    return [f"new fault: {one.title}. {_details(one)}".strip() for one in comparison.new_faults]
+
+
+def headline(comparison: Comparison) -> str:
+    faults = [one for one in comparison.findings if one.kind == "fault"]
+    counts = {
+        status: sum(one.status == status and not one.not_sent for one in faults)
+        for status in ("fixed", "new", "remaining")
+    }
+    told = f"The hit rate went from {comparison.old.hit_rate:.0%} to {comparison.new.hit_rate:.0%}. "
+    if not faults:
+        return f"{told}No fault was found on either side."
+    unsent = sum(one.not_sent for one in faults)
+    parts = [f"{count} {status}" for status, count in counts.items()] + [f"{unsent} not put to the test"] * bool(unsent)
+    return f"{told}Faults: {listed(parts, 4)}."
+
+
+def figures(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
+    """A table's header and rows."""
+    old, new, forecast = comparison.old, comparison.new, comparison.forecast
+
+    def cost(each: float | None) -> str:
+        return dollars(None if each is None else each * _PER)
+
+    columns = [
+        ["", "Requests", "Hit rate", f"Input cost of {_PER:,} requests"],
+        ["Old", f"{old.requests:,}", f"{old.hit_rate:.1%}", cost(cost_per_request(old))],
+        ["New", f"{new.requests:,}", f"{new.hit_rate:.1%}", cost(cost_per_request(new))],
+    ]
+    if forecast:
+        columns.insert(
+            2,
+            [
+                "Forecast" + " if mended" * (not forecast.is_made),
+                "",
+                f"~{forecast.hit_rate:.1%}",
+                cost(forecast.cost_per_request_usd),
+            ],
+        )
+    header, *rows = map(list, zip(*columns, strict=True))
+    return header, rows
+
+
+def remarks(comparison: Comparison) -> list[str]:
+    forecast = comparison.forecast
+    if forecast is None:
+        return list(comparison.notes)
+    steps = counted(forecast.steps, "step")
+    basis = (
+        f"the {steps} of the old plan whose faults are fixed" if forecast.is_made else f"the whole old plan, of {steps}"
+    )
+    return [f"The forecast is for {basis}. It holds for traffic like the old side's.", *comparison.notes]
+
+
+def _blocks(comparison: Comparison, names: Sequence[str]) -> Iterator[str]:
+    yield "# Prompt cache comparison"
+    yield f"{code(names[0])} → {code(names[1])}"
+    yield f"**{headline(comparison)}**"
+    yield table(*figures(comparison))
+    yield from filter(None, [" ".join(remarks(comparison))])
+    news = [one for one in comparison.findings if one.kind != "expected"]
+    for status in ("new", "fixed", "remaining"):
+        if own := [one for one in news if one.status == status]:
+            yield f"## {status.title()}"
+            yield bullets(map(_line, own[:_MOST_LISTED]))
+            if len(own) > _MOST_LISTED:
+                yield f"The JSON has {len(own) - _MOST_LISTED:,} more."
+            for one in own[:_MOST_LISTED] if status == "new" else ():
+                yield from [code_block(textwrap.wrap(_details(one), _WIDTH), "text")] * bool(_details(one))
+    if expected := len(comparison.findings) - len(news):
+        yield f"The JSON also has {counted(expected, 'expected finding')}."
+
+
+def _line(finding: Compared) -> str:
+    losses = [dollars(lost) for lost in (finding.old_lost_usd, finding.new_lost_usd) if lost is not None]
+    told = code(finding.title.replace("`", '"')) + " (unexplained)" * (finding.kind == "unexplained")
+    return told + f": lost {', then '.join(losses)}" * bool(losses) + f"; but {NOT_SENT}" * finding.not_sent
+
+
+def _details(finding: Compared) -> str:
+    places = [f"See {place.file}:{place.line}." for place in finding.source]
+    return " ".join(filter(None, [finding.evidence, finding.advice, *places]))

@@ -1,0 +1,61 @@
+"""What a comparison needs of a JSON report. A saved report and a fresh one are read the same way."""
+
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter, ValidationError
+
+from inspector.comparing.first_release import migrated
+from inspector.errors import InputError
+from inspector.logs.exchange import SHAPE_ERRORS, Json
+from inspector.reports.json_report import VERSION
+from inspector.results.model import Family, SourceLine, Summary
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A finding."""
+
+    id: str
+    kind: str
+    cause: str
+    path: str | None
+    lost_tokens: int
+    lost_usd: float | None
+    change: str | None = None
+    title: str = ""
+    evidence: str = ""
+    advice: str = ""
+    source: tuple[SourceLine, ...] = ()
+    changes: tuple[str | None, ...] = ()  # for a finding of the first release, which may stand for several
+
+
+@dataclass(frozen=True)
+class Planned:
+    findings: tuple[str, ...]
+    saves_usd: float | None
+    hit_rate_after: float
+
+
+@dataclass(frozen=True)
+class Side:
+    name: str
+    summary: Summary
+    findings: tuple[Seen, ...]
+    plan: tuple[Planned, ...]
+    families: tuple[Family, ...] | None = None  # the first release had none
+    selection: str | None = None
+
+
+_SIDE = TypeAdapter(Side)
+
+
+def side_of(report: Json, name: str) -> Side:
+    if report.get("version") != VERSION:
+        raise InputError(f"{name}: this report is not of version {VERSION}; a newer prompt-diff may open it")
+    try:
+        return _SIDE.validate_python((report if "families" in report else migrated(report)) | {"name": name})
+    except ValidationError as error:
+        place = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f"{name}: this report is damaged at {place}; save it again") from None
+    except SHAPE_ERRORS:
+        raise InputError(f"{name}: this report is damaged; save it again") from None

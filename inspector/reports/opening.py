@@ -1,0 +1,135 @@
+"""The top of the markdown report, for someone who only pays the bill."""
+
+from collections.abc import Iterator
+
+from inspector.analysis import Analysis
+from inspector.breakdown.groups import periods, round_length
+from inspector.diagnosis.totals import Totals
+from inspector.diagnosis.voice import Voice
+from inspector.display import clock, counted, dollars, duration, listed
+from inspector.fixes.findings import Kind
+from inspector.fixes.plain_words import PLAIN_WORDS
+from inspector.reports import sentences, stories
+from inspector.reports.markup import code, table
+
+_MOST_ACTIONS = 3
+_MOST_PERIODS, _LEAST_FOR_A_TREND = 13, 20  # the latter in requests
+_MOST_GROUPS = 20
+_BAR = 10  # characters
+_FIGURES = ("Requests", "Hit rate", "Cost", "Lost")
+
+
+def bill(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    totals, plan, month = analysis.totals, analysis.plan, analysis.projection
+    yield "# Prompt cache report"
+    scope = listed([code(name) for name in analysis.names], 3) + f": {counted(totals.requests, 'request')}"
+    if totals.first_start is not None:
+        scope += f" in {duration(totals.span)} from {clock(totals.first_start, '%Y-%m-%d %H:%M')} UTC"
+    if analysis.selection:
+        scope += f", only {voice.quote(analysis.selection, 200)}"
+    yield f"{scope}."
+    headline = sentences.headline(analysis, voice)
+    yield f"**{_savings(analysis)}** {headline}" if plan.steps else f"**{headline}**"
+    if not totals.requests:
+        return
+    rows = [("Now", f"{totals.about}{totals.hit_rate:.0%}", totals.cost_usd, month and month.cost_usd)]
+    if plan.steps:
+        cost = None if totals.cost_usd is None else totals.cost_usd - (plan.saves_usd or 0)
+        after = f"~{plan.steps[-1].hit_rate_after:.0%}"
+        rows.append(("With the plan", after, cost, month and month.cost_usd - month.saves_usd))
+    header = ("", "Read from the cache", "Input cost", "In 30 days")[: 3 + bool(month)]
+    yield table(
+        header, [(name, rate, dollars(own), dollars(monthly))[: len(header)] for name, rate, own, monthly in rows]
+    )
+    yield sentences.projection_basis(analysis)
+
+
+def _savings(analysis: Analysis) -> str:
+    totals, plan, month = analysis.totals, analysis.plan, analysis.projection
+    changes = counted(len(plan.steps), "change")
+    if not totals.cost_usd or not plan.saves_usd:
+        told = (
+            f"{changes} would raise the hit rate from {totals.hit_rate:.0%} to about "
+            f"{plan.steps[-1].hit_rate_after:.0%}."
+        )
+    else:
+        told = f"{changes} would save {dollars(plan.saves_usd)} of {dollars(totals.cost_usd)}"
+        told += f", or {plan.saves_usd / totals.cost_usd:.0%}."
+        told += f" At this pace that is {dollars(month.saves_usd)} a month." if month else ""
+    return told
+
+
+def actions(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    steps, month, findings = analysis.plan.steps, analysis.projection, {one.id: one for one in analysis.findings}
+    if not steps:
+        return
+    yield "## What to do"
+    items = []
+    for rank, step in enumerate(steps[:_MOST_ACTIONS]):
+        parts = [f"**{PLAIN_WORDS[step.fix.name]}**"]
+        if step.joint:
+            parts.append("It pays only together with the next change.")
+        elif step.saves_usd is not None:
+            monthly = f", or {dollars(month.step_savings[rank])} a month" if month else ""
+            parts.append(f"It saves {dollars(step.saves_usd)}{monthly}.")
+        for finding in [findings[name] for name in step.findings[:1]]:
+            parts.append(f"The fault: {sentences.title(analysis, finding, voice)}.")
+            is_one_family = len(step.families) == 1
+            if is_one_family and analysis.story(finding).began_mid_log:
+                parts.append(stories.when(analysis, finding))
+            if is_one_family and (whom := stories.for_whom(analysis, finding, voice)):
+                parts.append(f"It hits {whom}.")
+            if place := stories.where_in_the_code(analysis, finding, voice):
+                parts.append(f"See {place}.")
+        items.append(f"{rank + 1}. {' '.join(parts)}")
+    yield "\n".join(items)
+    if len(steps) > _MOST_ACTIONS:
+        yield f"The fix plan below has {counted(len(steps) - _MOST_ACTIONS, 'more step')}."
+
+
+def trend(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    totals = analysis.totals
+    found = periods(analysis.timeline, length := round_length(totals.span, _MOST_PERIODS))
+    if totals.requests < _LEAST_FOR_A_TREND or len(found) < 2:
+        return
+    onsets = [
+        (finding.first_seen or 0, f"finding {rank} begins")
+        for rank, finding in enumerate(analysis.findings, 1)
+        if finding.kind != Kind.EXPECTED and analysis.story(finding).began_mid_log
+    ]
+    pattern = stories.time_pattern(analysis) + ":%S" * (length < 60)
+    rows = [
+        (clock(start, pattern), listed([note for at, note in onsets if start <= at < end], 2), *_figures(own))
+        for start, end, own in found
+    ]
+    yield "## Over time"
+    columns = [column for column in range(len(rows[0])) if any(row[column] for row in rows)]
+    header = (f"{duration(length)} from (UTC)", "", *_FIGURES)
+    yield table([header[at] for at in columns], [[row[at] for at in columns] for row in rows], left=len(columns) - 4)
+
+
+def groups(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    labels = analysis.label_voice(voice.redact)
+    for name in analysis.questions.by:
+        found = analysis.groups(name)
+        yield f"## By {code(name)}"
+        rows = [
+            (code(labels.value(name, value)) if value else "(none)", *_figures(totals))
+            for _, value, totals in found[:_MOST_GROUPS]
+        ]
+        yield table((code(name), *_FIGURES), rows)
+        if rest := found[_MOST_GROUPS:]:
+            lost = sentences.loss(
+                sum(one.totals.lost_usd or 0 for one in rest), sum(one.totals.lost_tokens for one in rest)
+            )
+            yield f"The JSON report has {len(rest):,} more, which lost {lost} in all."
+
+
+def _figures(totals: Totals) -> tuple[str, str, str, str]:
+    filled = round(totals.hit_rate * _BAR)
+    return (
+        f"{totals.requests:,}",
+        f"{totals.about}{totals.hit_rate:.0%} {'█' * filled}{'░' * (_BAR - filled)}",
+        dollars(totals.cost_usd),
+        sentences.loss(totals.lost_usd, totals.lost_tokens) if totals.lost_tokens else "–",
+    )

@@ -1,0 +1,45 @@
+"""Sentences on when a finding began and whom it hits, for both the markdown and the screen."""
+
+from datetime import UTC, tzinfo
+
+from inspector.analysis import Analysis
+from inspector.diagnosis.voice import Voice
+from inspector.display import clock, listed
+from inspector.fixes.findings import Finding
+
+_MOST_LABELS, _MOST_VALUES = 3, 4
+
+
+def time_pattern(analysis: Analysis, zone: tzinfo | None = UTC) -> str:
+    """With the date only where the log has more than one."""
+    totals = (analysis.whole or analysis).totals
+    days = {clock(start, "%F", zone) for start in (totals.first_start, totals.last_start)}
+    return "%b %d %H:%M" if len(days) > 1 else "%H:%M"
+
+
+def when(analysis: Analysis, finding: Finding, zone: tzinfo | None = UTC) -> str:
+    story, pattern = analysis.story(finding), time_pattern(analysis, zone) + " %Z"
+    first = f"with #{story.first}" if finding.first_seen is None else f"at {clock(finding.first_seen, pattern, zone)}"
+    if not story.began_mid_log or story.hit_rate_before is None or story.hit_rate_since is None:
+        told = f"It was first seen {first}, and nothing shows that it is new."
+    else:
+        before, since = f"{story.hit_rate_before:.0%}", f"{story.hit_rate_since:.0%}"
+        told = f"It began {first}, and the hit rate of such requests went from {before} to {since}."
+    if story.has_stopped:
+        told += " It has stopped" + f" since {clock(finding.last_seen, pattern, zone)}" * bool(finding.last_seen) + "."
+    return told
+
+
+def for_whom(analysis: Analysis, finding: Finding, voice: Voice, most_values: int = _MOST_VALUES) -> str:
+    """Such as "release = v2; tenant = Birch and Fir". Empty if no label sets its requests apart."""
+    labels, parts = analysis.label_voice(voice.redact), []
+    for name, values in list(analysis.story(finding).concentrated_in.items())[:_MOST_LABELS]:
+        shown = [voice.name(labels.value(name, value)) for value in values]
+        parts.append(f"{voice.name(labels.name(name))} = {listed(shown, most_values)}")
+    return "; ".join(parts)
+
+
+def where_in_the_code(analysis: Analysis, finding: Finding, voice: Voice) -> str:
+    return listed(
+        [voice.set_name(f"{file}:{line}") for file, line in analysis.source_lines(finding, voice)], _MOST_VALUES
+    )

@@ -1,0 +1,213 @@
+"""Turns an analysis into the values of a result, with or without its private text."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from inspector.analysis import Analysis
+from inspector.diagnosis import evidence
+from inspector.diagnosis.hurdle_names import name_of
+from inspector.diagnosis.identities import family_id
+from inspector.diagnosis.verdict import Verdict
+from inspector.diagnosis.voice import Voice
+from inspector.display import compact_json, family_name, visible
+from inspector.fixes.findings import Finding
+from inspector.fixes.planner import Step
+from inspector.fixes.wording import Adviser, finding_advice, finding_evidence, finding_headline
+from inspector.logs.exchange import Tokens
+from inspector.results import model
+
+
+class Values:
+    def __init__(self, analysis: Analysis, redact: bool) -> None:
+        self.analysis = analysis
+        self.voice = Voice(set_quote="`{}`".format, redact=redact)
+        self._labels = analysis.label_voice(redact)
+
+    def selection(self) -> str | None:
+        described = visible(self.analysis.selection)
+        return self.voice.sample(described, len(described)) if described else None
+
+    def summary(self) -> model.Summary:
+        analysis, totals = self.analysis, self.analysis.totals
+        return model.Summary(
+            requests=totals.requests,
+            failed=totals.failed,
+            unjudged=totals.unjudged,
+            unreadable=len(analysis.unreadable),
+            duplicates=analysis.duplicates,
+            predicted_requests=totals.predicted,
+            input_tokens=totals.input_tokens,
+            read_tokens=totals.read_tokens,
+            write_tokens=totals.write_tokens,
+            lost_tokens=totals.lost_tokens,
+            hit_rate=totals.hit_rate,
+            cost_usd=_rounded(totals.cost_usd),
+            uncached_usd=_rounded(totals.uncached_usd),
+            lost_usd=_rounded(totals.lost_usd),
+            predictions_checked=totals.checked,
+            predictions_matched=totals.matched,
+        )
+
+    def families(self) -> tuple[model.Family, ...]:
+        sizes = Counter([verdict.family for verdict in self.analysis.timeline])
+        return tuple(
+            model.Family(family_name(family.number), family_id(family), sizes[family.number])
+            for family in self.analysis.diagnosis.families
+            if sizes[family.number]
+        )
+
+    def findings(self) -> tuple[model.Finding, ...]:
+        return tuple(map(self._finding, self.analysis.findings))
+
+    def plan(self) -> tuple[model.Step, ...]:
+        return tuple(map(self._step, self.analysis.plan.steps))
+
+    def groups(self) -> tuple[model.Group, ...]:
+        return tuple(
+            model.Group(
+                by=self._labels.name(by),
+                value=value and self._labels.value(by, value),
+                requests=totals.requests,
+                input_tokens=totals.input_tokens,
+                read_tokens=totals.read_tokens,
+                lost_tokens=totals.lost_tokens,
+                hit_rate=totals.hit_rate,
+                cost_usd=_rounded(totals.cost_usd),
+                lost_usd=_rounded(totals.lost_usd),
+            )
+            for name in self.analysis.questions.by
+            for by, value, totals in self.analysis.groups(name)
+        )
+
+    def projection(self) -> model.Projection | None:
+        found = self.analysis.projection
+        return found and model.Projection(self.analysis.totals.span, found.cost_usd, found.saves_usd)
+
+    def ttl_choices(self) -> tuple[model.TtlChoice, ...]:
+        return tuple(model.TtlChoice(*choice) for choice in self.analysis.plan.ttl_choices)
+
+    def repeats(self) -> model.Repeats:
+        return model.Repeats(**self.analysis.repeats._asdict())
+
+    def assumptions(self) -> tuple[str, ...]:
+        return tuple(self.analysis.assumptions(self.voice))
+
+    def unreadable(self) -> tuple[model.Unreadable, ...]:
+        return tuple(model.Unreadable(visible(file), line, reason) for file, line, reason in self.analysis.unreadable)
+
+    def requests(self) -> Iterator[model.Request]:
+        adviser = self.analysis.adviser(self.voice)
+        return (self._request(verdict, adviser) for verdict in self.analysis.verdicts)
+
+    def _finding(self, finding: Finding) -> model.Finding:
+        diagnosis, voice, story = self.analysis.diagnosis, self.voice, self.analysis.story(finding)
+        return model.Finding(
+            id=finding.id,
+            kind=finding.kind.value,
+            family=family_name(finding.key.family),
+            cause=finding.cause.value,
+            change=finding.change and finding.change.value,
+            path=finding.path and voice.bare_path(finding.path),
+            title=finding_headline(diagnosis, finding, voice),
+            requests=finding.requests,
+            first_seen=finding.first_seen,
+            last_seen=finding.last_seen,
+            began_mid_log=story.began_mid_log,
+            has_stopped=story.has_stopped,
+            hit_rate_before=story.hit_rate_before,
+            hit_rate_since=story.hit_rate_since,
+            concentrated_in={
+                self._labels.name(name): tuple(self._labels.value(name, value) for value in values)
+                for name, values in story.concentrated_in.items()
+            },
+            lost_tokens=finding.lost_tokens,
+            lost_usd=_rounded(finding.lost_usd),
+            varies=tuple(
+                model.Variable(
+                    voice.bare_path(path),
+                    visible(voice.sample(label)),
+                    () if voice.redact else tuple(visible(voice.sample(example)) for example in examples),
+                    per.name.lower(),
+                )
+                for path, label, examples, per in finding.varies
+            ),
+            source=tuple(
+                model.SourceLine(visible(file), line) for file, line in self.analysis.source_lines(finding, voice)
+            ),
+            example=finding.example,
+            evidence=finding_evidence(diagnosis, finding, voice),
+            advice=finding_advice(diagnosis, finding, voice),
+        )
+
+    def _step(self, step: Step) -> model.Step:
+        told = step.fix.advice(self.voice)
+        return model.Step(
+            fix=step.fix.name,
+            findings=step.findings,
+            path=told.path and self.voice.bare_path(told.path),
+            change=told.change,
+            before=compact_json(told.before) if told.before else None,
+            after=compact_json(told.after) if told.after else None,
+            saves_usd=_rounded(step.saves_usd),
+            hit_rate_after=step.hit_rate_after,
+            joint_with_next=step.joint,
+        )
+
+    def _request(self, verdict: Verdict, adviser: Adviser) -> model.Request:
+        analysis, voice, labels = self.analysis, self.voice, self._labels
+        request, prompt, found = verdict.request, verdict.reading.prompt, analysis.divergence(verdict)
+        diagnosis, hurdles = analysis.diagnosis, evidence.reasons(verdict)
+        changed = next((hurdle for hurdle in hurdles if hurdle.difference), None)
+        return model.Request(
+            number=request.number,
+            file=visible(request.file),
+            line=request.line,
+            start=request.start,
+            model=voice.bare_term(request.rules.model),
+            family=family_name(verdict.family) if verdict.family else None,
+            conversation=analysis.conversations[request.number] or None,
+            labels={
+                labels.name(name): labels.value(name, value) for name, value in analysis.labels.of(verdict).items()
+            },
+            outcome=verdict.outcome.value,
+            is_predicted=verdict.is_predicted,
+            unjudged=verdict.unjudged,
+            causes=tuple([cause.value for cause in verdict.causes]),
+            change=changed and name_of(diagnosis, verdict, changed).naming.change.value,
+            baseline=verdict.baseline,
+            divergence=found and model.Divergence(voice.bare_path(found.path), found.byte, found.token),
+            breakpoints=tuple(
+                model.Breakpoint(
+                    voice.bare_path(prompt.path(point.mark.position - 1)),
+                    point.state,
+                    point.mark.ttl.name,
+                    point.tokens,
+                    point.denied,
+                )
+                for point in verdict.reading.breakpoints()
+                if prompt
+            ),
+            predicted=_tokens(verdict.reading.predicted),
+            billed=_tokens(request.reply.usage.tokens) if request.reply.usage else None,
+            lost_tokens=verdict.lost_tokens,
+            lost_usd=_rounded(verdict.lost_usd),
+            cost_usd=_rounded(verdict.cost_usd),
+            reasons=tuple(
+                model.Reason(
+                    hurdle.cause.value,
+                    evidence.evidence(diagnosis, verdict, hurdle, voice),
+                    adviser.advice(verdict, hurdle),
+                )
+                for hurdle in hurdles
+            ),
+            caveats=tuple(evidence.caveats(verdict, voice)),
+            provider_diagnosis=voice.bare_term(request.reply.miss_reason) or None,
+        )
+
+
+def _tokens(tokens: Tokens) -> model.Tokens:
+    return model.Tokens(tokens.input, tokens.read, tokens.write)
+
+
+def _rounded(amount: float | None) -> float | None:
+    return None if amount is None else round(amount, 8)

@@ -1,0 +1,61 @@
+"""When a finding began, for whom, and the monthly figure that follows."""
+
+from random import Random
+
+import pytest
+
+from inspector import analyse
+from samples.providers import START
+from tests.breakdown.traffic import RELEASED, day
+from tests.making import call, chat
+
+MONTH = 30 * 86400
+
+
+def test_a_fault_that_came_with_a_release():
+    result = analyse(day())
+    (fault,) = result.faults
+    assert fault.concentrated_in == {"release": ("v2",), "tenant": ("birch",)}
+    assert (fault.began_mid_log, fault.has_stopped) == (True, False)
+    assert fault.first_seen == START.timestamp() + RELEASED + 120
+    before, since = (
+        analyse(day(), where={"tenant": "birch", "release": name}).summary.hit_rate for name in ("v1", "v2")
+    )
+    assert (fault.hit_rate_before, fault.hit_rate_since) == (before, since)
+    assert "It began at 10:32 UTC" in result.report() and "| 10:30 | finding 1 begins |" in result.report()
+
+
+def test_it_is_projected_from_the_time_that_it_was_active():
+    result = analyse(day())
+    month, saving = result.projection_30_days, result.plan[0].saves_usd
+    active = result.requests[-1].start - result.faults[0].first_seen
+    assert month.saves_usd == pytest.approx(saving * MONTH / active)
+    assert month.cost_usd - month.saves_usd == pytest.approx(
+        (result.summary.cost_usd - saving) * MONTH / month.span_seconds
+    )
+
+
+@pytest.mark.parametrize(
+    ("is_broken", "began", "stopped"),
+    [(lambda tenant, at: True, False, False), (lambda tenant, at: 2000 < at < 4000, True, True)],
+    ids=["always there", "rolled back"],
+)
+def test_any_other_fault_is_projected_from_the_whole_log(is_broken, began, stopped):
+    result = analyse(day(is_broken))
+    month, fault = result.projection_30_days, result.faults[0]
+    assert (fault.began_mid_log, fault.has_stopped, fault.concentrated_in) == (began, stopped, {})
+    assert month.saves_usd == pytest.approx(sum(step.saves_usd for step in result.plan) * MONTH / month.span_seconds)
+
+
+def test_expiries_of_a_quiet_night_are_not_projected_over_the_day():
+    starts = [60 * n for n in range(60)] + [3600 + 900 * n for n in range(1, 25)]
+    result = analyse([call(at, chat(1, seed=n + 1)) for n, at in enumerate(starts)])
+    month = result.projection_30_days
+    assert (result.faults[0].cause, result.faults[0].began_mid_log) == ("expired", True)
+    assert month.saves_usd == pytest.approx(sum(step.saves_usd for step in result.plan) * MONTH / month.span_seconds)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_fault_that_hits_by_chance_is_concentrated_nowhere(seed):
+    hit = {120 * n for n in Random(seed).sample(range(60), 6)}
+    assert analyse(day(lambda tenant, at: at in hit)).faults[0].concentrated_in == {}
