@@ -9,7 +9,7 @@ from inspector.costs.prices import PriceList
 from inspector.diagnosis.diagnose import diagnose
 from inspector.errors import InputError
 from inspector.logs.exchange import Logged, Unreadable
-from inspector.logs.formats.registry import FORMAT_NAMES
+from inspector.logs.formats import FORMAT_NAMES
 from inspector.logs.reader import read
 from inspector.logs.sources import Source
 from inspector.prompts.ledger import Ledger

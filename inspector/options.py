@@ -7,14 +7,12 @@ from typing import Any, TypeVar
 
 import click
 
-# Spelled out so that --help imports neither the readers nor the replay.
+from inspector.logs.formats import FORMAT_NAMES
+
+# Spelled out so that --help imports none of the replay.
 CAUSES = (
     "cold disabled changed compacted setting_changed no_breakpoint too_short lookback expired evicted raced rerouted "
     "never_read unexplained"
-)
-INPUT_FORMATS = (
-    "native claude-trace claude-tap har otlp litellm bedrock helicone openhands claude-code-bodies "
-    "claude-code-transcript home-made mitmproxy anthropic-debug"
 )
 
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -27,9 +25,9 @@ def reads_logs(command: Command) -> Command:
     for decorate in (
         click.option(
             "--input-format",
-            type=click.Choice(INPUT_FORMATS.split()),
+            type=click.Choice(FORMAT_NAMES),
             metavar="NAME",
-            help=f"Read the logs as one format, instead of detecting it: {', '.join(INPUT_FORMATS.split())}.",
+            help=f"Read the logs as one format, instead of detecting it: {', '.join(FORMAT_NAMES)}.",
         ),
         click.option(
             "--rules",

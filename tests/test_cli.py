@@ -9,7 +9,6 @@ import pytest
 
 from inspector import options
 from inspector.caches.entries import Cause
-from inspector.logs.formats.registry import FORMAT_NAMES
 from samples import generate
 from tests import captures
 from tests.making import BROKEN, COMMAND, SAMPLES, calls, chat, jsonl, run
@@ -74,4 +73,3 @@ def test_a_report_loads_neither_the_screen_nor_the_recorder():
 
 def test_the_lists_in_the_help_are_complete():
     assert options.CAUSES.split() == list(Cause)
-    assert options.INPUT_FORMATS.split() == list(FORMAT_NAMES)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.errors import InputError
-from inspector.options import INPUT_FORMATS
+from inspector.logs.formats import FORMAT_NAMES
 from inspector.reports.json_report import json_report
 from inspector.reports.markdown import markdown_report
 from inspector.tokens.passages import PassageStore
@@ -94,7 +94,7 @@ def test_no_record_crashes_a_reader(name, data):
     records = captures.JSON_LOGS[name]()
     records[-1] = mutated(mutated(records[-1], data), data)
     opens_or_is_refused(
-        json.dumps(records).encode(), input_format=data.draw(st.sampled_from([None, None, *INPUT_FORMATS.split()]))
+        json.dumps(records).encode(), input_format=data.draw(st.sampled_from([None, None, *FORMAT_NAMES]))
     )
 
 

@@ -1,7 +1,7 @@
 """One API call as a log shows it, whatever the log's format."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
@@ -68,6 +68,27 @@ class Reply:
     expires: float | None = None
 
 
+class Happening(StrEnum):
+    """What a coding agent's transcript can record between two calls."""
+
+    COMPACTION = auto()
+    CLEARING = auto()  # of old tool results
+    FRESH_START = auto()  # the user emptied the conversation
+    REWIND = auto()
+    RESTART = auto()
+    UPDATE = auto()  # of the client
+    EFFORT = auto()
+    MODE = auto()
+    TOOL_SEARCH = auto()
+    TOOLS = auto()
+    NEW_DAY = auto()
+
+
+class Event(NamedTuple):
+    what: Happening
+    detail: str = ""  # log text, such as the name of the new mode
+
+
 NO_REPLY = Reply()
 NO_GAPS: frozenset[Gap] = frozenset()
 
@@ -91,6 +112,8 @@ class Exchange:
     gaps: frozenset[Gap] = NO_GAPS
     cut_mark: str = ""  # what the logger leaves where it cut a text
     labels: Json | None = None  # as logged; see labels.py
+    client: str = ""  # the coding agent that sent it, if it is a known one
+    events: tuple[Event, ...] = ()  # since the previous call of its conversation
 
 
 class Logged(NamedTuple):

@@ -34,6 +34,13 @@ class Source:
     bytes_read: int = 0
     caught_up: bool = False  # following, and nothing more to read for now
 
+    def beside(self, relative: str) -> "Source | None":
+        """Another file in this one's folder, or below it. A log cannot name a file outside."""
+        if self.path is None or Path(relative).is_absolute() or ".." in Path(relative).parts:
+            return None
+        path = self.path.parent / relative
+        return Source(str(path), path, None, in_folder=True) if os.path.isfile(path) else None
+
 
 def find_sources(arguments: Iterable[str], stdin_descriptor: int | None = None) -> list[Source]:
     sources: dict[Path | None, Source] = {}

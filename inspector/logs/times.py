@@ -10,6 +10,7 @@ _LATEST = 7e9  # in the year 2191
 _MOST_SECONDS = 1e11  # 1973 in milliseconds
 # An epoch number of the present has 10, 13, 16 or 19 digits, and none of these has.
 _WITHOUT_SEPARATORS = re.compile(r"(20\d{6})(?:(\d{4})|(\d{6})(?:\.(\d+)|(\d{3}|\d{6}))?)?")
+_TIME_IN_PREFIX = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 
 
 def moment(value: Any) -> float | None:
@@ -31,6 +32,12 @@ def moment(value: Any) -> float | None:
     while epoch >= _MOST_SECONDS:  # milliseconds, microseconds or nanoseconds
         epoch /= 1000
     return float(epoch) if epoch < _LATEST else None
+
+
+def moment_in(prefix: str) -> float | None:
+    """The time in what a logger puts in front of a line."""
+    match = _TIME_IN_PREFIX.search(prefix)
+    return moment(match[0]) if match else None
 
 
 def shifted(start: float | None, amount: Any, seconds_per_unit: float) -> float | None:

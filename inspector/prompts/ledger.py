@@ -1,7 +1,4 @@
-"""Numbers the calls of one or more logs, in compact form, counting each call once."""
-
-import dataclasses
-from collections.abc import Hashable
+"""Numbers the calls of one or more logs, in compact form."""
 
 from orjson import dumps
 
@@ -12,20 +9,20 @@ from inspector.prompts.builder import PromptBuilder, asks_for, outline_of
 from inspector.prompts.circumstances import Packer
 from inspector.prompts.labels import Labeller
 from inspector.prompts.model import Request
+from inspector.prompts.sightings import Sightings
 from inspector.rules.book import RuleBook
 from inspector.rules.model import Rules
 from inspector.tokens.passages import PassageStore
 
 _CLIENT_TOOLS = ("function", "custom", "bash", "text_editor", "computer", "memory", "namespace", "local_shell")
-_SAME_CALL_SECONDS = 600  # two loggers can stamp one call that far apart: its start and its end
 
 
 class Ledger:
     def __init__(self, book: RuleBook, store: PassageStore) -> None:
-        self.requests: list[Request] = []
+        self._sightings = Sightings()
+        self.requests = self._sightings.requests
         self.unreadable: list[Unreadable] = []
         self.files: set[str] = set()  # those in which a call was found
-        self.duplicates = 0
         self.has_usage = False
         self._book = book
         self._prompts = PromptBuilder(store)
@@ -33,7 +30,10 @@ class Ledger:
         self._labeller = Labeller()
         self._deployed: dict[tuple[str, str], str] = {}  # by host and name, the model that last answered
         self._latest_upstream: dict[tuple[str, Rules], str] = {}
-        self._seen: dict[Hashable, int] = {}
+
+    @property
+    def duplicates(self) -> int:
+        return self._sightings.duplicates
 
     def add(self, item: Logged | Unreadable) -> None:
         if isinstance(item, Unreadable):
@@ -47,25 +47,7 @@ class Ledger:
             return
         self.files.add(file)
         self.has_usage |= request.reply.usage is not None
-        identities = _identities(request, exchange.call_id)
-        for identity in identities:
-            index = self._seen.get(identity)
-            if index is not None and _may_be_one_call(self.requests[index], request):
-                self._merge(index, request)
-                return
-        for identity in identities:
-            self._seen[identity] = len(self.requests)
-        self.requests.append(request)
-
-    def _merge(self, index: int, again: Request) -> None:
-        """Keeps the first sighting, completed by what only the second holds."""
-        first = self.requests[index]
-        self.duplicates += first.prompt is not None and again.prompt is not None
-        if first.prompt is None and again.prompt is not None:
-            first, again = dataclasses.replace(again, number=first.number), first
-        if first.reply.usage is None and again.reply.usage is not None:
-            first = dataclasses.replace(first, reply=again.reply, end=again.end, status=again.status, failed=False)
-        self.requests[index] = dataclasses.replace(first, labels={**again.labels, **first.labels})
+        self._sightings.add(request, exchange.call_id)
 
     def _compact(self, file: str, line: int, exchange: Exchange) -> Request:
         body, reply, account = exchange.body, exchange.reply, exchange.account
@@ -88,6 +70,7 @@ class Ledger:
             exchange.gaps,
             exchange.batch,
         )
+        request.client, request.events = exchange.client, exchange.events
         request.endpoint, request.cut_mark, request.labels = place, exchange.cut_mark, self._labeller.labels(exchange)
         if reply.usage and reply.usage.other_passes:
             request.other_passes = tuple(
@@ -144,30 +127,3 @@ def _uses_server_tools(tools: object) -> bool:
         elif "name" not in tool and "functionDeclarations" not in tool:
             return True
     return False
-
-
-def _identities(request: Request, call_id: str) -> list[Hashable]:
-    """Keys under which a second record of this call would be found."""
-    found: list[Hashable] = []
-    if call_id:
-        found.append(hash((request.account, call_id)))
-    if request.reply.id:
-        found.append(hash((request.account, request.reply.id, request.reply.usage)))
-    elif request.start is not None and request.prompt and (request.end or request.reply.usage or request.start % 1):
-        found.append(hash((request.account, request.start, request.end, request.reply.usage, request.prompt.digests)))
-    return found
-
-
-def _may_be_one_call(first: Request, second: Request) -> bool:
-    """Mocks and scrubbed logs reuse ids, and a retry keeps its id, so an id alone proves nothing."""
-    if first.failed != second.failed or (
-        first.reply.usage and second.reply.usage and first.reply.id != second.reply.id
-    ):
-        return False
-    if first.prompt is None or second.prompt is None:
-        return True
-    if first.prompt.blocks[-1:] and first.prompt.digests[-1:] != second.prompt.digests[-1:]:
-        return False
-    if first.file == second.file and bool(first.reply.usage) == bool(second.reply.usage):
-        return first.start == second.start and first.rules is second.rules
-    return abs((first.start or 0) - (second.start or 0)) <= _SAME_CALL_SECONDS or None in (first.start, second.start)

@@ -9,7 +9,7 @@ from operator import attrgetter, xor
 from typing import NamedTuple
 
 from inspector.logs.endpoints import Endpoint
-from inspector.logs.exchange import Gap, Reply, Tokens
+from inspector.logs.exchange import Event, Gap, Reply, Tokens
 from inspector.prompts.spelling import MESSAGES, Spelling
 from inspector.rules.model import Rules, Watched
 from inspector.tokens.passages import Passage
@@ -222,6 +222,8 @@ class Request:
     other_passes: tuple[tuple[Rules, Tokens], ...] = ()
     cut_mark: str = ""
     labels: Mapping[str, str] = field(default_factory=dict)  # log text
+    client: str = ""
+    events: tuple[Event, ...] = ()
 
     @property
     def has_no_cache(self) -> bool:

@@ -1,4 +1,21 @@
-"""A module for each log format.
+"""A module for each log format. It ends with its `FORMAT`, which is one of the kinds in kinds.py."""
 
-A JSON format has `recognises(record)` and `exchanges(record, folder)`, where `folder` is the log's own folder.
-"""
+from inspector.logs.agents import AGENTS
+
+# The most particular first. Only names stand here, so that --help imports no reader.
+FORMAT_NAMES = (
+    "native",
+    *AGENTS,
+    "claude-trace",
+    "claude-tap",
+    "har",
+    "otlp",
+    "litellm",
+    "bedrock",
+    "helicone",
+    "openhands",
+    "claude-code-bodies",
+    "mitmproxy",
+    "anthropic-debug",
+    "home-made",
+)

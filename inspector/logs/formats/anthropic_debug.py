@@ -6,6 +6,9 @@ import warnings
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, RecordError
+from inspector.logs.formats.kinds import Found, LinesInOrder
+from inspector.logs.sources import Source
+from inspector.logs.times import moment_in
 from inspector.logs.values import string, well_formed
 
 _OPTIONS = "Request options: "
@@ -16,21 +19,21 @@ _ANSWERED = re.compile(r'HTTP Response: POST \S+ "(\d{3})')
 _STRING_OR_OBJECT = re.compile(r"""('[^'\\]*+(?:\\.[^'\\]*+)*+'|"[^"\\]*+(?:\\.[^"\\]*+)*+")|<[^<>]*>""")
 
 
+def recognises(text: str) -> bool:
+    return _OPTIONS in text or bool(_OWN_LINE.search(text[:200]))
+
+
 class DebugLog:
     """Holds each request back until the lines after it have given its URL and status."""
 
-    def __init__(self) -> None:
+    def __init__(self, source: Source) -> None:
         self._waiting: tuple[int, Exchange] | None = None
 
-    @staticmethod
-    def recognises(text: str) -> bool:
-        return _OPTIONS in text or bool(_OWN_LINE.search(text[:200]))
-
-    def take(self, line: int, text: str, start: float | None) -> list[tuple[int, Exchange | RecordError]]:
+    def take(self, line: int, text: str) -> list[Found]:
         if _OPTIONS in text:
             done = self.finish()
             try:
-                exchange = _exchange(text.partition(_OPTIONS)[2], start)
+                exchange = _exchange(text.partition(_OPTIONS)[2], moment_in(text[:80]))
             except (SyntaxError, ValueError, TypeError, AttributeError, RecursionError, MemoryError):
                 return [*done, (line, RecordError("the request options are cut short or cannot be read"))]
             self._waiting = (line, exchange) if exchange else None
@@ -42,7 +45,7 @@ class DebugLog:
             return self.finish()
         return []
 
-    def finish(self) -> list[tuple[int, Exchange | RecordError]]:
+    def finish(self) -> list[Found]:
         waiting, self._waiting = self._waiting, None
         return [waiting] if waiting else []
 
@@ -67,3 +70,6 @@ class _WithoutObjects(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         return ast.Constant(None)
+
+
+FORMAT = (LinesInOrder(recognises, DebugLog),)

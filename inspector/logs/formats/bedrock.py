@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment
 from inspector.logs.usage import read_usage
 from inspector.logs.values import mapping, string
@@ -19,7 +20,7 @@ def recognises(record: Json) -> bool:
     return record.get("schemaType") == "ModelInvocationLog"
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
     sent = mapping(record.get("input"))
     body = mapping(sent.get("inputBodyJson"))
     if "embed" in string(record.get("modelId")) or (
@@ -39,3 +40,6 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         gaps=frozenset({Gap.START}),
         labels=beside(record, _OWN_KEYS, numbers=False) | mapping(record.get("requestMetadata")),
     )
+
+
+FORMAT = (EachRecord(recognises, exchanges),)

@@ -7,6 +7,7 @@ from typing import Any
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Gap, Json, RecordError
 from inspector.logs.formats import home_made
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.framing import Record, records
 from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
@@ -17,24 +18,24 @@ from inspector.logs.values import string
 _OWN_KEYS = ("timestamp", "request_file", "response_file", "model", "session_id")
 
 
-def is_read_through_the_index(file: Path) -> bool:
-    return file.name.endswith((".request.json", ".response.json")) and file.with_name("index.jsonl").exists()
+def _is_read_through_the_index(source: Source) -> bool:
+    return source.name.endswith((".request.json", ".response.json")) and source.beside("index.jsonl") is not None
 
 
 def recognises(record: Json) -> bool:
     return string(record.get("request_file")).endswith(".json") and not home_made.holds_a_body(record)
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
-    if folder is None:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
+    if source.path is None:
         raise RecordError("this index names other files; open its folder instead of piping it")
-    if not is_request_body(body := _load(folder, record["request_file"])):
+    if not is_request_body(body := _load(source, record["request_file"])):
         raise RecordError("the request file that this line names is missing or cannot be read")
     # The request file's own time is the true start, but copying a folder changes it.
     end = moment(record.get("timestamp"))
     yield Exchange(
         body=body,
-        reply=read_reply(_load(folder, record.get("response_file"))),
+        reply=read_reply(_load(source, record.get("response_file"))),
         start=end,
         session=string(record.get("session_id")),
         gaps=frozenset({Gap.START}),
@@ -42,9 +43,11 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
     )
 
 
-def _load(folder: Path, name: Any) -> Any:
-    path = folder / Path(string(name)).name  # never outside the folder
-    if not path.is_file():
+def _load(index: Source, name: Any) -> Any:
+    if (file := index.beside(Path(string(name)).name)) is None:
         return None
-    with open_source(Source(str(path), path, None)) as stream:
+    with open_source(file) as stream:
         return next((item.value for item in records(stream) if isinstance(item, Record)), None)
+
+
+FORMAT = (EachRecord(recognises, exchanges, _is_read_through_the_index),)

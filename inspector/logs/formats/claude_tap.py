@@ -1,13 +1,14 @@
 """claude-tap: its JSONL, and the compact export in which repeated values are references to blobs."""
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import Exchange, Json, RecordError
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import mapping, status_code, string
 
@@ -23,7 +24,7 @@ def recognises(record: Json) -> bool:
     )
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
     if _COMPACT not in record:
         yield from _call(record)
         return
@@ -61,3 +62,6 @@ def _with_blobs(value: Any, blobs: Json) -> Any:
     if _REFERENCE in value:
         return blobs[value[_REFERENCE]["hash"]]["payload"]
     return {key: _with_blobs(item, blobs) for key, item in value.items()}
+
+
+FORMAT = (EachRecord(recognises, exchanges),)

@@ -1,12 +1,13 @@
 """claude-trace: a request and response pair to a line."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import Exchange, Json, RecordError
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment
 from inspector.logs.values import first_of, mapping, status_code, string
 
@@ -17,7 +18,7 @@ def recognises(record: Json) -> bool:
     return "logged_at" in record and "timestamp" in mapping(record.get("request"))
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
     request, response = mapping(record.get("request")), mapping(record.get("response"))
     if is_request_body(body := mapping(request.get("body"))):
         yield Exchange(
@@ -33,3 +34,6 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
         )
     elif error := why_unreadable(string(request.get("url")), body or request.get("body")):
         yield error
+
+
+FORMAT = (EachRecord(recognises, exchanges),)

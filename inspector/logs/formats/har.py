@@ -3,13 +3,14 @@
 import base64
 from collections.abc import Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import Exchange, Json, RecordError
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
 from inspector.logs.replies import decoded_body, read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import header, mapping, number, status_code, string
 
@@ -22,7 +23,7 @@ def recognises(record: Json) -> bool:
     return "startedDateTime" in record and "url" in mapping(record.get("request"))
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
     request, response = mapping(record.get("request")), mapping(record.get("response"))
     sent = _text(mapping(request.get("postData")), request.get("headers"))
     if not is_request_body(body := mapping(sent)):
@@ -52,3 +53,6 @@ def _text(content: Json, headers: Any) -> str:
             # Browsers store the body unpacked and keep the header; test recorders store it as sent.
             return decoded_body(raw, header(headers, "content-encoding")) or decoded_body(raw, "")
     return text
+
+
+FORMAT = (EachRecord(recognises, exchanges),)

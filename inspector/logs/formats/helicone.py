@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Json, Usage
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside, grouped
 from inspector.logs.replies import read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment, shifted
 from inspector.logs.usage import read_usage
 from inspector.logs.values import first_of, mapping, status_code, string
@@ -31,7 +32,7 @@ def recognises(record: Json) -> bool:
     return "request_created_at" in record and not {"request_body", "response_body", "prompt_tokens"}.isdisjoint(record)
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
     body = mapping(record.get("request_body"))
     reply = read_reply(record.get("response_body"))
     usage = reply.usage or _usage_columns(record)
@@ -62,3 +63,6 @@ def _usage_columns(record: Json) -> Usage | None:
             "cache_creation_input_tokens": record.get("prompt_cache_write_tokens"),
         }
     )
+
+
+FORMAT = (EachRecord(recognises, exchanges),)

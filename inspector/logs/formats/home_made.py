@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from inspector.logs.endpoints import PROMPT_FIELDS, is_request_body, why_unreadable
 from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json, RecordError, Reply
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import first_of, mapping, status_code, string, unwrap
 
@@ -40,7 +41,7 @@ def recognises(record: Json) -> bool:
     return True
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
     layers = _layers_down_to_body(record, _MOST_DEPTH)
     if not layers:
         if error := why_unreadable(string(first_of(record, _URLS)), unwrap(first_of(record, _BODIES))):
@@ -105,3 +106,6 @@ def _reply(layer: Json, depth: int) -> Reply:
     if depth == _MOST_DEPTH:
         return Reply(own.usage) if own.usage else found
     return own if own.usage or found == NO_REPLY else found
+
+
+FORMAT = (EachRecord(recognises, exchanges),)

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import orjson
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside, grouped
 from inspector.logs.replies import read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment
 from inspector.logs.usage import read_usage
 from inspector.logs.values import first_of, mapping, string, unwrap
@@ -45,7 +46,7 @@ def recognises(record: Json) -> bool:
     )
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
     # `cache_hit` is LiteLLM's own response cache: the provider never saw that call.
     if record.get("cache_hit") in (True, "True") or "embedding" in string(record["call_type"]):
         return
@@ -92,3 +93,6 @@ def _body(record: Json) -> Json | None:
     logged = logged | {"model": record.get("model") or logged.get("model")}
     opening = str(first_of(logged, ("messages", "input", "prompt")))[:200]
     return logged if is_request_body(logged) and "redacted-by-litellm" not in opening else None
+
+
+FORMAT = (EachRecord(recognises, exchanges),)

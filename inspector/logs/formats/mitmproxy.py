@@ -7,8 +7,10 @@ from typing import Any
 
 from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Json, RecordError
+from inspector.logs.formats.kinds import Found, WholeSource
 from inspector.logs.framing import MOST_RECORD_BYTES
 from inspector.logs.replies import decoded_body, read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment
 from inspector.logs.values import mapping, status_code
 
@@ -20,7 +22,7 @@ def recognises(opening: bytes) -> bool:
     return bool(_OPENING.match(opening))
 
 
-def exchanges(stream: io.BufferedReader) -> Iterator[tuple[int, Exchange | RecordError]]:
+def exchanges(stream: io.BufferedReader, source: Source) -> Iterator[Found]:
     """Each call with the number of its flow, which stands in for a line number."""
     number = 0
     while digits := _length(stream):
@@ -83,3 +85,6 @@ def _text(message: Json) -> str:
 
 def _header(message: Json, name: bytes) -> str:
     return next((value.decode() for key, value in message.get("headers", ()) if key.lower() == name), "")
+
+
+FORMAT = (WholeSource(recognises, exchanges),)

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json, RecordError
 from inspector.logs.formats import home_made
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment
 from inspector.logs.values import status_code, string
 
@@ -23,12 +24,12 @@ def recognises(record: Json) -> bool:
     return is_request_body(record.get("request"))
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordError]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
     get = record.get
     if not is_request_body(get("request")):
         return
     if not _OTHER_SPELLINGS.isdisjoint(record):  # one of them may hold a field that this record lacks
-        yield from home_made.exchanges(record, folder)
+        yield from home_made.exchanges(record, source)
         return
     response = get("response")
     if isinstance(response, dict) and "body" in response:
@@ -51,3 +52,6 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange | RecordEr
     if exchange.start is None and get("timestamp"):
         exchange.gaps = frozenset({Gap.TIME})
     yield exchange
+
+
+FORMAT = (EachRecord(recognises, exchanges),)

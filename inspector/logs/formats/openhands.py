@@ -1,11 +1,12 @@
 """OpenHands completion logs: a file for each call, in chat shape whatever the model."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
 from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import mapping
 
@@ -16,7 +17,7 @@ def recognises(record: Json) -> bool:
     return "messages" in record and isinstance(record.get("kwargs"), dict)
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
     options = mapping(record.get("kwargs"))
     reply = read_reply(record.get("response"))
     # Newer versions log their own description of each tool, without the schema that was sent.
@@ -30,3 +31,6 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
         gaps=frozenset({Gap.TOOLS} if any("function" not in tool for tool in tools) else ()),
         labels=beside(record, _OWN_KEYS, numbers=False),
     )
+
+
+FORMAT = (EachRecord(recognises, exchanges),)

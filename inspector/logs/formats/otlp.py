@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from inspector.logs.exchange import Exchange, Json
 from inspector.logs.formats import openinference, otel_genai
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
+from inspector.logs.sources import Source
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import first_of, mapping, string
 
@@ -26,7 +27,7 @@ def recognises(record: Json) -> bool:
     )
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
     attributes = _attributes(first_of(record, ("attributes", "tags")))
     exchange = openinference.exchange(attributes) or otel_genai.exchange(attributes)
     if exchange is None:
@@ -63,3 +64,6 @@ def _value(typed: Any) -> Any:
     if "kvlistValue" in typed:
         return _attributes(typed["kvlistValue"].get("values"))
     return next(iter(typed.values()), None)
+
+
+FORMAT = (EachRecord(recognises, exchanges),)

@@ -1,46 +1,31 @@
-"""The formats by name, most particular first."""
+"""The formats that a source is tried against."""
 
-from collections.abc import Iterable
-from pathlib import Path
-from typing import Protocol
+from functools import cache
+from importlib import import_module
+from typing import NamedTuple
 
-from inspector.logs.exchange import Exchange, Json, RecordError
-from inspector.logs.formats import (
-    bedrock,
-    claude_code_bodies,
-    claude_code_transcript,
-    claude_tap,
-    claude_trace,
-    har,
-    helicone,
-    home_made,
-    litellm,
-    native,
-    openhands,
-    otlp,
-)
+from inspector.logs.agents import AGENTS
+from inspector.logs.formats import FORMAT_NAMES
+from inspector.logs.formats.kinds import EachRecord, Format, LinesInOrder, RecordsInOrder, WholeSource
 
 
-class JsonFormat(Protocol):
-    def recognises(self, record: Json) -> bool: ...
+class Formats(NamedTuple):
+    of_records: list[EachRecord | RecordsInOrder]
+    of_lines: list[LinesInOrder]
+    of_sources: list[WholeSource]
 
-    def exchanges(self, record: Json, folder: Path | None) -> Iterable[Exchange | RecordError]: ...
+
+@cache
+def formats(only: str | None) -> Formats:
+    kinds = [kind for name in FORMAT_NAMES if only in (None, name) for kind in _format(name)]
+    return Formats(
+        [kind for kind in kinds if isinstance(kind, EachRecord | RecordsInOrder)],
+        [kind for kind in kinds if isinstance(kind, LinesInOrder)],
+        [kind for kind in kinds if isinstance(kind, WholeSource)],
+    )
 
 
-JSON_FORMATS: dict[str, JsonFormat] = {
-    "native": native,
-    "claude-trace": claude_trace,
-    "claude-tap": claude_tap,
-    "har": har,
-    "otlp": otlp,
-    "litellm": litellm,
-    "bedrock": bedrock,
-    "helicone": helicone,
-    "openhands": openhands,
-    "claude-code-bodies": claude_code_bodies,
-    "claude-code-transcript": claude_code_transcript,
-    "home-made": home_made,
-}
-MITMPROXY = "mitmproxy"
-ANTHROPIC_DEBUG = "anthropic-debug"
-FORMAT_NAMES = (*JSON_FORMATS, MITMPROXY, ANTHROPIC_DEBUG)
+def _format(name: str) -> Format:
+    folder = "agents" if name in AGENTS else "formats"
+    found: Format = import_module(f"inspector.logs.{folder}.{name.replace('-', '_')}").FORMAT
+    return found

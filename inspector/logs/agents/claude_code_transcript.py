@@ -4,8 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
+from inspector.logs.sources import Source
 from inspector.logs.times import moment
 from inspector.logs.values import string
 
@@ -16,7 +18,7 @@ def recognises(record: Json) -> bool:
     return "sessionId" in record and "parentUuid" in record
 
 
-def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
+def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
     reply = read_reply(record.get("message"))
     if record.get("type") == "assistant" and reply.usage:
         agent = string(record.get("agentId") or "sidechain") if record.get("isSidechain") else ""
@@ -34,3 +36,6 @@ def exchanges(record: Json, folder: Path | None) -> Iterator[Exchange]:
                 "branch": record.get("gitBranch"),
             },
         )
+
+
+FORMAT = (EachRecord(recognises, exchanges),)
