@@ -79,6 +79,11 @@ class Scheme:
         return call, billed
 
     @classmethod
+    def left_in_the_cache(cls, billed: Tokens) -> int:
+        """As far as a bill alone shows it."""
+        return billed.read + billed.write if billed.write and cls.bills_writes else billed.input
+
+    @classmethod
     def fitted(cls, prompt: Prompt, marks: Marks, rules: Rules) -> Marks:
         """The breakpoints that a request can have, once a fix has changed its blocks or asked for these."""
         return marks

@@ -67,7 +67,7 @@ def _from_usage(request: Request, previous: Call | None) -> Call:
     """For a log without prompts: two blocks, what the session's previous call cached and what this one adds."""
     rules, scheme = request.rules, scheme_for(request)
     tokens = request.reply.usage.tokens if request.reply.usage else Tokens(1)
-    cached = tokens.read + tokens.write if scheme.bills_writes else tokens.input
+    cached = scheme.left_in_the_cache(tokens)
     held, held_key, ttl = 0, hash((request.number, 0)), rules.ttl()
     if previous and previous.marks:
         ttl = previous.marks[-1].ttl  # a call that only reads shows no TTL

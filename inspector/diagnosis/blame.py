@@ -17,7 +17,7 @@ from inspector.diagnosis.baselines import Baseline
 from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.reported import reported
-from inspector.diagnosis.verdict import ANYWHERE, Difference, Hurdle, SharedEnd, Site, Spot
+from inspector.diagnosis.verdict import ANYWHERE, OWN_START, Difference, Hurdle, SharedEnd, Site, Spot
 from inspector.prompts.settings import SettingChange, changed_settings
 
 Span = tuple[float, float]
@@ -166,6 +166,8 @@ class _Case:
             varies_anyway = site.spot == Spot.SLOT and self._family.template.slots[int(site.name)] == Per.REQUEST
             if not varies_anyway and site.spot != Spot.TOOL_ORDER:
                 return Hurdle(Cause.COMPACTED)
+        if not self._turn and self._family.client and difference.blocks.start >= self._reading.call.prompt.system_end:
+            site = OWN_START
         return Hurdle(Cause.CHANGED, site, difference=difference)
 
     def _why_unread(self, habit: Hurdle | None) -> Hurdle:

@@ -11,7 +11,7 @@ from inspector.diagnosis.baselines import Baselines
 from inspector.diagnosis.blame import blame
 from inspector.diagnosis.families.family import Family, find_families
 from inspector.diagnosis.habits.registry import habits
-from inspector.diagnosis.usage_alone import shortfall
+from inspector.diagnosis.usage_alone import UsageAlone
 from inspector.diagnosis.verdict import Hurdle, Outcome, Verdict
 from inspector.hosts.learning import learn
 from inspector.hosts.lesson import Lesson
@@ -89,14 +89,15 @@ def _judgements(
     family: Family, readings: Mapping[int, Reading], explained: Mapping[int, Hurdle]
 ) -> Iterator[tuple[int, Judgement]]:
     baselines = Baselines(family, readings)
+    usage_alone = None if family.calls[0].request.prompt else UsageAlone(family, readings)
     for call in family.calls:
         number = call.request.number
         reading, turn = readings[number], family.turns.get(number)
         hurdles: list[Hurdle] | None = [] if _can_be_judged(reading) else None
-        if call.request.prompt is None:
+        if usage_alone:
             earlier = readings[turn.previous] if turn else None
             if earlier and hurdles is not None and call.scheme.can_lose:
-                hurdles = shortfall(reading, earlier)
+                hurdles = usage_alone.hurdles(reading, earlier)
         elif baseline := baselines.find(reading):
             earlier = baseline.reading
             if hurdles is not None and call.scheme.can_lose:

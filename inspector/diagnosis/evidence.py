@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from inspector.caches import margins
 from inspector.caches.entries import Cause
-from inspector.diagnosis import change_evidence, host_evidence
+from inspector.diagnosis import change_evidence, event_evidence, host_evidence
 from inspector.diagnosis.conversations import idle_before
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.families.family import Family
@@ -49,6 +49,8 @@ def request_headline(diagnosis: Diagnosis, verdict: Verdict, voice: Voice) -> st
 
 
 def headline(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice, path: str | None = None) -> str:
+    if deed := event_evidence.headline(diagnosis, verdict, hurdle, voice):
+        return deed
     if hurdle.difference:
         return change_evidence.headline(name_of(diagnosis, verdict, hurdle), hurdle.site, voice, path)
     if hurdle.cause == Cause.SETTING_CHANGED and hurdle.setting:
@@ -69,6 +71,8 @@ def evidence(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
         return change_evidence.of_text(name_of(diagnosis, verdict, hurdle), verdict, voice)
     if hurdle.setting:
         return change_evidence.of_setting(diagnosis, hurdle.setting, verdict, voice)
+    if hurdle.site.spot == Spot.RECORDED:
+        return event_evidence.of_record(diagnosis, verdict, hurdle, voice)
     if hurdle.site.spot in host_evidence.HEADLINES:
         return host_evidence.of_habit(verdict, hurdle, voice)
     if hurdle.cause == Cause.DISABLED:
@@ -109,7 +113,7 @@ def summary(verdict: Verdict) -> str:
 
 def caveats(verdict: Verdict, voice: Voice) -> list[str]:
     """What limits this verdict, and what the provider said itself."""
-    reading, request, found = verdict.reading, verdict.request, []
+    reading, request, found = verdict.reading, verdict.request, event_evidence.just_before(verdict, voice)
     if request.reply.miss_reason:
         found.append(f"The provider's own diagnosis: {voice.term(request.reply.miss_reason)}.")
     if request.failed and request.stores_for:
@@ -174,7 +178,9 @@ def _cold(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) 
 def _compacted(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
     if verdict.request.reply.cleared_history or verdict.request.reply.miss_reason.endswith("_compacted"):
         return "The response says that the server cleared some of the history, as the request asked it to."
-    return f"A summary has replaced history that #{verdict.baseline} still had."
+    return (
+        event_evidence.of_a_compaction(verdict) or f"A summary has replaced history that #{verdict.baseline} still had."
+    )
 
 
 def _no_breakpoint(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
@@ -236,13 +242,19 @@ def _expired(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
     if idle is None:
         return "No request of its kind had used the entry within its TTL."
     used = f"#{idle.previous} last used the entry {duration(idle.seconds)} earlier"
-    if verdict.reading.strict:
+    if verdict.reading.strict or idle.seconds <= _longest_life(diagnosis[idle.previous]):
         return f"{used}, and this cache may drop an entry after {duration(idle.ttl_seconds)}, so it probably expired."
     late = duration(max(idle.seconds - idle.ttl_seconds, 0))
     told = f"{used}, so with a TTL of {duration(idle.ttl_seconds)} it expired {late} before this request."
     if hurdle.entry and (ttl := hurdle.entry.entry.ttl).instead_of:
         told += f" Its writer asked for {voice.name(ttl.instead_of)}, but the bills show {voice.name(ttl.name)}."
     return told
+
+
+def _longest_life(verdict: Verdict) -> float:
+    """For a log without prompts. With them, the replay tells whether an expiry is certain."""
+    marks = verdict.reading.call.marks
+    return marks[-1].ttl.at_most if marks and verdict.request.prompt is None else 0
 
 
 def _raced(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:

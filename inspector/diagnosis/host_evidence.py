@@ -1,5 +1,6 @@
 """The words for a miss that lies with the host, and for one that nothing in the log explains."""
 
+from inspector.caches.margins import SAME_BILL
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.verdict import Hurdle, Spot, Verdict
 from inspector.diagnosis.voice import Voice
@@ -43,6 +44,8 @@ def of_habit(verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
         )
     if spot == Spot.THINKING:
         billed = f"It was billed for ~{figure:,} tokens less than it added" if figure else "Other bills fall short"
+        if verdict.reading.prompt is None:
+            return "It follows a message from the user, and this model then drops the reasoning of the turn before."
         return (
             f"{billed}, and the read ends at the last turn's reasoning. "
             "So the server's chat template drops that reasoning once a new user turn follows."
@@ -66,10 +69,7 @@ def unexplained(diagnosis: Diagnosis, verdict: Verdict, voice: Voice) -> str:
     request, reading, baseline = verdict.request, verdict.reading, diagnosis.baseline(verdict)
     assert baseline is not None
     if reading.prompt is None:
-        other_model = baseline.request.rules.model != request.rules.model
-        shrank = reading.tokens.input < baseline.reading.tokens.input
-        hint = "; the model differs" if other_model else "; the prompt got shorter, as after compaction" * shrank
-        return f"It read less than #{baseline.number} left in the cache, with no gap past the TTL{hint}."
+        return _without_a_prompt(diagnosis, verdict, baseline)
     if gaps := _gaps(verdict, baseline):
         return f"It was billed as a miss, and the cause may be hidden because {gaps[0].value}."
     if reading.seems_cut:
@@ -99,6 +99,16 @@ def unexplained(diagnosis: Diagnosis, verdict: Verdict, voice: Voice) -> str:
 def what_to_check(diagnosis: Diagnosis, verdict: Verdict, voice: Voice, recurs: bool = False) -> str:
     """For a miss that the log does not explain. It `recurs` if a good part of its family's requests have it."""
     baseline, rules = diagnosis.baseline(verdict), verdict.request.rules
+    if verdict.reading.prompt is None and _shows_no_cache(diagnosis, verdict):
+        return (
+            "See whether your host bills cached tokens. If it bills none, turn caching on there, or use another host."
+        )
+    if verdict.reading.prompt is None and (client := verdict.request.client):
+        return (
+            f"Either {client} changed an earlier part of the prompt, or the provider did not find its entry"
+            + ", as happens now and then with this cache" * rules.best_effort
+            + f". {CAPTURE_ADVICE}"
+        )
     if baseline is None or verdict.reading.prompt is None or _gaps(verdict, baseline) or verdict.reading.seems_cut:
         return CAPTURE_ADVICE
     if _was_denied_a_write(baseline):
@@ -130,6 +140,26 @@ def what_to_check(diagnosis: Diagnosis, verdict: Verdict, voice: Voice, recurs: 
     if rules.best_effort:
         return "This cache is best effort, so the miss may be nobody's fault; change nothing for it."
     return "Change nothing yet; if it recurs, check that both calls use one workspace and no proxy edits them."
+
+
+def _without_a_prompt(diagnosis: Diagnosis, verdict: Verdict, baseline: Verdict) -> str:
+    if _shows_no_cache(diagnosis, verdict):
+        return "No call to this model read anything. Either caching is off, or the host does not report it."
+    told = f"It read less than #{baseline.number} left in the cache"
+    told += "." if verdict.gap is None else f" {duration(verdict.gap)} earlier."
+    told += " The prompt got shorter, so some of it was rewritten." * (
+        verdict.reading.tokens.input < baseline.reading.tokens.input
+    )
+    earlier, read = diagnosis.baseline(baseline), verdict.reading.tokens.read
+    while earlier and earlier.reading.call.prompt.ends[-1] > read + max(verdict.request.rules.step, SAME_BILL):
+        earlier = diagnosis.baseline(earlier)
+    if earlier and read - earlier.reading.call.prompt.ends[-1] <= SAME_BILL:
+        told += f" It read the older entry of #{earlier.number} instead."
+    return told + " The transcript records nothing that accounts for it." * bool(verdict.request.client)
+
+
+def _shows_no_cache(diagnosis: Diagnosis, verdict: Verdict) -> bool:
+    return not diagnosis.was_ever_read(verdict) and not verdict.reading.tokens.write
 
 
 def _last_user(diagnosis: Diagnosis, verdict: Verdict) -> Verdict:

@@ -20,7 +20,7 @@ _DIGITS = 6
 def family_id(family: Family) -> str:
     prompt = family.calls[0].prompt
     tools = sorted(block_label(family.store, prompt.blocks[at]) for at in prompt.tools)
-    return _digest(max(family.constant_lines, key=len, default=" ".join(tools)))
+    return _digest(max(family.constant_lines, key=len, default=" ".join(tools) or family.calls[0].request.client))
 
 
 def finding_id(diagnosis: Diagnosis, key: Key, path: str | None, varies: Sequence[Variable]) -> str:

@@ -83,7 +83,7 @@ def _was_meant_to_cache(verdict: Verdict) -> bool:
 def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
     key = pattern.key
     spot, name = key.site
-    if key.cause == Cause.COMPACTED or spot in (Spot.RELEASE, Spot.THINKING) or name == IMAGES:
+    if key.cause == Cause.COMPACTED or spot in (Spot.RELEASE, Spot.THINKING, Spot.RECORDED) or name == IMAGES:
         return True
     if key.cause == Cause.RACED:
         return overlap_by_chance(family.calls)

@@ -55,6 +55,7 @@ class Spot(StrEnum):
     IDLE = auto()
     TRUNCATION = auto()
     REPORTED = auto()
+    RECORDED = auto()  # by a transcript, or by the bills of a log that has no prompts
 
 
 class Site(NamedTuple):
@@ -65,6 +66,7 @@ class Site(NamedTuple):
 
 
 ANYWHERE = Site(Spot.ANYWHERE)
+OWN_START = Site(Spot.RECORDED, "start")  # the first messages of a conversation with a coding agent
 
 
 class Difference(NamedTuple):

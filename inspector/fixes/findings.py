@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.families.sharing import LEAST_MOVE
 from inspector.diagnosis.hurdle_names import usual_change, usual_path
 from inspector.diagnosis.identities import finding_id
 from inspector.diagnosis.patterns import Key, Pattern, summed
@@ -15,6 +16,7 @@ from inspector.diagnosis.slots import Variable, variables
 from inspector.diagnosis.verdict import Change
 from inspector.diagnosis.voice import PLAIN
 from inspector.fixes.fix import Fix
+from inspector.rules.clients import Client
 
 _NO_LOSSES = (Cause.TOO_SHORT, Cause.COMPACTED, Cause.DISABLED)
 
@@ -49,6 +51,12 @@ class Finding:
     varies: tuple[Variable, ...]
     is_meant: bool
     remedies: tuple[Remedy, ...]
+    client: Client | None  # the coding agent that sent its requests
+
+    @property
+    def stands_out(self) -> bool:
+        """An agent's user has no code to fix, and wants to see each loss."""
+        return self.kind != Kind.EXPECTED or (self.client is not None and self.lost_tokens >= LEAST_MOVE)
 
     @property
     def cause(self) -> Cause:
@@ -65,11 +73,10 @@ def judge(diagnosis: Diagnosis, patterns: Sequence[Pattern], remedies: Sequence[
     others = [
         item for item in patterns if item.key not in by_key and (item.lost_tokens or item.key.cause in _NO_LOSSES)
     ]
-    findings = []
     taken: Counter[str] = Counter()
-    for pattern in [own[0].pattern for own in by_key.values()] + sorted(others, key=_by_loss):
-        findings.append(_finding(diagnosis, pattern, tuple(by_key.get(pattern.key, ())), taken))
-    return tuple(findings)
+    faults = [_finding(diagnosis, own[0].pattern, tuple(own), taken) for own in by_key.values()]
+    rest = [_finding(diagnosis, pattern, (), taken) for pattern in sorted(others, key=_by_loss)]
+    return (*faults, *sorted(rest, key=_prominence))
 
 
 def narrowed(
@@ -89,7 +96,7 @@ def narrowed(
                 remedies=own,
             )
     faults = [kept.pop(key) for key in by_key if key in kept]
-    return (*faults, *sorted(kept.values(), key=_by_loss))
+    return (*faults, *sorted(kept.values(), key=_prominence))
 
 
 def _by_key(remedies: Sequence[Remedy]) -> dict[Key, list[Remedy]]:
@@ -99,8 +106,12 @@ def _by_key(remedies: Sequence[Remedy]) -> dict[Key, list[Remedy]]:
     return by_key
 
 
-def _by_loss(item: Pattern | Finding) -> tuple[bool, float, int]:
-    return item.key.cause != Cause.UNEXPLAINED, -(item.lost_usd or 0), -item.lost_tokens
+def _by_loss(item: Pattern | Finding) -> tuple[float, int]:
+    return -(item.lost_usd or 0), -item.lost_tokens
+
+
+def _prominence(finding: Finding) -> tuple[bool, tuple[float, int]]:
+    return not finding.stands_out, _by_loss(finding)
 
 
 def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...], taken: Counter[str]) -> Finding:
@@ -128,4 +139,5 @@ def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...
         varies,
         pattern.is_meant,
         remedies,
+        diagnosis.families[key.family - 1].client,
     )

@@ -11,6 +11,7 @@ from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.voice import Voice
 from inspector.fixes.case import Case
 from inspector.logs.exchange import Json
+from inspector.rules.clients import Client
 
 
 class Stage(IntEnum):
@@ -61,6 +62,10 @@ class Fix:
 
     def advice(self, voice: Voice) -> Advice:
         raise NotImplementedError
+
+    def is_open_to(self, client: Client) -> bool:
+        """Whether someone can make it who uses this coding agent, and cannot edit it."""
+        return False
 
     def is_worth_trying(self, at_stake: Mapping[Cause, float], least: float) -> bool:
         return self.wins_only is None or at_stake.get(self.wins_only, 0) >= least

@@ -5,6 +5,7 @@ from inspector.fixes.fix import Fix
 from inspector.fixes.kinds import (
     add_breakpoint,
     best_layout,
+    client_switch,
     drop_breakpoint,
     host_remedy,
     keep_alive,
@@ -24,6 +25,7 @@ from inspector.fixes.kinds import (
 _MODULES = (
     turn_on,
     host_remedy,
+    client_switch,
     pin_setting,
     stable_tools,
     keep_history,
@@ -43,4 +45,6 @@ _MODULES = (
 
 def candidates(case: Case) -> list[Fix]:
     """In the order in which they are applied."""
-    return sorted((fix for module in _MODULES for fix in module.propose(case)), key=lambda fix: fix.stage)
+    client = case.family.client
+    fixes = [fix for module in _MODULES for fix in module.propose(case) if client is None or fix.is_open_to(client)]
+    return sorted(fixes, key=lambda fix: fix.stage)

@@ -25,12 +25,13 @@ class TtlChoices:
 
     def add(self, case: Case, trials: Trials, candidates: Sequence[Fix]) -> None:
         offered = {call.request.rules: call for call in case.calls if call.marks and len(call.request.rules.ttls) > 1}
-        if not offered or not case.is_priced:
+        client = case.family.client
+        if not offered or not case.is_priced or (client and not client.longer_ttl):
             return
         self._short.update(rules.ttls[0].name for rules in offered)
         self._long.update(rules.ttls[-1].name for rules in offered)
         fixes: list[Fix] = [OtherTtl(case, (), longer=False), OtherTtl(case, (), longer=True)]
-        fixes += [KeepAlive(case, (), long=False)] * any(map(can_keep_alive, offered.values()))
+        fixes += [KeepAlive(case, (), long=False)] * (not client and any(map(can_keep_alive, offered.values())))
         tried = {fix.shared_as: fix for fix in candidates}
         for fix in fixes:
             self._extra[fix.name] += trials.run((tried.get(fix.shared_as, fix),)).cost - trials.as_sent.cost

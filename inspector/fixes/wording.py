@@ -6,9 +6,11 @@ from inspector.caches.entries import Cause
 from inspector.diagnosis import evidence, host_evidence
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.patterns import Key, example_of
+from inspector.diagnosis.usage_alone import SPEED
 from inspector.diagnosis.verdict import Hurdle, Spot, Verdict
 from inspector.diagnosis.voice import Voice
 from inspector.display import counted
+from inspector.fixes.client_advice import advice_for_a_user
 from inspector.fixes.findings import Finding, Kind
 from inspector.fixes.search import LEAST_SAVING
 from inspector.prompts.settings import IMAGES, MODEL, PLATFORM
@@ -42,6 +44,8 @@ def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
     verdict, hurdle = example_of(diagnosis, finding.key, finding.example)
     if finding.kind == Kind.UNEXPLAINED:
         return host_evidence.what_to_check(diagnosis, verdict, voice, _recurs(diagnosis, finding))
+    if finding.client and (told := advice_for_a_user(finding.client, verdict, hurdle)):
+        return told
     if finding.cause == Cause.DISABLED and not finding.lost_tokens:
         return _disabled(verdict)
     if finding.cause == Cause.TOO_SHORT:
@@ -107,10 +111,14 @@ def _why_it_was_meant(verdict: Verdict, hurdle: Hurdle) -> str:
         return (
             "Nothing to change: such requests overlap no more often than chance would have it, so this is no fan-out."
         )
+    if name == SPEED and spot == Spot.RECORDED:
+        return "Keep one speed throughout a conversation."
     if spot == Spot.THINKING:
         return verdict.request.rules.thinking_remedy
     if name == IMAGES:
         return "Once a conversation has an image, keep one in it; adding the first costs one rewrite."
+    if spot == Spot.RECORDED:
+        return "Each model has a cache of its own, so a conversation that moves to another is read again in full."
     if name in (MODEL, PLATFORM) or spot == Spot.REPORTED:
         return "Nothing to change: no conversation switched back, and each model has a cache of its own."
     return "Nothing to change: this is a release. The new version replaced the old, and later requests kept it."

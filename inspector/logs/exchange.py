@@ -71,9 +71,9 @@ class Reply:
 class Happening(StrEnum):
     """What a coding agent's transcript can record between two calls."""
 
+    USER_TURN = auto()
     COMPACTION = auto()
     CLEARING = auto()  # of old tool results
-    FRESH_START = auto()  # the user emptied the conversation
     REWIND = auto()
     RESTART = auto()
     UPDATE = auto()  # of the client
@@ -81,7 +81,7 @@ class Happening(StrEnum):
     MODE = auto()
     TOOL_SEARCH = auto()
     TOOLS = auto()
-    NEW_DAY = auto()
+    INSTRUCTIONS = auto()
 
 
 class Event(NamedTuple):

@@ -11,7 +11,7 @@ from inspector.diagnosis.patterns import example_of
 from inspector.diagnosis.slots import Variable
 from inspector.diagnosis.voice import Voice
 from inspector.display import compact_json, counted, dollars, duration, family_name, request_list
-from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.findings import Finding
 from inspector.fixes.wording import finding_advice, finding_evidence, finding_headline
 from inspector.reports import opening, sentences, stories
 from inspector.reports.markup import bullets, code, code_block, table
@@ -57,7 +57,7 @@ def _totals(analysis: Analysis, voice: Voice) -> Iterator[str]:
 
 
 def _findings(analysis: Analysis, voice: Voice) -> Iterator[str]:
-    findings = [finding for finding in analysis.findings if finding.kind != Kind.EXPECTED]
+    findings = [finding for finding in analysis.findings if finding.stands_out]
     if analysis.findings:
         yield "## Findings"
     for rank, finding in enumerate(findings[:_MOST_FINDINGS], 1):
@@ -93,6 +93,8 @@ def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice) -> I
 
 def _family(analysis: Analysis, finding: Finding, voice: Voice) -> str:
     family = analysis.diagnosis.families[finding.key.family - 1]
+    if family.client:
+        return f"{family.client.name}, family {family_name(family.number)}"
     first_line = "" if voice.redact else "".join(family.constant_lines[:1])
     return f"family {family_name(family.number)}" + f" ({voice.quote(first_line)})" * bool(first_line)
 

@@ -35,6 +35,8 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     what = title(analysis, top, voice)
     if top.kind == Kind.FAULT:
         return f"Biggest fault: {what}; {stake(top)}.{aside}"
+    if top.client and top.stands_out:
+        return f"Biggest loss: {what}; {stake(top)}.{aside}"
     if top.kind == Kind.UNEXPLAINED:
         requests = counted(len(top.requests), "request")
         return f"No fault found, but the misses of {requests} are unexplained: {stake(top)}.{aside}"

@@ -29,6 +29,7 @@ _HOST_WORDS = """
     studio together unknown vertex xai zai
 """
 _VALUE_WORDS = """
+    act build default normal off plan rush smart
     batch cache changed compacted comparison context effort flex format found high hit input key low message messages
     minimal miss model none not previous priority prompt reasoning response service system text tier tools unavailable
     verbosity xhigh

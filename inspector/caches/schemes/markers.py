@@ -5,7 +5,7 @@ from functools import lru_cache
 from inspector.caches.entries import Cause, Mark
 from inspector.caches.scheme import Call, Marks
 from inspector.caches.schemes.breakpoints import BreakpointCache
-from inspector.logs.exchange import Json
+from inspector.logs.exchange import Json, Tokens
 from inspector.prompts.model import Asked, Prompt, Request
 from inspector.rules.model import Rules, Ttl
 
@@ -29,6 +29,10 @@ class MarkerCache(BreakpointCache):
     def marker(cls, request: Request, ttl: Ttl | None = None) -> Json:
         spelling = request.spelling
         return {spelling.marker_field: {"type": spelling.marker_type} | ({"ttl": ttl.name} if ttl else {})}
+
+    @classmethod
+    def left_in_the_cache(cls, billed: Tokens) -> int:
+        return billed.read + billed.write
 
     @classmethod
     def ping(cls) -> Json:

@@ -6,11 +6,13 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from inspector.caches.scheme import Call
 from inspector.diagnosis.edits import section_edits
 from inspector.diagnosis.families.turns import Turn, newest_turn
+from inspector.logs.exchange import Happening
 from inspector.prompts.model import Prompt, Section
 from inspector.tokens.passages import PassageStore
 
 _CALLS_ITSELF_A_SUMMARY = re.compile(rb"summar(?:y|i[sz]ed)|compact", re.IGNORECASE)
 _BLOCK_KIND = "compaction"
+_COMPACTING = (Happening.COMPACTION, Happening.CLEARING)
 
 
 def compactions(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, Turn]) -> dict[int, Turn]:
@@ -21,12 +23,17 @@ def compactions(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, 
     ended: dict[Hashable, int] = {}  # the last request of the latest conversation to end
     for call in calls:
         number, prompt = call.request.number, call.prompt
+        is_recorded = any(event.what in _COMPACTING for event in call.request.events)
         if turn := turns.get(number):
-            if _summarises(prompt, prompts[turn.previous], turn):
+            if is_recorded or _summarises(prompt, prompts[turn.previous], turn):
                 found[number] = turn._replace(compacted=True)
         elif ended:
             previous = next((ended[key] for key in _identities(call) if key in ended), None)
-            if previous and previous not in continued and _opens_with_a_summary(store, prompt, prompts[previous]):
+            if (
+                previous
+                and previous not in continued
+                and (is_recorded or _opens_with_a_summary(store, prompt, prompts[previous]))
+            ):
                 found[number] = Turn(previous, 0, 0, compacted=True)
                 continued.add(previous)
         if number not in continued and len(set(newest_turn(prompt))) > 1:

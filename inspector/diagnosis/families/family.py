@@ -12,10 +12,13 @@ from inspector.diagnosis.families.sharing import LEAST_MOVE
 from inspector.diagnosis.families.starts import read_starts
 from inspector.diagnosis.families.template import Member, Template
 from inspector.diagnosis.families.turns import Turn, TurnFinder
+from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
+from inspector.rules.clients import Client, client_of
 from inspector.tokens.passages import PassageStore
 
 _SAMPLED = 12  # requests
+_OPENING_BLOCKS = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +58,14 @@ class Family:
         common = set(first).intersection(*others) - {""}
         return [line for line in first if line in common]
 
+    @cached_property
+    def client(self) -> Client | None:
+        """The coding agent that sent these requests, if it is a known one."""
+        request, prompt = self.calls[0].request, self.calls[0].prompt
+        texts = map(text_of, prompt.blocks[prompt.tools_end : prompt.system_end][:_OPENING_BLOCKS])
+        openings = (self.store.text(text).lstrip() for text in texts if text)
+        return client_of(request.client, request.labels.get("client", ""), openings)
+
     def _lines(self, block: Block) -> list[str]:
         return [line for field in block.fields for line in self.store.text(field.passage).splitlines()]
 
@@ -88,10 +99,10 @@ def find_families(store: PassageStore, calls: Sequence[Call]) -> list[Family]:
     turns = _turns(store, with_prompts, kinship, heads)
     _join_strangers(with_prompts, kinship, heads, turns)
 
-    members: defaultdict[int | None, list[Call]] = defaultdict(list)
+    members: defaultdict[int | str, list[Call]] = defaultdict(list)
     for call in calls:
         head = heads.get(call.request.number)
-        members[None if head is None else kinship.groups.leader(head)].append(call)
+        members[call.request.client if head is None else kinship.groups.leader(head)].append(call)
     return [_family(store, number, own, turns) for number, own in enumerate(members.values(), 1)]
 
 

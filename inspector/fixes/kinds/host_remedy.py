@@ -10,6 +10,7 @@ from inspector.diagnosis.verdict import Spot
 from inspector.diagnosis.voice import Voice
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.rules.clients import Client
 
 _NAMES = {
     Spot.REPLICAS: "sticky_routing",
@@ -53,6 +54,9 @@ class HostRemedy(Fix):
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [call._replace() if call.request.number in self.lifts else call for call in calls]
+
+    def is_open_to(self, client: Client) -> bool:
+        return self.patterns[0].key.site.spot in _TOLD  # these are settings of the server
 
     def advice(self, voice: Voice) -> Advice:
         (spot, name), rules = self.patterns[0].key.site, self.case.example(self.patterns[0])[0].request.rules

@@ -12,6 +12,7 @@ from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.fixes.kinds.drop_breakpoint import fee_pattern
 from inspector.logs.exchange import Json
+from inspector.rules.clients import Client
 from inspector.rules.model import Rules, Ttl
 
 UNUSED_LIFETIME = Site(Spot.SETTING, "ttl")
@@ -41,11 +42,14 @@ class OtherTtl(Fix):
         self.name = "longer_ttl" if longer else "shorter_ttl"
         self.choice = Stage.LIFETIME
         self.wins_only = Cause.EXPIRED if longer else None
-        self.shared_as = (self.name, opening_only, case.calls[0].request.rules.model)
+        self.shared_as = (self.name, opening_only, case.calls[0].request.rules.model, case.family.client)
         self._index, self._opening_only = -1 if longer else 0, opening_only
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return retimed(calls, lambda rules: rules.ttls[self._index], self._opening_only)
+
+    def is_open_to(self, client: Client) -> bool:
+        return self._index < 0 and not self._opening_only and (bool(client.longer_ttl) or self._is_lost_on_the_way())
 
     def advice(self, voice: Voice) -> Advice:
         call = self.case.example(self.patterns[0])[0].reading.call
@@ -54,15 +58,21 @@ class OtherTtl(Fix):
         why = "it costs less than the rewrites it prevents" if self._index else "the longer one does not repay its fee"
         where = "the breakpoints in the tools and the system prompt of " * self._opening_only
         change = f"Ask for the {voice.name(new.name)} TTL on {where}these requests: over this log's gaps {why}."
-        if self._index and any(mark.ttl.instead_of for one in self.case.calls for mark in one.marks):
+        if self._index and self._is_lost_on_the_way():
             change = (
                 f"These requests ask for the {voice.name(new.name)} TTL but their bills show {voice.name(old.name)}, "
                 "so a gateway or a proxy drops it on the way. Update or configure that, or call the provider directly."
             )
             return Advice(f"make the {voice.name(new.name)} TTL reach the provider", None, change)
+        if client := self.case.family.client:
+            change = f"{client.longer_ttl} That asks for the {voice.name(new.name)} TTL: over this log's gaps {why}."
+            return Advice(f"use the {voice.name(new.name)} TTL", None, change)
         position = call.marks[0 if self._opening_only else -1].position if call.marks else 0
         path = call.prompt.path(position - 1) if position and call.request.prompt else None
         return Advice(f"use the {voice.name(new.name)} TTL", path, change, _asking(call, old), _asking(call, new))
+
+    def _is_lost_on_the_way(self) -> bool:
+        return any(mark.ttl.instead_of for call in self.case.calls for mark in call.marks)
 
 
 def retimed(calls: Sequence[Call], ttl_for: Callable[[Rules], Ttl | None], opening_only: bool = False) -> list[Call]:

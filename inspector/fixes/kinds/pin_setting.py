@@ -12,7 +12,8 @@ from inspector.diagnosis.voice import Voice
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.prompts.model import Setting, Settings
-from inspector.prompts.settings import MODEL, PLATFORM, make_settings
+from inspector.prompts.settings import MODEL, PLATFORM, UPSTREAM, make_settings
+from inspector.rules.clients import Client
 
 
 def propose(case: Case) -> Iterator[Fix]:
@@ -53,6 +54,9 @@ class PinSetting(Fix):
                 call = call.with_prompt(prompt, call.marks)
             mended.append(call)
         return mended
+
+    def is_open_to(self, client: Client) -> bool:
+        return self._change.name in (MODEL, PLATFORM, UPSTREAM)
 
     def advice(self, voice: Voice) -> Advice:
         path = voice.path(self._change.path)

@@ -7,6 +7,7 @@ from inspector.caches.scheme import Call
 from inspector.diagnosis.voice import Voice
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.rules.clients import Client
 
 
 def propose(case: Case) -> Iterator[Fix]:
@@ -22,10 +23,15 @@ class TurnOn(Fix):
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [_turned_on(call) if call.request.has_no_cache else call for call in calls]
 
+    def is_open_to(self, client: Client) -> bool:
+        return bool(self.case.example(self.patterns[0])[0].request.rules.disabled)
+
     def advice(self, voice: Voice) -> Advice:
         call = self.case.example(self.patterns[0])[0].reading.call
         if call.request.rules.disabled:
-            marks = " Mark the system prompt and the newest block." * _turned_on(call).inferred_marks
+            marks = " Mark the system prompt and the newest block." * (
+                _turned_on(call).inferred_marks and not self.case.family.client
+            )
             return Advice("call an endpoint that has a cache", "url", call.request.rules.disabled + marks)
         path = call.request.turned_off
         return Advice(

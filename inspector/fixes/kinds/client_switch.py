@@ -1,0 +1,62 @@
+"""A coding agent leaves out a system block that keeps changing, where it has a setting for that."""
+
+from collections.abc import Iterator, Sequence
+
+from inspector.caches.entries import Cause
+from inspector.caches.scheme import Call
+from inspector.diagnosis.patterns import Pattern
+from inspector.diagnosis.voice import Voice
+from inspector.fixes.case import Case
+from inspector.fixes.editing import shifted, with_blocks
+from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.prompts.compare import text_of
+from inspector.rules.clients import Client
+
+
+def propose(case: Case) -> Iterator[Fix]:
+    for opening, how in case.family.client.switches.items() if case.family.client else ():
+        patterns = [one for one in case.open_patterns((Cause.CHANGED,)) if _lies_in(case, one, opening)]
+        if patterns:
+            yield ClientSwitch(case, patterns, opening, how)
+
+
+class ClientSwitch(Fix):
+    name = "client_switch"
+    stage = Stage.SETTINGS
+
+    def __init__(self, case: Case, patterns: Sequence[Pattern], opening: str, how: str) -> None:
+        super().__init__(case, patterns)
+        self.shared_as, self._opening, self._how = how, opening, how
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        return [self._without_the_block(call) for call in calls]
+
+    def is_open_to(self, client: Client) -> bool:
+        return True
+
+    def advice(self, voice: Voice) -> Advice:
+        change = f"{self._how} It then leaves out the block that begins with {voice.name(self._opening)}."
+        return Advice("turn off a block that keeps changing", None, change)
+
+    def _without_the_block(self, call: Call) -> Call:
+        prompt, at = call.prompt, _place(self.case, call, self._opening)
+        if at is None:
+            return call
+        marks = [shifted(mark, -(mark.position > at)) for mark in call.marks]
+        blocks = prompt.blocks[:at] + prompt.blocks[at + 1 :]
+        return with_blocks(call, blocks, prompt.tools_end, prompt.system_end - 1, marks)
+
+
+def _lies_in(case: Case, pattern: Pattern, opening: str) -> bool:
+    verdict, hurdle = case.example(pattern)
+    return hurdle.difference is not None and hurdle.difference.blocks.start == _place(
+        case, verdict.reading.call, opening
+    )
+
+
+def _place(case: Case, call: Call, opening: str) -> int | None:
+    prompt, wanted = call.prompt, opening.encode()
+    for at in range(prompt.tools_end, prompt.system_end):
+        if (text := text_of(prompt.blocks[at])) and case.diagnosis.store.read_range(text, 0, len(wanted)) == wanted:
+            return at
+    return None
