@@ -22,6 +22,12 @@ if TYPE_CHECKING:
 GATE_FAILED = 1
 ANY_OTHER_FAILURE = 2
 _CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+_NO_TRANSCRIPTS = """\
+prompt-diff found no coding agent's transcripts in your home folder. Other ways to start:
+
+  prompt-diff LOG                            open a log, a transcript or a folder
+  YOUR_COMMAND | prompt-diff                 pipe a log in
+  prompt-diff record -o calls.jsonl -- CMD   run CMD and log its API calls"""
 
 
 @click.command(context_settings=_CONTEXT)
@@ -35,6 +41,7 @@ def inspect(logs: tuple[str, ...], follow: bool, **asked: Any) -> None:
     """Find out why an LLM prompt cache is not hitting.
 
     \b
+      prompt-diff                        choose one of your coding agents' transcripts
       prompt-diff LOG...                 open the inspector
       prompt-diff report LOG...          print a report; can fail a CI job
       prompt-diff compare OLD NEW        see what a change fixed or broke
@@ -46,7 +53,9 @@ def inspect(logs: tuple[str, ...], follow: bool, **asked: Any) -> None:
     if sys.stdout.isatty():
         from inspector.tui.launch import launch
 
-        launch(_or_standard_input(logs), follow, **asked)
+        if not launch(logs or ("-",) * (not sys.stdin.isatty()), follow, **asked):
+            click.echo(_NO_TRANSCRIPTS, err=True)
+            sys.exit(ANY_OTHER_FAILURE)
     elif follow:
         raise click.UsageError("--follow needs a terminal on standard output")
     else:

@@ -14,6 +14,7 @@ os.environ.pop("NO_COLOR", None)
 def isolated(tmp_path_factory):
     """No test needs the network, the user's cache or a real provider."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("PROMPT_DIFF_TOKENIZER", "rough")
         patch.setenv("HF_HUB_OFFLINE", "1")

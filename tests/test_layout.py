@@ -21,6 +21,7 @@ LAYERS = [
     "analysis",
     "loading",
     "feed",
+    "survey",
 ]
 LAYERS += [
     "progress",

@@ -1,39 +1,22 @@
-"""The application: themes, the command palette and quitting."""
+"""The inspector as an application, with its command palette."""
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
-from textual.app import App, SystemCommand
-from textual.binding import Binding, BindingType
+from textual.app import SystemCommand
 from textual.screen import Screen
-from textual.worker import WorkerFailed
 
 from inspector.feed import Feed
+from inspector.tui.base_app import BaseApp
 from inspector.tui.keys import GLOBAL_KEYS
 from inspector.tui.screen import MainScreen
 
 
-class _Untold(Exception):
-    def __rich__(self) -> str:
-        return ""
-
-
-class Inspector(App[None]):
-    TITLE = "prompt-diff"
-    CSS_PATH = "style.tcss"
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", "Quit", show=False, priority=True)]
-
+class Inspector(BaseApp[None]):
     def __init__(self, feed: Feed) -> None:
         super().__init__()
         self.main = MainScreen(feed)
-        self.failure: Exception | None = None
-
-    def _handle_exception(self, error: Exception) -> None:
-        """Textual would print every local variable, which takes minutes and shows the prompts."""
-        cause = error.error if isinstance(error, WorkerFailed) else error
-        self.failure = self.failure or (cause if isinstance(cause, Exception) else error)
-        super()._handle_exception(_Untold(cause))
 
     def get_default_screen(self) -> Screen[Any]:
         return self.main

@@ -40,7 +40,7 @@ GLOBAL_KEYS = [
     _key("u", "unreadable", "List the unreadable lines"),
     _key("c", "copy", "Copy the explanation"),
     _key("x", "export", "Export the report", "export"),
-    _key("T", "theme", "Switch between the dark and the light theme"),
+    _key("T", "app.theme", "Switch between the dark and the light theme"),
     _key("q", "app.quit", "Quit", "quit"),
 ]
 

@@ -5,14 +5,21 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from inspector.api import questions
+from inspector.breakdown.scope import Condition
 from inspector.errors import InputError
 from inspector.feed import Feed
 from inspector.loading import Loader, Options
+from inspector.logs.agents.usual_folders import find_transcripts
 from inspector.logs.given import sources_of
+from inspector.survey import Entry, Survey
+
+if TYPE_CHECKING:
+    from inspector.tui.base_app import BaseApp
 
 _WAIT_FOR_FIRST_SECONDS = 1.5
 _SWITCH_SECONDS = 0.001  # how soon a key press takes the interpreter from the loader
@@ -20,24 +27,56 @@ _SWITCH_SECONDS = 0.001  # how soon a key press takes the interpreter from the l
 
 def launch(
     logs: Sequence[str], follow: bool, tokenizer: str | None, rules: Path | None, input_format: str | None, **asked: Any
-) -> None:
+) -> bool:
+    """With no log, offers the coding agents' transcripts. False if there are none."""
     # The analysis lives as long as the screen, so frequent collections would only make it stutter.
     gc.set_threshold(100_000, 50, 1000)
     options = Options(tokenizer, rules, input_format, follow, questions(**asked))
-    feed = Feed(Loader(*sources_of(logs, _take_keys_from_the_terminal()), options))
+    if logs:
+        _inspect(Loader(*sources_of(logs, _take_keys_from_the_terminal()), options))
+    elif transcripts := find_transcripts():
+        _pick(Survey(transcripts, options), options)
+    else:
+        return False
+    gc.freeze()
+    return True
+
+
+def _pick(survey: Survey, options: Options) -> None:
+    from inspector.tui.picker import Picker
+
+    chosen: list[Entry] = []
+    while chosen := run(Picker(survey, *chosen[:1])).return_value or []:
+        survey.running.clear()
+        first, scope = chosen[0], options.questions.scope
+        if first.session:
+            scope = replace(scope, where=(*scope.where, Condition("session", "=", first.session)))
+        _, sources = sources_of(dict.fromkeys(log for entry in chosen for log in entry.transcript.logs).keys())
+        name = "all transcripts" if len(chosen) > 1 else f"{first.transcript.client} {first.project}".strip()
+        if _inspect(Loader([name], sources, replace(options, questions=replace(options.questions, scope=scope)))):
+            return
+
+
+def _inspect(loader: Loader) -> bool:
+    """Whether the user interrupted it."""
+    feed, was_interrupted = Feed(loader), False
     feed.wait_for_first(_WAIT_FOR_FIRST_SECONDS)
     if feed.error is None:
         from inspector.tui.app import Inspector
 
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        app = Inspector(feed)
-        with _drawing_on_the_terminal():
-            app.run()
-        if app.failure:
-            raise app.failure
-    gc.freeze()
+        was_interrupted = run(Inspector(feed)).was_interrupted
     if feed.error:
         raise feed.error
+    return was_interrupted
+
+
+def run(app: "BaseApp[Any]") -> "BaseApp[Any]":
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    with _drawing_on_the_terminal():
+        app.run()
+    if app.failure:
+        raise app.failure
+    return app
 
 
 @contextmanager

@@ -206,9 +206,6 @@ class MainScreen(Screen[None]):
         self.toggle_class("-enlarged")
         await self.action_pane(self.panes.current or "diff")
 
-    def action_theme(self) -> None:
-        self.app.theme = "textual-light" if self.app.current_theme.dark else "textual-dark"
-
     def action_copy(self) -> None:
         if self.pair:
             self.app.copy_to_clipboard(f"Request #{self.pair.right.number}\n{self.why.text.plain}")

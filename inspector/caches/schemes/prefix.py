@@ -99,7 +99,8 @@ class PrefixCache(Scheme):
             return ()
         prompt, number, start, ttl = call.prompt, call.request.number, call.request.start, call.marks[-1].ttl
         keys, (hit, blocked), exact = prompt.keys, lookup, use.billed_sizes is not None
-        self._note_fork(prompt)
+        if call.request.prompt:  # a stand-in made from usage has no text to fork in
+            self._note_fork(prompt)
 
         def stamp(positions: int, writer: int, ready: float) -> None:
             entry = Entry(use.scale, exact, writer, number, start, ttl, expiry(start, ttl.seconds), ready)

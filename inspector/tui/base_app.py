@@ -1,0 +1,36 @@
+"""What every application of the product has in common."""
+
+from typing import ClassVar, TypeVar
+
+from textual.app import App
+from textual.binding import Binding, BindingType
+from textual.worker import WorkerFailed
+
+Answer = TypeVar("Answer")
+
+
+class _Untold(Exception):
+    def __rich__(self) -> str:
+        return ""
+
+
+class BaseApp(App[Answer]):
+    TITLE = "prompt-diff"
+    CSS_PATH = "style.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "interrupt", "Quit", show=False, priority=True)]
+
+    failure: Exception | None = None
+    was_interrupted = False
+
+    def action_interrupt(self) -> None:
+        self.was_interrupted = True
+        self.exit()
+
+    def action_theme(self) -> None:
+        self.theme = "textual-light" if self.current_theme.dark else "textual-dark"
+
+    def _handle_exception(self, error: Exception) -> None:
+        """Textual would print every local variable, which takes minutes and shows the prompts."""
+        cause = error.error if isinstance(error, WorkerFailed) else error
+        self.failure = self.failure or (cause if isinstance(cause, Exception) else error)
+        super()._handle_exception(_Untold(cause))

@@ -1,0 +1,101 @@
+"""The list of the coding agents' transcripts."""
+
+from collections.abc import Hashable
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Footer, Static
+
+from inspector.display import clock, counted, dollars, visible
+from inspector.reports.sentences import loss
+from inspector.survey import Entry, Survey
+from inspector.tui.base_app import BaseApp
+from inspector.tui.palette import BOLD, palette_of
+from inspector.tui.table import Cell, Column, Table
+
+_POLL_SECONDS = 0.2
+
+
+class Entries(Table[Entry]):
+    def columns(self) -> dict[str, Column]:
+        return {
+            "time": Column(f"last call ({clock(self.items[0].time if self.items else 0, '%Z', None)})", 16),
+            "client": Column("client", 11),
+            "project": Column("project", 0),
+            "requests": Column("calls", 6, right=True),
+            "rate": Column("hit rate", 8, right=True),
+            "cost": Column("input", 8, right=True),
+            "lost": Column("lost", 9, right=True),
+        }
+
+    def cells(self, item: Entry) -> dict[str, Cell]:
+        palette, totals = palette_of(self), item.totals
+        cells: dict[str, Cell] = {"time": clock(item.time, "%F %H:%M", None), "client": item.transcript.client}
+        if totals is None:
+            return cells | {"project": Text("cannot be read" if item.problem else "…", palette.muted)}
+        lost = dollars(totals.lost_usd) if totals.lost_usd else f"{totals.lost_tokens / 1000:,.0f}k tok"
+        return cells | {
+            "project": visible(item.project) or "–",
+            "requests": f"{totals.requests:,}",
+            "rate": f"{totals.about}{totals.hit_rate:.0%}",
+            "cost": dollars(totals.cost_usd),
+            "lost": Text(lost, palette.bad) if totals.lost_tokens else "?" if totals.unjudged else "–",
+        }
+
+    def identity(self, item: Entry) -> Hashable:
+        return item.transcript, item.session
+
+
+class Picker(BaseApp[list[Entry]]):
+    """Its answer is what to open. `earlier` is where the cursor was before."""
+
+    ENABLE_COMMAND_PALETTE = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "open", "open"),
+        Binding("a", "open_all", "open all"),
+        Binding("T", "theme", "theme"),
+        Binding("q,escape", "quit", "quit", key_display="q"),
+    ]
+
+    def __init__(self, survey: Survey, earlier: Entry | None = None) -> None:
+        super().__init__()
+        self._survey, self._earlier, self._done = survey, earlier, -1
+        self.table = Entries("entries", self._show_place)
+        self._summary, self._place = Static(id="summary"), Static(id="place")
+
+    def compose(self) -> ComposeResult:
+        yield from (self._summary, self.table, self._place, Footer())
+
+    def on_mount(self) -> None:
+        self.poll()
+        if self._earlier:
+            self.table.select(self.table.index_of(self.table.identity(self._earlier)) or 0)
+        self.set_interval(_POLL_SECONDS, self.poll)
+        self.call_after_refresh(self._survey.running.set)
+
+    def poll(self) -> None:
+        if self._done == (done := self._survey.done):
+            return
+        was_at_the_top, self._done = self.table.cursor == 0, done
+        self.table.list(entries := self._survey.entries())
+        self.table.select(0 if was_at_the_top else self.table.cursor)
+        summed = [entry.totals for entry in entries if entry.totals]
+        lost = loss(sum(one.lost_usd or 0 for one in summed), sum(one.lost_tokens for one in summed))
+        files = len(self._survey.transcripts)
+        told = f"reading, {done:,} of {counted(files, 'file')}" if done < files else f"{lost} lost to cache misses"
+        title = (f"{counted(len(entries), 'transcript')} of your coding agents", BOLD)
+        self._summary.update(Text.assemble(title, f"   {told}"))
+
+    def action_open(self) -> None:
+        if (entry := self.table.selected) and not entry.problem:
+            self.exit([entry])
+
+    def action_open_all(self) -> None:
+        if entries := [entry._replace(session="") for entry in self.table.items if not entry.problem]:
+            self.exit(entries)
+
+    def _show_place(self) -> None:
+        if entry := self.table.selected:
+            self._place.update(Text(visible(entry.problem or str(entry.transcript.path))))
