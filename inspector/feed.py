@@ -2,21 +2,28 @@
 
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from queue import Empty, Queue
+from functools import partial
+from queue import Empty, Full, Queue
 
 from inspector.analysis import Analysis
 from inspector.loading import Loader
 from inspector.logs.exchange import Logged, Unreadable
-from inspector.logs.sources import Source
+from inspector.logs.following import Folders, grows
 
 _FIRST_SLICE_SECONDS = 0.08
 _LEAST_PAUSE_SECONDS = 0.25
 _PAUSE_FACTOR = 3  # a snapshot may take a quarter of the loading time
 _QUEUED_RECORDS = 32
 _PLANNED_AT_ONCE = 200  # requests; a larger log is shown while its plan is worked out
+_WATCH_SECONDS = 0.5
 _END = None
+
+
+class _ClosedError(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -37,14 +44,13 @@ class Feed:
         self.loader = loader
         self.latest: Snapshot | None = None
         self.error: Exception | None = None
-        self._queue: Queue[Logged | Unreadable | Exception | None] = Queue(_QUEUED_RECORDS)
+        self._queue: Queue[Logged | Unreadable | None] = Queue(_QUEUED_RECORDS)
         self._published = threading.Event()
         self._resumed = threading.Event()
-        groups = [[source] for source in loader.sources] if loader.options.follow else [loader.sources]
-        self._readers = len(groups)
-        for group in groups:
-            threading.Thread(target=self._read, args=(group,), daemon=True).start()
-        threading.Thread(target=self._work, daemon=True).start()
+        self._is_closed = False
+        self._has_ended = False
+        self._start(self._follow if loader.options.follow else self._read_all)
+        self._start(self._work)
 
     @property
     def status(self) -> str:
@@ -54,7 +60,11 @@ class Feed:
         sources, fraction = self.loader.sources, self.loader.fraction_read
         if self.loader.options.follow and all(source.caught_up for source in sources):
             return "following"
-        return "reading; verdicts are provisional" if fraction is None else f"loading {fraction:.0%}; provisional"
+        return (
+            "reading; verdicts are provisional"
+            if fraction is None
+            else f"loading {min(fraction, 0.99):.0%}; provisional"
+        )
 
     def wait_for_first(self, seconds: float) -> None:
         self._published.wait(seconds)
@@ -63,25 +73,61 @@ class Feed:
         """After its first snapshot the feed waits for this, so that the screen can start at full speed."""
         self._resumed.set()
 
-    def _read(self, sources: Sequence[Source]) -> None:
-        try:
-            for source in sources:
-                for item in self.loader.items(source):
-                    self._queue.put(item)
-        except Exception as error:  # handed to the thread that can show it
-            self._queue.put(error)
-        self._queue.put(_END)
+    def close(self) -> None:
+        """Ends the threads, except one that waits for a pipe."""
+        self._is_closed = True
+        for source in self.loader.sources:
+            source.follow = False
+        self.resume()
+
+    def _start(self, work: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                work()
+            except _ClosedError:
+                pass
+            except Exception as error:  # handed to the thread that can show it
+                self.error = error
+                self._published.set()
+                self.close()
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def _stop_if_closed(self) -> None:
+        if self._is_closed:
+            raise _ClosedError
+
+    def _pass_on(self, items: Iterable[Logged | Unreadable | None]) -> None:
+        for item in items:
+            while True:
+                self._stop_if_closed()
+                with suppress(Full):
+                    self._queue.put(item, timeout=_WATCH_SECONDS)
+                    break
+
+    def _read_all(self) -> None:
+        for source in self.loader.sources:
+            self._pass_on(self.loader.items(source))
+        self._pass_on([_END])
+
+    def _follow(self) -> None:
+        loader = self.loader
+        folders, found = Folders(loader.names, loader.sources, loader.items), list(loader.sources)
+        if not folders.folders and all(source.path is None or source.size is None for source in found):
+            return self._read_all()  # a pipe ends
+        while not self._is_closed:
+            for source in filter(grows, found):
+                source.follow = True
+                self._start(partial(self._pass_on, loader.items(source)))
+            self._pass_on(folders.new_in_documents())
+            time.sleep(_WATCH_SECONDS)
+            loader.sources += (found := folders.new_sources())
+        return None
 
     def _work(self) -> None:
-        try:
-            self._load()
-        except Exception as error:  # as above
-            self.error = error
-        self._published.set()
-
-    def _load(self) -> None:
         due, unpublished = time.monotonic() + _FIRST_SLICE_SECONDS, False
-        while self._readers:
+        while True:
+            self._stop_if_closed()
             try:
                 item = self._queue.get(timeout=_FIRST_SLICE_SECONDS)
             except Empty:
@@ -89,11 +135,8 @@ class Feed:
                     self._publish(idle=True, changed=unpublished)
                     unpublished = False
                 continue
-            if isinstance(item, Exception):
-                raise item
-            if item is _END:
-                self._readers -= 1
-                continue
+            if item is None:
+                break
             self.loader.add(item)
             unpublished = True
             if (began := time.monotonic()) >= due:
@@ -101,12 +144,13 @@ class Feed:
                 unpublished = False
                 due = time.monotonic() + max(_LEAST_PAUSE_SECONDS, _PAUSE_FACTOR * (time.monotonic() - began))
                 self._resumed.wait()
+        self._has_ended = True
         self.loader.require_calls()
         self._publish(idle=True, changed=True)
 
     def _publish(self, idle: bool, changed: bool) -> None:
-        ended = not self._readers
-        analysis = self.loader.analyse() if changed or self.latest is None else self.latest.analysis
+        ended = self._has_ended
+        analysis = self.loader.analyse(self._stop_if_closed) if changed or self.latest is None else self.latest.analysis
         if ended:
             analysis.check_questions()
         analysis.prepare()

@@ -35,7 +35,7 @@ class Loader:
 
     def __init__(self, names: Sequence[str], sources: Sequence[Source], options: Options) -> None:
         self.names = tuple(names)
-        self.sources = sources
+        self.sources = list(sources)
         self.options = options
         if options.input_format not in (None, *FORMAT_NAMES):
             raise InputError(f"{options.input_format!r} is not one of {', '.join(FORMAT_NAMES)}")
@@ -60,7 +60,7 @@ class Loader:
         return min(sum(source.bytes_read for source in self.sources) / total, 1)
 
     def items(self, source: Source) -> Iterator[Logged | Unreadable]:
-        return read(source, self.options.input_format, self.options.follow)
+        return read(source, self.options.input_format)
 
     def load(self, on_item: Callable[[], None] | None = None) -> Analysis:
         """Reads every source to its end."""
@@ -85,7 +85,9 @@ class Loader:
         diagnosis = diagnose(self._store, tuple(ledger.requests), self._prices, counter, on_step and count_step)
         used_ctok = self._counter.used and not ledger.has_usage
         unreadable, dated = tuple(ledger.unreadable), self._book.dated
-        without_calls = [one.name for one in self.sources if one.name not in ledger.files and not one.in_folder]
+        without_calls = [
+            one.name for one in self.sources if not one.in_folder and not any(map(one.holds, ledger.files))
+        ]
         questions = self.options.questions
         files = frozenset(one.path.resolve() for one in self.sources if one.path and questions.source)
         return Analysis(
@@ -113,6 +115,6 @@ class Loader:
         if not source.bytes_read and not source.in_folder:
             return "it is empty"
         for file, line, reason in self._ledger.unreadable:
-            if file == source.name:
+            if source.holds(file):
                 return f"no model call could be read (line {line}: {reason})"
         return "it holds no model call"

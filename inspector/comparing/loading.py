@@ -11,7 +11,7 @@ from inspector.comparing.side import Side, side_of
 from inspector.errors import InputError
 from inspector.logs.given import Logs, sources_of
 from inspector.logs.saved_reports import is_a_report, saved_report
-from inspector.logs.sources import rereadable
+from inspector.logs.streams import rereadable
 
 _FILTERS = ("where", "since", "until")
 

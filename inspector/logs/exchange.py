@@ -108,6 +108,7 @@ class Exchange:
     model: str = ""  # for logs that name it outside the body
     provider: str = ""
     call_id: str = ""
+    only_answers: bool = False  # a response that is no call unless it belongs to a request in the log
     batch: bool = False
     gaps: frozenset[Gap] = NO_GAPS
     cut_mark: str = ""  # what the logger leaves where it cut a text

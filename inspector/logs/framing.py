@@ -1,12 +1,16 @@
 """Finds the JSON records in a stream: one to a line, indented, in an array, or behind a logger's prefix."""
 
+import io
 import json
 import re
 from collections.abc import Generator, Iterable, Iterator
-from typing import IO, Any, NamedTuple
+from contextlib import suppress
+from itertools import count
+from typing import Any, NamedTuple
 
 import orjson
 
+from inspector.logs.long_lists import LongList, long_list_in
 from inspector.logs.values import parse, unwrap, value_at
 
 MOST_RECORD_BYTES = 256 << 20
@@ -15,13 +19,14 @@ MOST_NESTING = 1024
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"')
 _ONLY_PUNCTUATION = re.compile(rb"(?:[\s{}\[\],:\d.eE+-]++|true|false|null|NaN|Infinity)*+")
 _OBJECT_START = re.compile(r'\{\s*(?:"|$)')
-_WARM_UP_BYTES = 16 << 20
+_PART_BYTES = 4 << 20  # a larger export is read in parts
 _PYTHON_DICT = "{'"
 _TOO_LARGE = f"the record is larger than the limit of {MOST_RECORD_BYTES >> 20} MiB"
 _TOO_DEEP = f"the record is nested deeper than the limit of about {MOST_NESTING:,} levels"
-_NOT_UTF_8 = "the text is not UTF-8; save the log as UTF-8 or UTF-16"
+_NOT_UTF_8 = "this line holds bytes that are not UTF-8, which JSON does not allow"
 _INSIDE_A_RECORD = (b" ", b"\t", b'"', b"}", b"]")
 _CUT_SHORT = "the record is cut short"
+_REST_IS_LOST = "the list of records is cut short or damaged; those before that place were read"
 
 Line = tuple[int, bytes | None]  # None stands for a line over the limit
 
@@ -38,33 +43,64 @@ class NotJson(NamedTuple):
     text: str = ""  # for formats that are not JSON
 
 
-def records(stream: IO[bytes]) -> Iterator[Record | NotJson]:
-    # Freeing one large block makes glibc keep freed memory, instead of paging it in again for every long line.
-    bytes(_WARM_UP_BYTES)
-    return _frame(_lines(stream), salvaging=False)
+def records(stream: io.BufferedReader) -> Iterator[Record | NotJson]:
+    first_line = 1
+    if (start := stream.peek()).startswith((b"{\n", b"{\r\n")):  # often the whole of a small, indented file
+        with suppress(orjson.JSONDecodeError):
+            yield Record(first_line, parse(start))
+            first_line += stream.read(len(start)).count(b"\n")
+    yield from _frame(_lines(stream, first_line), salvaging=False)
 
 
-def _lines(stream: IO[bytes]) -> Iterator[Line]:
-    number = 0
-    while line := stream.readline(MOST_RECORD_BYTES):
-        number += 1
-        if len(line) < MOST_RECORD_BYTES:
+def _lines(stream: io.BufferedReader, first: int) -> Iterator[Line | Record | NotJson]:
+    for number in count(first):
+        if not (line := stream.readline(_PART_BYTES)):
+            return
+        if _ends_its_line(line):
             yield number, line
-            continue
-        while line and not line.endswith(b"\n"):
-            line = stream.readline(1 << 20)
-        yield number, None
+        elif listed := long_list_in(line):
+            while not _ends_its_line(line):
+                yield from _listed(number, listed, line, is_last=False)
+                line = stream.readline(_PART_BYTES)
+            yield from _listed(number, listed, line, is_last=True)
+        else:
+            yield number, _whole_line(line, stream)
 
 
-def _frame(lines: Iterable[Line], salvaging: bool) -> Iterator[Record | NotJson]:
+def _ends_its_line(part: bytes) -> bool:
+    return len(part) < _PART_BYTES or part.endswith(b"\n")
+
+
+def _whole_line(start: bytes, stream: io.BufferedReader) -> bytes | None:
+    line = start + stream.readline(MOST_RECORD_BYTES - len(start))
+    if len(line) < MOST_RECORD_BYTES:
+        return line
+    while line and not line.endswith(b"\n"):
+        line = stream.readline(_PART_BYTES)
+    return None
+
+
+def _listed(number: int, listed: LongList, part: bytes, is_last: bool) -> Iterator[Record | NotJson]:
+    yield from (Record(number, item) for item in listed.take(part, is_last))
+    if is_last and listed.is_damaged:
+        yield NotJson(number, _REST_IS_LOST)
+
+
+def _frame(lines: Iterable[Line | Record | NotJson], salvaging: bool) -> Iterator[Record | NotJson]:
     spread: _SpreadRecord | None = None
     in_broken_record = salvaging
-    for number, line in lines:
+    for item in lines:
+        if isinstance(item, Record | NotJson):
+            yield item
+            continue
+        number, line = item
         if spread is not None:
             if line is not None and spread.take(line):
                 if spread.depth <= 0:
                     yield from _finish(spread, salvaging)
                     spread = None
+                elif len(spread.text) > spread.room:
+                    yield from spread.listed()
                 continue
             yield from _take_apart(spread, spread.fault, salvaging)
             spread, in_broken_record = None, True
@@ -92,6 +128,8 @@ def _parse_untidy(number: int, line: bytes) -> Generator[Record | NotJson, None,
         text = line.decode().rstrip().lstrip("\ufeff")  # joined files bring a mark each
     except UnicodeDecodeError as error:
         cut = error.reason == "unexpected end of data" or error.end >= len(line) - 2
+        if listed := long_list_in(line[: error.start]):
+            yield from (Record(number, item) for item in listed.take(line[: error.start], is_last=True))
         yield NotJson(number, _CUT_SHORT if cut else _NOT_UTF_8)
         return None
     if not text.strip(" \t[],"):
@@ -110,6 +148,8 @@ def _parse_untidy(number: int, line: bytes) -> Generator[Record | NotJson, None,
             spread = _SpreadRecord(number, text[position : start.start()])
             if at_end and text.endswith(("{", "[", ",")) and spread.take(text[start.start() :].encode()):
                 return spread
+            if not position and (listed := long_list_in(line)):
+                yield from (Record(number, item) for item in listed.take(line, is_last=True))
             yield NotJson(number, _CUT_SHORT if at_end else f"not valid JSON at column {error.pos + 1:,}")
             return None
         except ValueError:
@@ -132,7 +172,18 @@ class _SpreadRecord:
         self.text = bytearray()
         self.depth = 0
         self.fault = _CUT_SHORT
+        self.room = _PART_BYTES
+        self.long_list: LongList | None = None
         self._last = b"["
+
+    def listed(self, is_last: bool = False) -> Iterator[Record | NotJson]:
+        """Hands on the records so far, if this turns out to be an export's list of them."""
+        self.long_list = self.long_list or long_list_in(bytes(self.text))
+        if self.long_list is None:
+            self.room = MOST_RECORD_BYTES
+            return
+        yield from _listed(self.number, self.long_list, bytes(self.text), is_last)
+        self.text.clear()
 
     def take(self, line: bytes) -> bool:
         """Adds the line if it can belong to this record."""
@@ -150,6 +201,9 @@ class _SpreadRecord:
 
 
 def _finish(spread: _SpreadRecord, salvaging: bool) -> Iterator[Record | NotJson]:
+    if spread.long_list:
+        yield from spread.listed(is_last=True)
+        return
     try:
         yield Record(spread.number, parse(bytes(spread.text.rstrip(b" \t\r\n,]"))), spread.prefix)
     except orjson.JSONDecodeError:
@@ -161,6 +215,9 @@ def _take_apart(spread: _SpreadRecord, fault: str, salvaging: bool) -> Iterator[
 
     Then reports what is left, and looks for whole records inside that, such as the entries of a cut HAR.
     """
+    if spread.long_list:
+        yield from spread.listed(is_last=True)
+        return
     text, line, position = spread.text.decode(errors="surrogateescape"), spread.number, 0
     while (start := text.find("{", position)) >= 0:
         line += text.count("\n", position, start)

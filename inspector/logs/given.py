@@ -14,7 +14,9 @@ Logs = Log | Iterable[Log]
 RECORDS = "records"
 
 
-def sources_of(logs: Logs, stdin_descriptor: int | None = None) -> tuple[list[str], list[Source]]:
+def sources_of(
+    logs: Logs, stdin_descriptor: int | None = None, may_fill: bool = False
+) -> tuple[list[str], list[Source]]:
     """The names as given, and the sources. A record is copied as it comes, since its owner may change it later."""
     paths, ready, lines = [], [], bytearray()
     for log in [logs] if isinstance(logs, str | os.PathLike | Mapping | Source) else logs:
@@ -28,7 +30,7 @@ def sources_of(logs: Logs, stdin_descriptor: int | None = None) -> tuple[list[st
     if not paths and not ready:
         raise InputError("no log was given")
     names = ["stdin" if path == STDIN else path for path in paths] + [source.name for source in ready]
-    return names, find_sources(paths, stdin_descriptor) + ready
+    return names, find_sources(paths, stdin_descriptor, may_fill) + ready
 
 
 def _line(record: object) -> bytes:

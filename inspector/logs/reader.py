@@ -1,52 +1,62 @@
 """Reads one source, in whatever format it is, as a stream of calls and unreadable lines."""
 
 import io
-import zlib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+import orjson
+
 from inspector.errors import InputError
+from inspector.logs.archives import is_an_archive, logs_inside
 from inspector.logs.endpoints import is_model_call
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Json, Logged, RecordError, Unreadable, reason_for
+from inspector.logs.foreign import is_binary, what_it_seems
 from inspector.logs.formats import home_made, otlp
 from inspector.logs.formats.kinds import EachRecord, Found, LineReader, LinesInOrder, RecordReader, RecordsInOrder
 from inspector.logs.formats.registry import Formats, formats
 from inspector.logs.framing import NotJson, Record, records
+from inspector.logs.long_lists import CONTAINERS
 from inspector.logs.saved_reports import is_a_report
-from inspector.logs.sources import Source, open_source
+from inspector.logs.sources import Source
+from inspector.logs.streams import DamagedError, as_utf8, open_unpacked
 from inspector.logs.times import moment_in
 
-# Keys under which exports nest their records: HAR, OTLP, Tempo, Jaeger, claude-trace, batches and API pages.
-_SPAN_CONTAINERS = ("resourceSpans", "scopeSpans", "instrumentationLibrarySpans", "spans", "batches")
-_CONTAINERS = frozenset(
-    (*_SPAN_CONTAINERS, "log", "entries", "rawPairs", "requests", "records", "calls", "data", "items")
-)
 _MOST_CONTAINER_DEPTH = 8
+_MOST_ARCHIVE_DEPTH = 3
 _OPENING_BYTES = 4096
+_A_TOKEN_COUNT = re.compile(rb'"(?:(?:input|prompt|cached|cache_?read\w*?)_?token(?:s|Count)|cacheRead)":[1-9]', re.I)
 (_ANY_RECORD,) = home_made.FORMAT
 
 
-def read(source: Source, input_format: str | None = None, follow: bool = False) -> Iterator[Logged | Unreadable]:
-    tried = formats(input_format)
-    if source.in_folder and any(
-        isinstance(kind, EachRecord) and kind.is_a_part and kind.is_a_part(source) for kind in tried.of_records
-    ):
+def read(
+    source: Source, input_format: str | None = None, depth: int = _MOST_ARCHIVE_DEPTH
+) -> Iterator[Logged | Unreadable]:
+    tried, line = formats(input_format), 0
+    if source.in_folder and any(is_a_part(source) for is_a_part in tried.parts):
         source.bytes_read = source.size or 0
         return
-    line = 0
     try:
-        with open_source(source, follow) as stream:
-            for line, found in _Reading(source, tried).calls(stream):
+        with open_unpacked(source) as stream:
+            opening = stream.peek(_OPENING_BYTES)[:_OPENING_BYTES]
+            if depth and is_an_archive(opening):
+                member = None
+                for member in logs_inside(stream, opening, source.name):
+                    yield from read(member, input_format, depth - 1)
+                if member is None and not source.in_folder:
+                    yield Unreadable(source.name, 1, "this is an archive with no log files in it")
+                return
+            for line, found in _Reading(source, tried).calls(stream, opening):
                 if isinstance(found, RecordError):
                     yield Unreadable(source.name, line, str(found))
                 elif is_model_call(found):
                     yield Logged(source.name, line, found)
-    except (EOFError, zlib.error, UnicodeError, OSError) as error:
-        if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"{source.name}: {error.strerror}") from error
-        packing = "text encoding" if isinstance(error, UnicodeError) else "gzip data"
+    except (DamagedError, UnicodeError) as error:
+        packing = "text encoding" if isinstance(error, UnicodeError) else "packed data"
         yield Unreadable(source.name, line + 1, f"the {packing} is cut short or damaged from here on")
+    except OSError as error:
+        raise InputError(f"{source.name}: {error.strerror}") from error
 
 
 class _Reading:
@@ -57,13 +67,35 @@ class _Reading:
         self._record_readers: dict[RecordsInOrder, RecordReader] = {}
         self._line_readers: dict[LinesInOrder, LineReader] = {}
         self._latest: RecordsInOrder | None = None
+        self._is_a_log = False
 
-    def calls(self, stream: io.BufferedReader) -> Iterator[Found]:
+    def calls(self, unpacked: io.BufferedReader, opening: bytes) -> Iterator[Found]:
+        """A file of another kind gives one reason for itself, and none for its lines."""
+        held: list[Found] = []
+        try:
+            for found in self._found(as_utf8(unpacked)):
+                held.append(found)
+                if self._is_a_log or self._source.follow:
+                    yield from held
+                    held.clear()
+        except UnicodeError:
+            if self._is_a_log or not what_it_seems(opening, self._source.name):
+                raise
+            held.append((1, RecordError()))
+        if held and not self._is_a_log and (seems := what_it_seems(opening, self._source.name)):
+            held = [(1, RecordError(f"this seems to be {seems}"))]
+        yield from held
+
+    def _found(self, stream: io.BufferedReader) -> Iterator[Found]:
         opening = stream.peek(_OPENING_BYTES)[:_OPENING_BYTES]
         for whole in self._tried.of_sources:
             if whole.recognises(opening) or not (self._tried.of_records or self._tried.of_lines):
+                self._is_a_log = True
                 yield from whole.exchanges(stream, self._source)
                 return
+        if is_binary(opening):
+            yield 1, RecordError("this seems to be binary data")
+            return
         for item in records(stream):
             yield from self._in_text(item) if isinstance(item, NotJson) else self._in_record(item)
         readers: list[RecordReader | LineReader] = [*self._record_readers.values(), *self._line_readers.values()]
@@ -73,6 +105,7 @@ class _Reading:
     def _in_text(self, item: NotJson) -> Iterable[Found]:
         for kind in self._tried.of_lines:
             if kind.recognises(item.text):
+                self._is_a_log = True
                 if kind not in self._line_readers:
                     self._line_readers[kind] = kind.reader(self._source)
                 return self._line_readers[kind].take(item.line, item.text)
@@ -82,6 +115,7 @@ class _Reading:
         if not isinstance(item.value, dict | list):
             return [(item.line, RecordError("no JSON object on this line"))]
         found = self._in_value(item.line, item.value, _MOST_CONTAINER_DEPTH)
+        self._is_a_log = self._is_a_log or bool(found) or self._latest is not None
         for _, exchange in found if item.prefix else ():
             if isinstance(exchange, Exchange) and exchange.start is None:
                 exchange.start = moment_in(item.prefix)
@@ -100,7 +134,9 @@ class _Reading:
                 return [(line, RecordError(reason_for(error)))]
             if found or kind not in (None, _ANY_RECORD):
                 return found
-            inner = [item for key, item in value.items() if key in _CONTAINERS]
+            inner = [item for key, item in value.items() if key in CONTAINERS and isinstance(item, dict | list)]
+            if not inner and kind is _ANY_RECORD and _holds_usage(value):
+                return [(line, RecordError("this record holds usage, but no call in a form that is known"))]
         found = [one for item in inner for one in self._in_value(line, item, depth - 1)] if depth else []
         if found and "resource" in value and isinstance(value, dict):
             _label_by_resource(found, value)
@@ -112,7 +148,7 @@ class _Reading:
             if kind.recognises(record):
                 return (self._latest or kind) if kind is _ANY_RECORD else kind
         # A format that the user named reads every record that is not a mere container.
-        return self._latest or (kinds[0] if kinds and _CONTAINERS.isdisjoint(record) else None)
+        return self._latest or (kinds[0] if kinds and CONTAINERS.isdisjoint(record) else None)
 
     def _taken(self, kind: EachRecord | RecordsInOrder, line: int, record: Json) -> list[Found]:
         if isinstance(kind, EachRecord):
@@ -121,6 +157,12 @@ class _Reading:
             self._record_readers[kind] = kind.reader(self._source)
         self._latest = kind
         return list(self._record_readers[kind].take(line, record))
+
+
+def _holds_usage(record: Json) -> bool:
+    with suppress(orjson.JSONEncodeError):
+        return bool(_A_TOKEN_COUNT.search(orjson.dumps(record)))
+    return False
 
 
 def _label_by_resource(found: list[Found], container: Json) -> None:

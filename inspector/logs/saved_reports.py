@@ -6,7 +6,8 @@ from typing import Any
 from inspector.errors import InputError
 from inspector.logs.exchange import Json
 from inspector.logs.framing import Record, records
-from inspector.logs.sources import Source, open_source
+from inspector.logs.sources import Source
+from inspector.logs.streams import open_source
 
 _OPENING = re.compile(rb'\s*\{\s*"(?:version|assumptions)"\s*:')  # the second, if a tool has sorted its keys
 _SURE_OPENING = re.compile(rb'\s*\{\s*"version"\s*:\s*\d+,\s*"(?:summary|selection)"\s*:')

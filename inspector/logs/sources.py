@@ -1,64 +1,90 @@
-"""Opens files, folders and pipes as streams of UTF-8, however they were saved."""
+"""Finds the sources that a command names: files, the files in folders, and standard input."""
 
-import gzip
-import io
-import json
 import os
 import re
 import stat
 import sys
-import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, cast
+from pathlib import Path, PurePosixPath
+from typing import IO
 
 from inspector.errors import InputError
 
 STDIN = "-"
-_BUFFER = 1 << 20
-_GZIP_MAGIC = b"\x1f\x8b"
-_POLL_SECONDS = 0.1
-_LOG_SUFFIXES = {".json", ".jsonl", ".ndjson", ".log", ".har", ".flow", ".flows", ".mitm", ".txt", ".gz"}
+LINE_SUFFIXES = ("jsonl", "ndjson", "log", "txt", "flow", "flows", "mitm")
+_DOCUMENT_SUFFIXES = ("json", "har", "yaml", "yml", "db", "sqlite")
+_PACKED_SUFFIXES = ("gz", "bz2", "xz", "zst", "zip", "eval", "tar", "tgz")
+_LOG_SUFFIXES = frozenset((*LINE_SUFFIXES, *_DOCUMENT_SUFFIXES, *_PACKED_SUFFIXES))
+_DIGITS = re.compile(r"\d+")
+
+
+@dataclass(frozen=True)
+class Archive:
+    name: str
+    members: Mapping[str, Callable[[], IO[bytes]]]
+
+    def source(self, member: str) -> "Source":
+        return Source(f"{self.name}/{member}", None, None, in_folder=True, member=(self, member))
 
 
 @dataclass(eq=False)
 class Source:
     name: str
-    path: Path | None  # None for standard input
+    path: Path | None  # None unless it is a file of its own
     size: int | None  # None for a pipe
-    in_folder: bool = False
+    in_folder: bool = False  # or in an archive
     descriptor: int = 0
     content: bytes | None = None  # if it is in memory
+    member: tuple[Archive, str] | None = None
     bytes_read: int = 0
+    follow: bool = False  # at its end, wait for more
     caught_up: bool = False  # following, and nothing more to read for now
 
     def beside(self, relative: str) -> "Source | None":
         """Another file in this one's folder, or below it. A log cannot name a file outside."""
-        if self.path is None or Path(relative).is_absolute() or ".." in Path(relative).parts:
+        if Path(relative).is_absolute() or ".." in Path(relative).parts:
             return None
-        path = self.path.parent / relative
-        return Source(str(path), path, None, in_folder=True) if os.path.isfile(path) else None
+        if self.member:
+            archive, own = self.member
+            other = str(PurePosixPath(own).parent / relative)
+            return archive.source(other) if other in archive.members else None
+        path = self.path and self.path.parent / relative
+        return Source(str(path), path, None, in_folder=True) if path and os.path.isfile(path) else None
+
+    def neighbours(self) -> list[str]:
+        """The names of the files in its folder."""
+        if self.member:
+            archive, own = self.member
+            paths = map(PurePosixPath, archive.members)
+            return [path.name for path in paths if path.parent == PurePosixPath(own).parent]
+        return os.listdir(self.path.parent) if self.path else []
+
+    def holds(self, file: str) -> bool:
+        """Whether `file` is this source or, if that is an archive, one of its members."""
+        return file == self.name or file.startswith(f"{self.name}/")
 
 
-def find_sources(arguments: Iterable[str], stdin_descriptor: int | None = None) -> list[Source]:
-    sources: dict[Path | None, Source] = {}
+def find_sources(arguments: Iterable[str], stdin_descriptor: int | None = None, may_fill: bool = False) -> list[Source]:
+    """A folder without logs is an error unless it `may_fill`."""
+    sources: dict[Hashable, Source] = {}
     for argument in arguments:
         if argument == STDIN:
             descriptor = sys.stdin.fileno() if stdin_descriptor is None else stdin_descriptor
             sources[None] = Source("stdin", None, _size(os.fstat(descriptor)), descriptor=descriptor)
             continue
-        path = Path(argument)
+        is_folder = (path := Path(argument)).is_dir()
         try:
-            files = _logs_in(path) if path.is_dir() else [path]
+            files = logs_in(path) if is_folder else [str(path)]
             for file in files:
-                source = Source(str(file), file, _size(file.stat()), in_folder=file is not path)
-                sources.setdefault(file.resolve(), source)
+                status = os.stat(file)
+                source = Source(file, Path(file), _size(status), in_folder=is_folder)
+                sources.setdefault((status.st_dev, status.st_ino or file), source)
         except OSError as error:
             raise InputError(f"{error.filename or path}: {error.strerror}; expected a log, a folder or -") from error
-        if not files:
-            raise InputError(f"{path}: no log files in this folder; expected {', '.join(sorted(_LOG_SUFFIXES))}")
+        if not files and not may_fill:
+            expected = ", ".join(f".{suffix}" for suffix in sorted(_LOG_SUFFIXES))
+            raise InputError(f"{path}: no log files in this folder; expected {expected}")
     return list(sources.values())
 
 
@@ -72,116 +98,23 @@ def refuse_to_overwrite(target: Path, sources: Iterable[Source]) -> None:
             raise InputError(f"{target}: this is one of the logs; choose another name for the report")
 
 
-def rereadable(source: Source) -> Source:
-    """A pipe can be read only once, so its content is kept."""
-    if source.path and source.size is not None:
-        return source
-    with _Reading(source) as stream:
-        content = stream.readall()
-    return Source(source.name, None, len(content), content=content)
+def logs_in(folder: Path) -> list[str]:
+    files = []
+    for parent, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        start = os.path.join(parent, "").removeprefix(f".{os.sep}")
+        files += [start + name for name in names if is_named_as_a_log(name)]
+    return in_natural_order(filter(os.path.isfile, files))
 
 
-@contextmanager
-def open_source(source: Source, follow: bool = False) -> Iterator[io.BufferedReader]:
-    following = follow and source.path is not None and source.size is not None
-    with _Following(source) if following else _Reading(source) as raw:
-        stream = io.BufferedReader(cast(Any, raw), _BUFFER)
-        if stream.peek(2).startswith(_GZIP_MAGIC):
-            stream = _buffered(gzip.GzipFile(fileobj=stream).read1)
-        encoding = json.detect_encoding(stream.peek(4)[:4].replace(bytes(4), b""))  # rotation can leave zeros in front
-        if encoding != "utf-8":  # UTF-8 is parsed as bytes, which is several times faster
-            text = io.TextIOWrapper(stream, encoding=encoding, newline="")
-            stream = _buffered(lambda size: text.readline(size // 4 or 1).encode())
-        yield stream
+def is_named_as_a_log(name: str) -> bool:
+    return not name.startswith(".") and not _LOG_SUFFIXES.isdisjoint(name.lower().split(".")[1:])
+
+
+def in_natural_order(names: Iterable[str]) -> list[str]:
+    """req2 comes before req10."""
+    return sorted(names, key=lambda name: _DIGITS.sub(lambda digits: digits[0].zfill(20), name))
 
 
 def _size(status: os.stat_result) -> int | None:
     return status.st_size if stat.S_ISREG(status.st_mode) else None
-
-
-def _logs_in(folder: Path) -> list[Path]:
-    files = [
-        file
-        for file in folder.rglob("*")
-        if _LOG_SUFFIXES.intersection(file.suffixes)
-        and file.is_file()
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    ]
-    # req2 comes before req10.
-    return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
-
-
-def _buffered(read: Callable[[int], bytes]) -> io.BufferedReader:
-    return io.BufferedReader(cast(Any, _Adapter(read)), _BUFFER)
-
-
-class _Adapter(io.RawIOBase):
-    def __init__(self, read: Callable[[int], bytes]) -> None:
-        self._read = read
-        self._left = b""
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        data = self._left or self._read(len(buffer))
-        size = min(len(data), len(buffer))
-        buffer[:size], self._left = data[:size], data[size:]
-        return size
-
-
-class _Reading(io.RawIOBase):
-    """Reads a source to its end and counts the bytes."""
-
-    _file: io.FileIO | io.BytesIO | None = None
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._reopen()
-
-    def _reopen(self) -> None:
-        if self._file:
-            self._file.close()
-        source = self._source
-        if source.content is None:
-            self._file = io.FileIO(source.path or source.descriptor, closefd=source.path is not None)
-        else:
-            self._file = io.BytesIO(source.content)
-
-    def close(self) -> None:
-        if self._file:
-            self._file.close()
-        super().close()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        size = (self._file and self._file.readinto(buffer)) or 0
-        self._source.bytes_read += size
-        return size
-
-
-class _Following(_Reading):
-    """Never ends: waits for more, and starts again when the file is replaced or emptied."""
-
-    def readinto(self, buffer: Any) -> int:
-        while True:
-            rotated = self._rotated()  # asked first, so that the old file's last lines are still read
-            if size := super().readinto(buffer):
-                self._source.caught_up = False
-                return size
-            if rotated:
-                self._reopen()
-                buffer[:1] = b"\n"  # ends a line that the old file left unfinished
-                return 1
-            self._source.caught_up = True
-            time.sleep(_POLL_SECONDS)
-
-    def _rotated(self) -> bool:
-        assert self._file is not None
-        try:
-            current = os.stat(self._source.name)
-        except FileNotFoundError:
-            return False
-        return not os.path.samestat(current, os.fstat(self._file.fileno())) or current.st_size < self._file.tell()

@@ -85,6 +85,40 @@ def read_usage(usage: Json) -> Usage | None:
     )
 
 
+def usage_of_counts(
+    stated: Any,
+    read: Any,
+    write: Any,
+    *,
+    long_write: Any = None,
+    output: Any = None,
+    reasoning: Any = None,
+    total: Any = None,
+    apart: bool = False,
+) -> Usage | None:
+    """For a tool that logs counts under its own names, whose `stated` input may or may not include the cache.
+
+    The figures decide where they can, and `apart` says whether the tool usually counts the cache apart.
+    """
+    if (given := _count(stated)) is None:
+        return None
+    cached = (_count(read) or 0) + (_count(write) or 0)
+    rest = (_count(total) or 0) - (_count(output) or 0)
+    inputs = (rest, rest - (_count(reasoning) or 0)) if _count(total) else ()
+    whole = given + cached if apart or cached > given else given
+    if cached <= given:
+        whole = next((size for size in inputs if size in (given, given + cached)), whole)
+    return read_usage(
+        {
+            "prompt_tokens": whole,
+            "completion_tokens": output,
+            "cached_tokens": read,
+            "cache_write_tokens": write,
+            "cache_creation": {"ephemeral_1h_input_tokens": long_write},
+        }
+    )
+
+
 def tier_of(value: Any) -> str:
     """Empty for the ordinary one."""
     if value is None:

@@ -14,6 +14,7 @@ from inspector.rules.book import RuleBook
 from inspector.rules.model import Rules
 from inspector.tokens.passages import PassageStore
 
+_UNCLAIMED = "this usage is not counted, because no request_id ties it to a request"
 _CLIENT_TOOLS = ("function", "custom", "bash", "text_editor", "computer", "memory", "namespace", "local_shell")
 
 
@@ -45,9 +46,14 @@ class Ledger:
         except SHAPE_ERRORS as error:
             self.unreadable.append(Unreadable(file, line, reason_for(error)))
             return
+        if not exchange.only_answers:
+            self._sightings.add(request, exchange.call_id)
+        elif not self._sightings.add_answer(request, exchange.call_id):
+            if request.reply.usage:
+                self.unreadable.append(Unreadable(file, line, _UNCLAIMED))
+            return
         self.files.add(file)
         self.has_usage |= request.reply.usage is not None
-        self._sightings.add(request, exchange.call_id)
 
     def _compact(self, file: str, line: int, exchange: Exchange) -> Request:
         body, reply, account = exchange.body, exchange.reply, exchange.account

@@ -13,17 +13,33 @@ class Sightings:
         self.requests: list[Request] = []
         self.duplicates = 0
         self._seen: dict[Hashable, int] = {}
+        self._waiting = 0  # requests without an id whose answers may still come
+        self._alone: int | None = None  # the one of them that overlaps no other
 
     def add(self, request: Request, call_id: str) -> None:
         identities = _identities(request, call_id)
         for identity in identities:
             index = self._seen.get(identity)
-            if index is not None and _may_be_one_call(self.requests[index], request):
+            if index is not None and _may_be_one_call(self.requests[index], request, call_id):
                 self._merge(index, request)
                 return
         for identity in identities:
             self._seen[identity] = len(self.requests)
+        if not call_id and _is_unanswered(request):
+            self._waiting, self._alone = self._waiting + 1, None if self._waiting else len(self.requests)
         self.requests.append(request)
+
+    def add_answer(self, answer: Request, call_id: str) -> bool:
+        """False if its request cannot be told. Without an id it can be only while no other request waits."""
+        if call_id:
+            index = self._seen.get(hash((answer.account, call_id)))
+        elif answer.reply.usage or answer.status or answer.reply.error:
+            index, self._alone, self._waiting = self._alone, None, max(self._waiting - 1, 0)
+        else:
+            return False
+        if index is not None:
+            self._merge(index, answer)
+        return index is not None
 
     def _merge(self, index: int, again: Request) -> None:
         """Keeps the first sighting, completed by what only the second holds."""
@@ -31,9 +47,14 @@ class Sightings:
         self.duplicates += first.prompt is not None and again.prompt is not None
         if first.prompt is None and again.prompt is not None:
             first, again = dataclasses.replace(again, number=first.number), first
-        if first.reply.usage is None and again.reply.usage is not None:
-            first = dataclasses.replace(first, reply=again.reply, end=again.end, status=again.status, failed=False)
+        if first.reply.usage is None and (again.reply.usage or again.failed):
+            answer = {name: getattr(again, name) for name in ("reply", "end", "status", "failed")}
+            first = dataclasses.replace(first, **answer)
         self.requests[index] = dataclasses.replace(first, labels={**again.labels, **first.labels})
+
+
+def _is_unanswered(request: Request) -> bool:
+    return request.reply.usage is None and request.status is None and not request.failed
 
 
 def _identities(request: Request, call_id: str) -> list[Hashable]:
@@ -48,8 +69,10 @@ def _identities(request: Request, call_id: str) -> list[Hashable]:
     return found
 
 
-def _may_be_one_call(first: Request, second: Request) -> bool:
+def _may_be_one_call(first: Request, second: Request, call_id: str) -> bool:
     """Mocks and scrubbed logs reuse ids, and a retry keeps its id, so an id alone proves nothing."""
+    if (first.prompt is None) != (second.prompt is None) and not (first.reply.usage and second.reply.usage):
+        return not (first.failed and first.prompt is None and second.reply.usage)  # a request and its answer
     if first.failed != second.failed or (
         first.reply.usage and second.reply.usage and first.reply.id != second.reply.id
     ):
@@ -59,5 +82,7 @@ def _may_be_one_call(first: Request, second: Request) -> bool:
     if first.prompt.blocks[-1:] and first.prompt.digests[-1:] != second.prompt.digests[-1:]:
         return False
     if first.file == second.file and bool(first.reply.usage) == bool(second.reply.usage):
-        return first.start == second.start and first.rules is second.rules
+        # Several samples of one prompt can start and end within a second.
+        is_told_apart = call_id or first.reply.id or (first.start or 0) % 1 or (first.end or 0) % 1
+        return bool(is_told_apart) and first.start == second.start and first.rules is second.rules
     return abs((first.start or 0) - (second.start or 0)) <= _SAME_CALL_SECONDS or None in (first.start, second.start)

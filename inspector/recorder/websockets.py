@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -12,12 +11,11 @@ import aiohttp
 import orjson
 from aiohttp import WSMsgType, web
 
-from inspector.logs.values import mapping, status_code
+from inspector.logs.socket_calls import SocketCall, SocketCalls
 from inspector.recorder import outbound
 from inspector.recorder.call import ABANDONED, BROKEN_OFF, Call
 from inspector.recorder.log_file import LogFile
 
-_LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed", "response.done", "error")
 _NO_LIMIT = 0
 
 Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse[Any]
@@ -98,31 +96,30 @@ async def _pump(source: Socket, sink: Socket, on_text: Callable[[str], None], on
 
 
 class _Calls:
-    """Responses come in the order of their requests, within each of a connection's streams."""
-
     def __init__(self, opening: Call, log: LogFile) -> None:
         self._opening, self._log = opening, log
-        self._waiting: defaultdict[str, deque[Call]] = defaultdict(deque)
+        self._calls = SocketCalls()
 
     def sent(self, text: str) -> None:
-        event = mapping(text)
-        if event.pop("type", None) == "response.create":
-            call = replace(self._opening, body=orjson.dumps(event), start=time.time(), first_byte=None, status=None)
-            self._waiting[str(event.get("stream_id"))].append(call)
+        self._calls.sent(text, time.time())
 
     def received(self, text: str) -> None:
-        event = mapping(text)
-        kind, waiting = str(event.get("type")), self._waiting[str(event.get("stream_id"))]
-        if not waiting or not kind.startswith(("response.", "error")):
-            return
-        call = waiting[0]
-        call.first_byte, call.status = call.first_byte or time.time(), 200
-        if kind in _LAST_EVENTS:
-            call.response = orjson.dumps(event.get("response", event))
-            call.status = status_code(event.get("status")) or (400 if kind == "error" else 200)
-            self._log.append(waiting.popleft())
+        if call := self._calls.received(text, time.time()):
+            self._append(call)
 
     def end(self, why: str) -> None:
-        for waiting in self._waiting.values():
-            while waiting:
-                self._log.append(replace(waiting.popleft(), error=why))
+        for call in self._calls.unanswered():
+            self._append(call, why)
+
+    def _append(self, call: SocketCall, error: str = "") -> None:
+        self._log.append(
+            replace(
+                self._opening,
+                body=orjson.dumps(call.body),
+                start=call.start or self._opening.start,
+                first_byte=call.first_byte,
+                status=call.status,
+                response=b"" if call.response is None else orjson.dumps(call.response),
+                error=error,
+            )
+        )

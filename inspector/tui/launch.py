@@ -33,7 +33,7 @@ def launch(
     gc.set_threshold(100_000, 50, 1000)
     options = Options(tokenizer, rules, input_format, follow, questions(**asked))
     if logs:
-        _inspect(Loader(*sources_of(logs, _take_keys_from_the_terminal()), options))
+        _inspect(Loader(*sources_of(logs, _take_keys_from_the_terminal(), may_fill=follow), options))
     elif transcripts := find_transcripts():
         _pick(Survey(transcripts, options), options)
     else:
@@ -65,6 +65,7 @@ def _inspect(loader: Loader) -> bool:
         from inspector.tui.app import Inspector
 
         was_interrupted = run(Inspector(feed)).was_interrupted
+    feed.close()
     if feed.error:
         raise feed.error
     return was_interrupted

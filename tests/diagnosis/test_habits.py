@@ -117,6 +117,7 @@ def test_the_providers_own_reason_names_a_billed_loss_and_only_that(reason, caus
     replies = [claude_bill(0, 7800), claude_bill(7800, 600) | said, claude_bill(0, 9000) | said]
     log = [call(9 * n, chat(n + 1), reply) for n, reply in enumerate(replies)]
     if not has_prompts:
+        kind = kind.replace("fault", "expected")  # a coding agent's user cannot mend it
         line = {"type": "assistant", "sessionId": "s", "parentUuid": ""}
         log = [
             line | {"timestamp": item["timestamp"], "message": item["response"] | {"model": "claude-sonnet-4-6"}}

@@ -143,6 +143,7 @@ def test_a_bad_line_is_listed_and_the_rest_loads(bad, reason):
 
 def test_a_record_over_the_limit_is_passed_over(monkeypatch):
     monkeypatch.setattr("inspector.logs.framing.MOST_RECORD_BYTES", 20_000)
+    monkeypatch.setattr("inspector.logs.framing._PART_BYTES", 1000)
     log = b"".join([LINES[0], b'{"a": "' + b"x" * 90_000 + b'"}\n', *LINES[1:]])
     assert [(item["line"], "larger than" in item["reason"]) for item in report(log)["unreadable"]] == [(2, True)]
     assert [item["line"] for item in report(log)["requests"]] == [1, 3, 4]

@@ -60,7 +60,7 @@ def test_no_credential_is_a_label_and_an_account_is_a_stand_in():
 
 @pytest.mark.parametrize(
     "name",
-    ["native", "claude_trace", "claude_tap", "litellm", "bedrock", "helicone", "openhands", "home_made", "transcript"],
+    ["native", "claude_trace", "claude_tap", "litellm", "bedrock", "helicone", "openhands", "home_made"],
 )
 def test_every_format_of_lines_takes_a_key_beside_its_own(name):
     result = report([record | {"tenant": "acme"} for record in captures.JSON_LOGS[name]()])
@@ -80,7 +80,7 @@ def test_every_format_of_lines_takes_a_key_beside_its_own(name):
         (
             "transcript",
             {"cwd": "/srv/shop", "version": "2.1"},
-            {"project": "shop", "client_version": "2.1", "session": "s/"},
+            {"project": "shop", "client_version": "2.1", "session": "s", "agent": "main", "client": "Claude Code"},
         ),
         ("native", {"request_headers": {"User-Agent": "cli/2.1 (linux)"}}, {"client": "cli/2.1"}),
     ],

@@ -7,12 +7,14 @@ from inspector.logs.agents.conversation import Conversation, usage_apart, usage_
 from inspector.logs.exchange import Happening, Json, RecordError, Reply
 from inspector.logs.formats.kinds import Found, RecordsInOrder
 from inspector.logs.framing import Record, records
-from inspector.logs.sources import Source, open_source
+from inspector.logs.sources import Source
+from inspector.logs.streams import open_source
 from inspector.logs.times import moment
 from inspector.logs.values import mapping, string
 
 _CLIENT = "Cline"
 _MESSAGES, _METADATA = "ui_messages.json", "task_metadata.json"
+_PARTS = (_METADATA, "api_conversation_history.json", "context_history.json", "settings.json")
 _MARKS = {
     "user_feedback": Happening.USER_TURN,
     "resume_task": Happening.RESTART,
@@ -78,4 +80,8 @@ def _models_used(source: Source) -> list[Json]:
     return list(map(mapping, metadata.get("model_usage") or ()))
 
 
-FORMAT = (RecordsInOrder(recognises, Task),)
+def _is_a_part(source: Source) -> bool:
+    return PurePath(source.name).name in _PARTS and source.beside(_MESSAGES) is not None
+
+
+FORMAT = (RecordsInOrder(recognises, Task, _is_a_part),)

@@ -8,11 +8,12 @@ from typing import Any
 from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import Exchange, Json, RecordError
 from inspector.logs.formats.kinds import EachRecord
+from inspector.logs.formats.wire import Frame, socket_exchanges, text_of
 from inspector.logs.labels import beside
-from inspector.logs.replies import decoded_body, read_reply
+from inspector.logs.replies import read_reply
 from inspector.logs.sources import Source
 from inspector.logs.times import moment, shifted
-from inspector.logs.values import header, mapping, number, status_code, string
+from inspector.logs.values import mapping, number, status_code, string
 
 _BEFORE_FIRST_BYTE = ("blocked", "dns", "connect", "send", "wait")
 
@@ -25,6 +26,13 @@ def recognises(record: Json) -> bool:
 
 def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
     request, response = mapping(record.get("request")), mapping(record.get("response"))
+    labels = {name.lstrip("_"): value for name, value in beside(record, _OWN_KEYS, numbers=False).items()}
+    if messages := record.get("_webSocketMessages"):
+        frames = [
+            Frame(item["type"] == "send", string(item.get("data")), moment(item.get("time"))) for item in messages
+        ]
+        yield from socket_exchanges(frames, string(request.get("url")), request.get("headers"), labels)
+        return
     sent = _text(mapping(request.get("postData")), request.get("headers"))
     if not is_request_body(body := mapping(sent)):
         yield from filter(None, [why_unreadable(string(request.get("url")), body or sent)])
@@ -41,7 +49,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
         first_byte=shifted(start, waited or None, 0.001),
         end=shifted(start, record.get("time"), 0.001),
         headers=request.get("headers"),
-        labels={name.lstrip("_"): value for name, value in beside(record, _OWN_KEYS, numbers=False).items()},
+        labels=labels,
     )
 
 
@@ -49,9 +57,7 @@ def _text(content: Json, headers: Any) -> str:
     text = string(content.get("text"))
     if content.get("encoding") == "base64":
         with suppress(ValueError):
-            raw = base64.b64decode(text)
-            # Browsers store the body unpacked and keep the header; test recorders store it as sent.
-            return decoded_body(raw, header(headers, "content-encoding")) or decoded_body(raw, "")
+            return text_of(base64.b64decode(text), headers)
     return text
 
 

@@ -29,6 +29,8 @@ _SESSIONS = ("session", "session_id", "conversation_id")
 _STATUSES = ("status_code", "statusCode", "status")
 _HEADERS = ("request_headers", "headers")
 _MODELS = ("model", "modelId", "model_id")
+_ONLY_IN_A_REQUEST = frozenset(("max_tokens", "max_completion_tokens", "inferenceConfig", "modelId"))
+_ONLY_IN_A_HISTORY = frozenset(("usage", "tokens", "usageMetadata", "metrics", "extra", "title", "history"))
 _MOST_DEPTH = 3
 _NO_LABELS = frozenset(
     (*_REQUESTS, *_RESPONSES, *_OTHER_RESPONSES, *_ERRORS, *_STATUSES, *_HEADERS, *_MODELS, *PROMPT_FIELDS)
@@ -46,9 +48,8 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
     if not layers:
         if error := why_unreadable(string(first_of(record, _URLS)), unwrap(first_of(record, _BODIES))):
             yield error
-        elif (call_id := string(first_of(record, _CALL_IDS))) and (reply := _reply(record, _MOST_DEPTH)).usage:
-            labels = beside(record, _NO_LABELS.union(_MOMENTS, _MILLISECONDS))
-            yield Exchange(None, reply, end=moment(first_of(record, _TIMES)), call_id=call_id, labels=labels)
+        elif answer := _answer(record):
+            yield answer
         return
     body = layers[-1]
     around: Json = {}
@@ -59,6 +60,9 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
     response = mapping(first_of(around, _RESPONSES))
     reply = _reply(around, _MOST_DEPTH)
     status = status_code(first_of(response | around, _STATUSES))
+    if not response and status is None and _is_a_history(body):
+        yield RecordError("this is the history of a conversation, which does not show the requests that were sent")
+        return
     yield Exchange(
         body=body,
         reply=replace(reply, is_error=True) if status is None and any(map(around.get, _ERRORS)) else reply,
@@ -76,6 +80,40 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
         gaps=frozenset({Gap.TIME} if start is None and first_of(around, _STARTS + _TIMES) else ()),
         labels=beside(around, _NO_LABELS.union(times, _MILLISECONDS), numbers=len(layers) > 1),
     )
+
+
+def _answer(record: Json) -> Exchange | None:
+    """A response or an error on a line of its own."""
+    reply, call_id = _reply(record, _MOST_DEPTH), string(first_of(record, _CALL_IDS))
+    status = status_code(first_of(mapping(first_of(record, _RESPONSES)) | record, _STATUSES))
+    if reply.usage is None:
+        if not (reply.is_error or (status or 0) >= 400 or any(map(record.get, _ERRORS))):
+            return None
+        reply = replace(reply, is_error=True)
+    return Exchange(
+        None,
+        reply,
+        string(first_of(record, _URLS)),
+        status,
+        end=moment(first_of(record, _TIMES)),
+        model=string(first_of(record, _MODELS)),
+        call_id=call_id,
+        only_answers=not (call_id and reply.usage),
+        labels=beside(record, _NO_LABELS.union(_MOMENTS, _MILLISECONDS)),
+    )
+
+
+def _is_a_history(body: Json) -> bool:
+    """A request may end with the start of a reply, but then it names a model and has no notes on that reply."""
+    messages = body.get("messages")
+    if not isinstance(messages, list):
+        return False
+    replies = (item for item in reversed(messages) if mapping(item).get("role") in ("assistant", "model"))
+    if (latest := next(replies, None)) is None or not _ONLY_IN_A_REQUEST.isdisjoint(body):
+        return False
+    if not _ONLY_IN_A_HISTORY.isdisjoint(latest):
+        return True
+    return latest is messages[-1] and ("model" not in body or not _ONLY_IN_A_HISTORY.isdisjoint(body))
 
 
 def holds_a_body(record: Json) -> bool:

@@ -41,6 +41,7 @@ class RecordsInOrder:
 
     recognises: Callable[[Json], bool]
     reader: Callable[[Source], RecordReader]
+    is_a_part: Callable[[Source], bool] | None = None
 
 
 @dataclass(frozen=True)

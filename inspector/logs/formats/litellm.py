@@ -8,6 +8,7 @@ import orjson
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Gap, Json
 from inspector.logs.formats.kinds import EachRecord
+from inspector.logs.formats.providers import provider_named
 from inspector.logs.labels import beside, grouped
 from inspector.logs.replies import read_reply
 from inspector.logs.sources import Source
@@ -16,9 +17,7 @@ from inspector.logs.usage import read_usage
 from inspector.logs.values import first_of, mapping, string, unwrap
 
 _CUT_MARK = "litellm_truncated"
-_PROVIDERS = {"vertex_ai": "vertex", "vertex_ai_beta": "vertex", "bedrock_converse": "bedrock", "azure_ai": "azure"}
 _OF_THE_KEY = {"team": "user_api_key_team_alias", "key_alias": "user_api_key_alias", "user": "user_api_key_user_id"}
-_SAME_NAME = ("anthropic", "bedrock", "azure", "gemini", "deepseek", "openrouter", "xai", "mistral", "groq")
 
 _OWN_KEYS = (
     "startTime",
@@ -56,7 +55,6 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
     body = _body(record)
     if body is None and usage is None and not failed:
         return
-    provider = string(record.get("custom_llm_provider"))
     yield Exchange(
         body=body,
         reply=replace(reply, usage=usage, is_error=failed),
@@ -66,7 +64,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
         end=moment(record.get("endTime")),
         session=string(record.get("session_id")),
         model=string(record.get("model")),
-        provider=provider if provider in _SAME_NAME else _PROVIDERS.get(provider, ""),
+        provider=provider_named(string(record.get("custom_llm_provider"))),
         gaps=frozenset({Gap.CUT} if _CUT_MARK.encode() in orjson.dumps(body) else ()),
         cut_mark=_CUT_MARK,
         labels=_labels(record),

@@ -8,11 +8,12 @@ from typing import Any
 from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Json, RecordError
 from inspector.logs.formats.kinds import Found, WholeSource
+from inspector.logs.formats.wire import Frame, socket_exchanges, text_of
 from inspector.logs.framing import MOST_RECORD_BYTES
-from inspector.logs.replies import decoded_body, read_reply
+from inspector.logs.replies import read_reply
 from inspector.logs.sources import Source
 from inspector.logs.times import moment
-from inspector.logs.values import mapping, status_code
+from inspector.logs.values import header, mapping, status_code
 
 _OPENING = re.compile(rb"\d{1,12}:\d{1,3}:[a-z_]+;")
 _LENGTH_DIGITS = 12
@@ -32,7 +33,7 @@ def exchanges(stream: io.BufferedReader, source: Source) -> Iterator[Found]:
             return
         try:
             flow, _ = _parse(digits + b":" + stream.read(int(digits) + 1), 0)
-            if exchange := _exchange(flow):
+            for exchange in _exchanges(flow):
                 yield number, exchange
         except SHAPE_ERRORS:
             yield number, RecordError("the flow is cut short or damaged")
@@ -51,6 +52,8 @@ def _parse(data: bytes, start: int) -> tuple[Any, int]:
     kind = chr(data[end])
     if kind not in "]}":
         payload = data[colon + 1 : end]
+        if kind == "!":
+            return payload == b"true", end + 1
         return float(payload) if kind in "#^" else payload if kind in ",;" else None, end + 1
     items, position = [], colon + 1
     while position < end:
@@ -61,30 +64,35 @@ def _parse(data: bytes, start: int) -> tuple[Any, int]:
     return {key.decode(): value for key, value in zip(items[::2], items[1::2], strict=True)}, end + 1
 
 
-def _exchange(flow: Json) -> Exchange | RecordError | None:
+def _exchanges(flow: Json) -> Iterator[Exchange | RecordError]:
     request, response = flow.get("request") or {}, flow.get("response") or {}
-    if not is_request_body(body := mapping(sent := _text(request))):
-        return why_unreadable(request.get("path", b"").decode(), body or sent)
-    host = _header(request, b"host") or request["host"].decode()
-    return Exchange(
-        body=body,
-        reply=read_reply(_text(response)),
-        url=f"https://{host}{request['path'].decode()}",
-        status=status_code(response.get("status_code")),
-        start=moment(request.get("timestamp_start")),
-        first_byte=moment(response.get("timestamp_start")),
-        end=moment(response.get("timestamp_end")),
-        headers={name.decode(): value.decode(errors="replace") for name, value in request.get("headers", ())},
-        labels={"comment": (flow.get("comment") or b"").decode(errors="replace")},
-    )
+    headers, labels = _headers(request), {"comment": _decoded(flow.get("comment"))}
+    url = f"https://{header(headers, 'host') or _decoded(request.get('host'))}{_decoded(request.get('path'))}"
+    if messages := mapping(flow.get("websocket")).get("messages"):
+        frames = [Frame(from_client, _decoded(text), moment(time)) for _, from_client, text, time, *_ in messages]
+        yield from socket_exchanges(frames, url, headers, labels)
+    elif not is_request_body(body := mapping(sent := text_of(request.get("content") or b"", headers))):
+        yield from filter(None, [why_unreadable(url, body or sent)])
+    else:
+        yield Exchange(
+            body=body,
+            reply=read_reply(text_of(response.get("content") or b"", _headers(response))),
+            url=url,
+            status=status_code(response.get("status_code")),
+            start=moment(request.get("timestamp_start")),
+            first_byte=moment(response.get("timestamp_start")),
+            end=moment(response.get("timestamp_end")),
+            headers=headers,
+            labels=labels,
+        )
 
 
-def _text(message: Json) -> str:
-    return decoded_body(message.get("content") or b"", _header(message, b"content-encoding"))
+def _headers(message: Json) -> dict[str, str]:
+    return {_decoded(name): _decoded(value) for name, value in message.get("headers", ())}
 
 
-def _header(message: Json, name: bytes) -> str:
-    return next((value.decode() for key, value in message.get("headers", ()) if key.lower() == name), "")
+def _decoded(text: bytes | None) -> str:
+    return (text or b"").decode(errors="replace")
 
 
 FORMAT = (WholeSource(recognises, exchanges),)

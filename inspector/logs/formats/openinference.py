@@ -1,52 +1,50 @@
 """Span attributes under the OpenInference conventions."""
 
-import re
-from collections import defaultdict
 from dataclasses import replace
 
 from inspector.logs.endpoints import is_request_body
-from inspector.logs.exchange import Exchange, Gap, Json
+from inspector.logs.exchange import NO_GAPS, Exchange, Gap, Json
+from inspector.logs.formats.numbered import numbered
+from inspector.logs.formats.traced_prompts import traced_prompt
 from inspector.logs.replies import read_reply
-from inspector.logs.usage import read_usage
+from inspector.logs.usage import usage_of_counts
 from inspector.logs.values import mapping, string
 
-_MESSAGE_FIELD = re.compile(r"llm\.input_messages\.(\d+)\.message\.(.+)")
-_TOOL = re.compile(r"llm\.tools\.\d+\.tool\.json_schema")
+_COUNT = "llm.token_count."
 
 
 def exchange(attributes: Json) -> Exchange | None:
     if attributes.get("openinference.span.kind") != "LLM":
         return None
     reply = read_reply(mapping(attributes.get("output.value")))
-    usage = reply.usage or read_usage(
-        {
-            "prompt_tokens": attributes.get("llm.token_count.prompt"),
-            "cached_tokens": attributes.get("llm.token_count.prompt_details.cache_read"),
-            "cache_write_tokens": attributes.get("llm.token_count.prompt_details.cache_write"),
-        }
+    counts = {key.removeprefix(_COUNT): value for key, value in attributes.items() if key.startswith(_COUNT)}
+    usage = reply.usage or usage_of_counts(
+        counts.get("prompt"),
+        counts.get("prompt_details.cache_read"),
+        counts.get("prompt_details.cache_write"),
+        output=counts.get("completion"),
+        total=counts.get("total"),
     )
-    found = Exchange(None, replace(reply, usage=usage), model=string(attributes.get("llm.model_name")))
-    if is_request_body(arguments := mapping(attributes.get("input.value"))):
+    options = mapping(attributes.get("llm.invocation_parameters"))
+    model = string(attributes.get("llm.model_name") or options.get("model"))
+    found = Exchange(None, replace(reply, usage=usage), model=model)
+    arguments = mapping(attributes.get("input.value"))
+    if is_request_body(arguments) and "config" in arguments:  # Google's SDK keeps the system prompt and tools there
+        found.body, found.gaps = traced_prompt(arguments, {})
+    elif is_request_body(arguments) and ("model" in arguments or "llm.tools.0.tool.json_schema" not in attributes):
         found.body = arguments
-    elif messages := _flattened_messages(attributes):
-        tools = [mapping(value) for key, value in attributes.items() if _TOOL.fullmatch(key)]
-        found.body = {"tools": tools, "messages": messages}
+    elif messages := numbered(attributes, "llm.input_messages."):
+        tools = [mapping(tool.get("tool.json_schema")) for tool in numbered(attributes, "llm.tools.")]
+        found.body = {"tools": tools, "messages": list(map(_message, messages))}
         found.gaps = frozenset({Gap.MARKERS})
-    return found if found.body or usage else None
+        if options.get("previous_response_id"):  # these are only the newest messages
+            found.body, found.gaps = None, NO_GAPS
+    return found if found.body or usage or model else None
 
 
-def _flattened_messages(attributes: Json) -> list[Json]:
+def _message(fields: Json) -> Json:
     """A framework's span has its own objects as input, and the messages only as flat attributes."""
-    fields: defaultdict[int, Json] = defaultdict(dict)
-    for key, value in attributes.items():
-        if match := _MESSAGE_FIELD.fullmatch(key):
-            fields[int(match[1])][match[2]] = value
-    return [
-        {
-            "role": message.pop("role", "user"),
-            "content": [
-                {"type": "text", "text": string(value)} for key, value in message.items() if key[-5:] != ".type"
-            ],
-        }
-        for _, message in sorted(fields.items())
-    ]
+    role = fields.pop("message.role", "user")
+    texts = [string(value) for key, value in fields.items() if not key.endswith(".type")]
+    content = [{"type": "text", "text": text} for text in texts]
+    return {"role": role, "content": content}

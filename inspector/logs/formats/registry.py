@@ -1,5 +1,6 @@
 """The formats that a source is tried against."""
 
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from typing import NamedTuple
@@ -7,12 +8,14 @@ from typing import NamedTuple
 from inspector.logs.agents import AGENTS
 from inspector.logs.formats import FORMAT_NAMES
 from inspector.logs.formats.kinds import EachRecord, Format, LinesInOrder, RecordsInOrder, WholeSource
+from inspector.logs.sources import Source
 
 
 class Formats(NamedTuple):
     of_records: list[EachRecord | RecordsInOrder]
     of_lines: list[LinesInOrder]
     of_sources: list[WholeSource]
+    parts: list[Callable[[Source], bool]]
 
 
 @cache
@@ -22,6 +25,7 @@ def formats(only: str | None) -> Formats:
         [kind for kind in kinds if isinstance(kind, EachRecord | RecordsInOrder)],
         [kind for kind in kinds if isinstance(kind, LinesInOrder)],
         [kind for kind in kinds if isinstance(kind, WholeSource)],
+        [kind.is_a_part for kind in kinds if isinstance(kind, EachRecord | RecordsInOrder) and kind.is_a_part],
     )
 
 
