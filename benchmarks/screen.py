@@ -62,8 +62,8 @@ def key_presses(folder: Path) -> None:
     workloads.write(log, workloads.sharing_one_system_prompt(), requests=SMALL_REQUESTS)
     workloads.write(log, workloads.changed_at_both_ends(8500, start=SMALL_REQUESTS), requests=PRESSES + 2)
     with Terminal([COMMAND, str(log)]) as terminal:
-        terminal.wait_for("First fix", 300)
-        terminal.send("G")
+        terminal.wait_for("fixable", 300)
+        terminal.send("1G")
         last = SMALL_REQUESTS + PRESSES + 2
         terminal.wait_for(f"#{last}  claude")
         # The heading of the diff is drawn with the diff, after the list.
@@ -88,6 +88,7 @@ def first_verdicts(folder: Path) -> None:
     print(f"| first verdict, 1 GB | {big * 1000:.0f} ms | {big / small:.1f} |")
     with Terminal([COMMAND, str(large)]) as terminal:
         terminal.wait_for("Billed: read")
+        terminal.send("1")
         taken = median_press(terminal, [("b", "previous"), ("b", "baseline")] * 8)
         print(f"| a key while the 1 GB log loads | {taken:.1f} ms | |")
 

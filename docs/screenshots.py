@@ -10,9 +10,10 @@ from inspector.tui.app import Inspector
 
 DOCS = Path(__file__).parent
 SCENES = {
-    "diff": ("mixed", []),
+    "overview": ("mixed", []),
+    "diff": ("mixed", ["enter"]),
     "fixes": ("mixed", ["4"]),
-    "timeline": ("sparse", ["2"]),
+    "timeline": ("mixed", ["2"]),
 }
 
 
@@ -32,5 +33,5 @@ async def picture(log: Path, keys: list[str], size: tuple[int, int]) -> str:
 if __name__ == "__main__":
     (DOCS / "images").mkdir(exist_ok=True)
     for name, (sample, keys) in SCENES.items():
-        svg = asyncio.run(picture(DOCS.parent / "samples" / f"{sample}.jsonl", keys, (120, 32)))
+        svg = asyncio.run(picture(DOCS.parent / "samples" / f"{sample}.jsonl", keys, (120, 36)))
         (DOCS / "images" / f"{name}.svg").write_text(svg, encoding="utf-8")

@@ -7,8 +7,10 @@ from pathlib import Path
 
 from inspector.breakdown.groups import Group, groups
 from inspector.breakdown.labels import Labels, LabelVoice
+from inspector.breakdown.names import family_title
 from inspector.breakdown.projection import Projection, project
 from inspector.breakdown.scope import Scope
+from inspector.breakdown.shape import Shape, shape_of
 from inspector.breakdown.source_lines import Sought, SourceLine, find_lines
 from inspector.breakdown.story import Story, story_of
 from inspector.caches.entries import Cause
@@ -111,9 +113,32 @@ class Analysis:
     def story(self, finding: Finding) -> Story:
         return (self.whole or self)._stories[finding.key]
 
+    def family_title(self, number: int) -> str:
+        titles = (self.whole or self)._family_titles
+        if number not in titles:
+            titles[number] = family_title(self.diagnosis.families[number - 1], self.labels)
+        return titles[number]
+
+    def shape(self, number: int) -> Shape | None:
+        whole = self.whole or self
+        if number not in whole._shapes:
+            family = self.diagnosis.families[number - 1]
+            findings = [finding for finding in whole.findings if finding.key.family == number]
+            fixes = [gain.fix for gains in whole.plan.gains for gain in gains if gain.fix.case.family is family]
+            whole._shapes[number] = shape_of(self.diagnosis, family, findings, fixes)
+        return whole._shapes[number]
+
     def source_lines(self, finding: Finding, voice: Voice) -> list[SourceLine]:
         """A redacted report has none, since the names of files are private too."""
         return [] if voice.redact else (self.whole or self)._source_lines.get(finding.key, [])
+
+    @cached_property
+    def _family_titles(self) -> dict[int, str]:
+        return {}
+
+    @cached_property
+    def _shapes(self) -> dict[int, Shape | None]:
+        return {}
 
     @cached_property
     def _label_voices(self) -> dict[bool, LabelVoice]:
@@ -148,6 +173,12 @@ class Analysis:
     def prepare_plan(self) -> None:
         whole = self.whole or self
         _ = self.plan, self.repeats, self.projection, whole._stories, whole._source_lines
+
+    def prepare_shapes(self) -> None:
+        """Those of the families with faults, which take a pass over their requests."""
+        for finding in self.findings:
+            if finding.remedies:
+                self.shape(finding.key.family)
 
     def adviser(self, voice: Voice) -> Adviser:
         return Adviser(self.diagnosis, {finding.key: finding for finding in self.findings}, voice)

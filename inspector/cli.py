@@ -36,8 +36,9 @@ prompt-diff found no coding agent's transcripts in your home folder. Other ways 
 @options.filters
 @options.reads_logs
 @click.option("-f", "--follow", is_flag=True, help="Keep reading as the logs grow.")
+@click.option("--request", default="", metavar="N|ID", help="Open on this request, by its number or its id.")
 @click.version_option(package_name="prompt-diff-inspector")
-def inspect(logs: tuple[str, ...], follow: bool, **asked: Any) -> None:
+def inspect(logs: tuple[str, ...], follow: bool, request: str, **asked: Any) -> None:
     """Find out why an LLM prompt cache is not hitting.
 
     \b
@@ -53,11 +54,11 @@ def inspect(logs: tuple[str, ...], follow: bool, **asked: Any) -> None:
     if sys.stdout.isatty():
         from inspector.tui.launch import launch
 
-        if not launch(logs or ("-",) * (not sys.stdin.isatty()), follow, **asked):
+        if not launch(logs or ("-",) * (not sys.stdin.isatty()), follow, request, **asked):
             click.echo(_NO_TRANSCRIPTS, err=True)
             sys.exit(ANY_OTHER_FAILURE)
-    elif follow:
-        raise click.UsageError("--follow needs a terminal on standard output")
+    elif follow or request:
+        raise click.UsageError(f"{'--follow' if follow else '--request'} needs a terminal on standard output")
     else:
         click.get_current_context().invoke(report, logs=logs, **asked)
 
@@ -118,7 +119,8 @@ def compare(
 ) -> None:
     """Show which faults are fixed, new and remaining from OLD to NEW.
 
-    Each is a log, a folder, a saved JSON report, or - for standard input.
+    Each is a log, a folder, a saved JSON report, or - for standard input. In a terminal they open side by side,
+    unless you give --format, --output or --fail-on-new.
     Exit status: 0 done, 1 the gate failed, 2 anything else went wrong.
     """
     from inspector.api import format_for
@@ -128,6 +130,11 @@ def compare(
         raise click.UsageError("only one side can be standard input")
     _begin((old, new), output)
     comparison = inspector.compare(old, new, progress=sys.stderr.isatty(), **asked)
+    if sys.stdout.isatty() and not (output or output_format or fail_on_new):
+        from inspector.tui.launch import show_comparison
+
+        show_comparison(comparison, (old, new))
+        _end([])
     is_json = (output_format or format_for(output)) == "json"
     _write([comparison_json(comparison) if is_json else comparison_markdown(comparison, (old, new))], output)
     _end(gate_failures(comparison) if fail_on_new else [])

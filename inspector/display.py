@@ -70,6 +70,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def short_count(count: int) -> str:
+    return f"{count:,}" if count < 10_000 else f"{count / 1e3:.0f}k" if count < 999_500 else f"{count / 1e6:,.1f}M"
+
+
 def listed(items: Sequence[str], most: int) -> str:
     """Such as "a, b and c", or "a, b and 7 more"."""
     shown = list(items) if len(items) <= most else [*items[:most], f"{len(items) - most:,} more"]

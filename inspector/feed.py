@@ -54,9 +54,9 @@ class Feed:
 
     @property
     def status(self) -> str:
-        """How far loading has come. Empty once it is over."""
+        """How far loading has come. Empty once the figures are final."""
         if self.latest and not self.latest.loading:
-            return ""
+            return "" if self.latest.planned else "trying fixes"
         sources, fraction = self.loader.sources, self.loader.fraction_read
         if self.loader.options.follow and all(source.caught_up for source in sources):
             return "following"
@@ -159,6 +159,7 @@ class Feed:
             self._offer(snapshot)
         if idle:
             analysis.prepare_plan()
+            analysis.prepare_shapes()
         self._offer(replace(snapshot, planned=idle))
 
     def _offer(self, snapshot: Snapshot) -> None:

@@ -8,11 +8,13 @@ from inspector.analysis import Analysis, Questions
 from inspector.costs.prices import PriceList
 from inspector.diagnosis.diagnose import diagnose
 from inspector.errors import InputError
-from inspector.logs.exchange import Logged, Unreadable
+from inspector.logs.exchange import Json, Logged, Unreadable
 from inspector.logs.formats import FORMAT_NAMES
 from inspector.logs.reader import read
+from inspector.logs.rereading import read_again
 from inspector.logs.sources import Source
 from inspector.prompts.ledger import Ledger
+from inspector.prompts.model import Request
 from inspector.rules.book import RuleBook
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
@@ -61,6 +63,15 @@ class Loader:
 
     def items(self, source: Source) -> Iterator[Logged | Unreadable]:
         return read(source, self.options.input_format)
+
+    def body_of(self, request: Request) -> Json | None:
+        """Read from its source again. None if the log has none, or has changed."""
+        for source in self.sources:
+            if request.prompt and source.holds(request.file):
+                found = read_again(source, self.options.input_format, request.file, request.nth_in_file)
+                is_the_same = found and (found.start, found.call_id) == (request.start, request.call_id)
+                return found.body if found and is_the_same else None
+        return None
 
     def load(self, on_item: Callable[[], None] | None = None) -> Analysis:
         """Reads every source to its end."""

@@ -8,6 +8,7 @@ from inspector.loading import Loader
 
 _QUIET_SECONDS = 1.0
 _REDRAW_SECONDS = 0.1
+_LAST_SHOWN = 0.95  # the fixes are still to be tried
 _READING_SHARE = 0.5  # of the bar; the replay takes the rest
 
 
@@ -32,7 +33,9 @@ def progress_bar(loader: Loader) -> Iterator[Callable[[], None]]:
             shown.enter_context(bar)
         if loader.replayed:
             done = _READING_SHARE + (1 - _READING_SHARE) * loader.replayed / loader.requests
-            bar.update(task, description=f"Replaying {loader.requests:,} requests", total=1, completed=done)
+            bar.update(
+                task, description=f"Replaying {loader.requests:,} requests", total=1, completed=min(done, _LAST_SHOWN)
+            )
         elif (read := loader.fraction_read) is not None:
             bar.update(task, description=f"Read {loader.requests:,} requests", total=1, completed=read * _READING_SHARE)
         else:

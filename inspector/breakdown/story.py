@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -35,11 +36,16 @@ def story_of(diagnosis: Diagnosis, labels: Labels, finding: Finding) -> Story:
         # A label that came with the finding, as a release does, leaves no time before it.
         if _share_before(alike, own[0]) >= _share_before(peers, own[0]) / 2:
             peers = alike
-    start, end = bisect_left(peers, own[0].rank, key=_RANK), bisect_right(peers, own[-1].rank, key=_RANK)
+    places = [bisect_left(peers, verdict.rank, key=_RANK) for verdict in own]
+    start, end = places[0], bisect_right(peers, own[-1].rank, key=_RANK)
     spared = 1 - len(own) / (end - start + 1)  # the chance that one request escapes it while it lasts
 
+    longest_lull = max((later - earlier - 1 for earlier, later in pairwise(places)), default=0)
+
     def is_free(verdicts: Sequence[Verdict]) -> bool:
-        return len(own) > 1 and spared ** sum([verdict.baseline is not None for verdict in verdicts]) <= _UNLIKELY
+        """Traffic comes in bursts, so a spell without it must also be longer than any while it lasted."""
+        chances = sum([verdict.baseline is not None for verdict in verdicts])
+        return len(own) > 1 and chances > longest_lull and spared**chances <= _UNLIKELY
 
     before, has_stopped = peers[:start], is_free(peers[end:])
     since = peers[start:end] if has_stopped else peers[start:]

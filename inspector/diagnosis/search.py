@@ -1,10 +1,18 @@
-"""Finds the requests whose prompts hold a text, reading each distinct stretch of text once."""
+"""Finds the requests whose prompts, labels or ids hold a text, reading each distinct stretch of text once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from inspector.diagnosis.verdict import Verdict
-from inspector.prompts.model import Part
+from inspector.prompts.model import Part, Request
 from inspector.tokens.passages import Passage, PassageStore
+
+
+def request_named(verdicts: Sequence[Verdict], name: str) -> Verdict | None:
+    """By its number, or by an id that it has. `verdicts` are those of the whole log, in its order."""
+    digits = (name := name.strip()).removeprefix("#").replace(",", "")
+    if digits.isdecimal() and len(digits) < 12 and 0 < int(digits) <= len(verdicts):
+        return verdicts[int(digits) - 1]
+    return next((verdict for verdict in verdicts if name in verdict.request.ids), None)
 
 
 class Search:
@@ -20,8 +28,13 @@ class Search:
         return {
             verdict.number
             for verdict in verdicts
-            if verdict.reading.prompt and any(map(self._in_part, verdict.reading.prompt.parts))
+            if self._beside_the_prompt(verdict.request)
+            or (verdict.reading.prompt and any(map(self._in_part, verdict.reading.prompt.parts)))
         }
+
+    def _beside_the_prompt(self, request: Request) -> bool:
+        labels = [f"{name}={value}" for name, value in request.labels.items()]
+        return self._wanted in "\n".join([*labels, *request.ids]).casefold()
 
     def _in_part(self, part: Part) -> bool:
         if part not in self._parts:

@@ -29,6 +29,9 @@ class Layouts:
             end += 1
         return end
 
+    def knows(self, block: Block) -> bool:
+        return block.digest in self._cuts
+
     def pieces(self, block: Block) -> list[Piece]:
         return [Piece(block, stretch) for stretch in self._cuts[block.digest]]
 

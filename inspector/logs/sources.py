@@ -37,6 +37,7 @@ class Source:
     descriptor: int = 0
     content: bytes | None = None  # if it is in memory
     member: tuple[Archive, str] | None = None
+    copy: IO[bytes] | None = None  # takes what is read from a pipe, so that it can be read again
     bytes_read: int = 0
     follow: bool = False  # at its end, wait for more
     caught_up: bool = False  # following, and nothing more to read for now

@@ -5,7 +5,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any, cast
 
 from xopen import xopen
@@ -101,6 +101,9 @@ class _Reading(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         size: int = self._file.readinto(buffer) or 0
         self._source.bytes_read += size
+        if self._source.copy:
+            with suppress(OSError):  # a full disk costs only the second reading
+                self._source.copy.write(buffer[:size])
         return size
 
 

@@ -1,5 +1,7 @@
 """Numbers the calls of one or more logs, in compact form."""
 
+from collections import Counter
+
 from orjson import dumps
 
 from inspector.logs.endpoints import Endpoint, endpoint
@@ -25,6 +27,7 @@ class Ledger:
         self.unreadable: list[Unreadable] = []
         self.files: set[str] = set()  # those in which a call was found
         self.has_usage = False
+        self._calls_in: Counter[str] = Counter()
         self._book = book
         self._prompts = PromptBuilder(store)
         self._packer = Packer()
@@ -41,14 +44,15 @@ class Ledger:
             self.unreadable.append(item)
             return
         file, line, exchange = item
+        self._calls_in[file] += 1
         try:
             request = self._compact(file, line, exchange)
         except SHAPE_ERRORS as error:
             self.unreadable.append(Unreadable(file, line, reason_for(error)))
             return
         if not exchange.only_answers:
-            self._sightings.add(request, exchange.call_id)
-        elif not self._sightings.add_answer(request, exchange.call_id):
+            self._sightings.add(request)
+        elif not self._sightings.add_answer(request):
             if request.reply.usage:
                 self.unreadable.append(Unreadable(file, line, _UNCLAIMED))
             return
@@ -77,6 +81,7 @@ class Ledger:
             exchange.batch,
         )
         request.client, request.events = exchange.client, exchange.events
+        request.call_id, request.nth_in_file = exchange.call_id, self._calls_in[file]
         request.endpoint, request.cut_mark, request.labels = place, exchange.cut_mark, self._labeller.labels(exchange)
         if reply.usage and reply.usage.other_passes:
             request.other_passes = tuple(

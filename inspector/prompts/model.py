@@ -224,6 +224,13 @@ class Request:
     labels: Mapping[str, str] = field(default_factory=dict)  # log text
     client: str = ""
     events: tuple[Event, ...] = ()
+    call_id: str = ""
+    nth_in_file: int = 0
+
+    @property
+    def ids(self) -> list[str]:
+        """The provider's and the logger's. They are log text."""
+        return list(filter(None, [self.reply.id, self.call_id.removeprefix("batch ")]))
 
     @property
     def has_no_cache(self) -> bool:

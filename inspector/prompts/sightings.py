@@ -16,23 +16,23 @@ class Sightings:
         self._waiting = 0  # requests without an id whose answers may still come
         self._alone: int | None = None  # the one of them that overlaps no other
 
-    def add(self, request: Request, call_id: str) -> None:
-        identities = _identities(request, call_id)
+    def add(self, request: Request) -> None:
+        identities = _identities(request)
         for identity in identities:
             index = self._seen.get(identity)
-            if index is not None and _may_be_one_call(self.requests[index], request, call_id):
+            if index is not None and _may_be_one_call(self.requests[index], request):
                 self._merge(index, request)
                 return
         for identity in identities:
             self._seen[identity] = len(self.requests)
-        if not call_id and _is_unanswered(request):
+        if not request.call_id and _is_unanswered(request):
             self._waiting, self._alone = self._waiting + 1, None if self._waiting else len(self.requests)
         self.requests.append(request)
 
-    def add_answer(self, answer: Request, call_id: str) -> bool:
+    def add_answer(self, answer: Request) -> bool:
         """False if its request cannot be told. Without an id it can be only while no other request waits."""
-        if call_id:
-            index = self._seen.get(hash((answer.account, call_id)))
+        if answer.call_id:
+            index = self._seen.get(hash((answer.account, answer.call_id)))
         elif answer.reply.usage or answer.status or answer.reply.error:
             index, self._alone, self._waiting = self._alone, None, max(self._waiting - 1, 0)
         else:
@@ -57,11 +57,11 @@ def _is_unanswered(request: Request) -> bool:
     return request.reply.usage is None and request.status is None and not request.failed
 
 
-def _identities(request: Request, call_id: str) -> list[Hashable]:
+def _identities(request: Request) -> list[Hashable]:
     """Keys under which a second record of this call would be found."""
     found: list[Hashable] = []
-    if call_id:
-        found.append(hash((request.account, call_id)))
+    if request.call_id:
+        found.append(hash((request.account, request.call_id)))
     if request.reply.id:
         found.append(hash((request.account, request.reply.id, request.reply.usage)))
     elif request.start is not None and request.prompt and (request.end or request.reply.usage or request.start % 1):
@@ -69,7 +69,7 @@ def _identities(request: Request, call_id: str) -> list[Hashable]:
     return found
 
 
-def _may_be_one_call(first: Request, second: Request, call_id: str) -> bool:
+def _may_be_one_call(first: Request, second: Request) -> bool:
     """Mocks and scrubbed logs reuse ids, and a retry keeps its id, so an id alone proves nothing."""
     if (first.prompt is None) != (second.prompt is None) and not (first.reply.usage and second.reply.usage):
         return not (first.failed and first.prompt is None and second.reply.usage)  # a request and its answer
@@ -83,6 +83,6 @@ def _may_be_one_call(first: Request, second: Request, call_id: str) -> bool:
         return False
     if first.file == second.file and bool(first.reply.usage) == bool(second.reply.usage):
         # Several samples of one prompt can start and end within a second.
-        is_told_apart = call_id or first.reply.id or (first.start or 0) % 1 or (first.end or 0) % 1
+        is_told_apart = second.call_id or first.reply.id or (first.start or 0) % 1 or (first.end or 0) % 1
         return bool(is_told_apart) and first.start == second.start and first.rules is second.rules
     return abs((first.start or 0) - (second.start or 0)) <= _SAME_CALL_SECONDS or None in (first.start, second.start)

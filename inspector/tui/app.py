@@ -14,9 +14,9 @@ from inspector.tui.screen import MainScreen
 
 
 class Inspector(BaseApp[None]):
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: Feed, wanted: str = "") -> None:
         super().__init__()
-        self.main = MainScreen(feed)
+        self.main = MainScreen(feed, wanted)
 
     def get_default_screen(self) -> Screen[Any]:
         return self.main

@@ -1,9 +1,11 @@
 """What every application of the product has in common."""
 
+from datetime import tzinfo
 from typing import ClassVar, TypeVar
 
 from textual.app import App
 from textual.binding import Binding, BindingType
+from textual.widget import Widget
 from textual.worker import WorkerFailed
 
 Answer = TypeVar("Answer")
@@ -21,6 +23,7 @@ class BaseApp(App[Answer]):
 
     failure: Exception | None = None
     was_interrupted = False
+    zone: tzinfo | None = None  # of the times on the screen; None is the machine's
 
     def action_interrupt(self) -> None:
         self.was_interrupted = True
@@ -34,3 +37,7 @@ class BaseApp(App[Answer]):
         cause = error.error if isinstance(error, WorkerFailed) else error
         self.failure = self.failure or (cause if isinstance(cause, Exception) else error)
         super()._handle_exception(_Untold(cause))
+
+
+def zone_of(widget: Widget) -> tzinfo | None:
+    return widget.app.zone if isinstance(widget.app, BaseApp) else None

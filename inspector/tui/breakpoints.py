@@ -1,6 +1,7 @@
 """The selected request's breakpoints."""
 
 import math
+from datetime import tzinfo
 
 from rich.table import Table
 from rich.text import Text
@@ -10,7 +11,8 @@ from textual.widgets import Static
 from inspector.caches.reading import Breakpoint
 from inspector.diagnosis.verdict import Verdict
 from inspector.display import clock, visible
-from inspector.tui.pair import Pair, state_of
+from inspector.tui.base_app import zone_of
+from inspector.tui.pair import Shown
 from inspector.tui.palette import palette_of
 
 
@@ -19,7 +21,8 @@ class Breakpoints(VerticalScroll):
         self._body = Static()
         super().__init__(self._body, id="breakpoints")
 
-    def show(self, pair: Pair | None) -> None:
+    def show(self, shown: Shown) -> None:
+        pair = shown.pair
         prompt = pair.right.reading.prompt if pair else None
         if pair is None or prompt is None or not (points := pair.right.reading.breakpoints()):
             known = "A failed call writes nothing." if pair and pair.right.request.failed else "It has no breakpoints."
@@ -27,20 +30,23 @@ class Breakpoints(VerticalScroll):
             return
         palette = palette_of(self)
         table = Table(box=None, header_style=palette.muted, pad_edge=False, collapse_padding=True)
-        for title in ("", "after", "tokens", "TTL", "verdict", "by", "expires", "divergence"):
+        for title in ("", "stands after", "tokens", "TTL", "verdict", "stored by", "expires", "text above"):
             table.add_column(title, overflow="fold")
         for number, point in enumerate(points, 1):
-            place = visible(prompt.path(point.mark.position - 1)) + " (automatic)" * point.mark.automatic
+            place = visible(prompt.path(point.mark.position - 1)) + "\n(automatic)" * point.mark.automatic
             state = Text(
-                state_of(point), {"read": palette.good, "written": palette.warning}.get(point.state, palette.muted)
+                "not stored" if point.denied else point.state.replace("_", " "),
+                {"read": palette.good, "written": palette.warning}.get(point.state, palette.muted),
             )
-            distance = pair.distance(point).removeprefix("diverged ").replace(" tokens", "") or "none"
-            cells = (f"◆ {number}", place, f"~{point.tokens:,}", visible(point.mark.ttl.name))
-            table.add_row(*map(Text, cells), state, *map(Text, _entry(pair.right, point)), Text(distance))
+            compared = "changed" if pair.differs_before(point) else "same" if pair.left else "–"
+            cells = (f"◆{number}", place, f"~{point.tokens:,}", visible(point.mark.ttl.name))
+            table.add_row(
+                *map(Text, cells), state, *map(Text, _entry(pair.right, point, zone_of(self))), Text(compared)
+            )
         self._body.update(table)
 
 
-def _entry(verdict: Verdict, point: Breakpoint) -> tuple[str, str]:
+def _entry(verdict: Verdict, point: Breakpoint, zone: tzinfo | None) -> tuple[str, str]:
     """Who wrote the entry, and when it expires unless it is read again."""
     if point.state in ("too_short", "over_limit") or point.denied:
         return "–", "–"
@@ -54,6 +60,6 @@ def _entry(verdict: Verdict, point: Breakpoint) -> tuple[str, str]:
     when = (
         "unknown"
         if expires == math.inf
-        else clock(expires) + " or later" * (point.mark.ttl.at_most > point.mark.ttl.seconds)
+        else clock(expires, zone=zone) + " or later" * (point.mark.ttl.at_most > point.mark.ttl.seconds)
     )
     return "outside" if outside else f"#{writer}", when

@@ -17,6 +17,7 @@ from inspector.display import visible
 from inspector.tui.selection import Facet
 
 Answer = TypeVar("Answer")
+_MOST_LISTED = 300
 
 
 class Dialog(ModalScreen[Answer | None]):
@@ -61,9 +62,13 @@ class Question(Dialog[bool]):
             yield Static(Text(f"{visible(self._question)}  y / n"))
 
 
-class SearchDialog(Dialog[str]):
+class TextDialog(Dialog[str]):
+    def __init__(self, title: str) -> None:
+        super().__init__()
+        self._heading = title
+
     def compose(self) -> ComposeResult:
-        with self.box("Search in prompt text"):
+        with self.box(self._heading):
             yield Input(compact=True)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -96,12 +101,13 @@ class FilterDialog(Dialog[Facet]):
 
     def action_move(self, step: int) -> None:
         options = self.query_one(OptionList)
-        options.highlighted = ((options.highlighted or 0) + step) % len(self._shown) if self._shown else None
+        options.highlighted = ((options.highlighted or 0) + step) % options.option_count if self._shown else None
 
     def _narrow(self, typed: str) -> None:
-        self._shown = [choice for choice in self._choices if typed.lower() in " ".join(choice[0]).lower()]
+        words = typed.lower().split()
+        self._shown = [choice for choice in self._choices if all(word in str(choice[0]).lower() for word in words)]
         options = self.query_one(OptionList)
-        options.set_options(Text(f"{kind:<8} {visible(value)} ({count:,})") for (kind, value), count in self._shown)
+        options.set_options(Text(f"{visible(str(facet))}  ({count:,})") for facet, count in self._shown[:_MOST_LISTED])
         options.highlighted = 0 if self._shown else None
 
 

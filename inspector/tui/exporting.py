@@ -28,7 +28,7 @@ async def export(
         ):
             return
         if wanted.filtered:
-            analysis = analysis.only(selection.apply(analysis), selection.description)
+            analysis = selection.apply(analysis)
         report = json_report if wanted.path.suffix == ".json" else markdown_report
         await asyncio.to_thread(save, report(analysis, wanted.redact), wanted.path, sources)
     except Exception as error:  # a failed export must not end the inspector

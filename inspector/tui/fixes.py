@@ -6,8 +6,9 @@ from textual.widgets import Static
 
 from inspector.diagnosis.voice import PLAIN
 from inspector.display import compact_json, dollars, visible
-from inspector.feed import Snapshot
 from inspector.reports import sentences, stories
+from inspector.tui.base_app import zone_of
+from inspector.tui.pair import Shown
 from inspector.tui.palette import BOLD, bar, palette_of
 
 
@@ -16,11 +17,11 @@ class Fixes(VerticalScroll):
         self._body = Static()
         super().__init__(self._body, id="fixes")
 
-    def show(self, snapshot: Snapshot) -> None:
-        if not snapshot.planned:
+    def show(self, shown: Shown) -> None:
+        if not shown.view.planned:
             self._body.update(Text("Fixes are replayed once the log has loaded."))
             return
-        analysis, palette = snapshot.analysis, palette_of(self)
+        analysis, palette = shown.view.analysis, palette_of(self)
         plan, lines = analysis.plan, []
         for rank, step in enumerate(plan.steps, 1):
             told = step.fix.advice(PLAIN)
@@ -35,16 +36,18 @@ class Fixes(VerticalScroll):
                     stories.where_in_the_code(analysis, finding, PLAIN),
                 )
                 story = (
-                    stories.when(analysis, finding) + f" It hits {whom}." * bool(whom) + f" See {place}." * bool(place)
+                    stories.when(analysis, finding, zone_of(self))
+                    + f" It hits {whom}." * bool(whom)
+                    + f" See {place}." * bool(place)
                 )
                 lines.append(Text(visible(story), palette.accent))
             if told.before:
                 lines += [
-                    Text(f"- {compact_json(told.before)}", palette.bad),
-                    Text(f"+ {compact_json(told.after)}", palette.good),
+                    Text(f"-\N{NO-BREAK SPACE}{compact_json(told.before)}", palette.bad),
+                    Text(f"+\N{NO-BREAK SPACE}{compact_json(told.after)}", palette.good),
                 ]
             lines.append(Text())
-        lines += [Text(sentences.EMPTY_PLAN, palette.good)] * (not plan.steps) + [Text(sentences.projection(analysis))]
+        lines += [Text(sentences.EMPTY_PLAN)] * (not plan.steps) + [Text(sentences.projection(analysis))]
         if plan.ttl_choices:
             lines += [Text(), Text("These prompts, over their real gaps, with", BOLD)]
             dearest = max(choice.cost_usd for choice in plan.ttl_choices) or 1

@@ -1,44 +1,51 @@
-"""Draws one conversation on a time axis."""
+"""Sorts the requests in a window of time into lanes, and draws one."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 from rich.style import Style
 from rich.text import Text
 
+from inspector.analysis import Analysis
 from inspector.caches.entries import Cause
 from inspector.diagnosis.conversations import seconds_held
 from inspector.diagnosis.verdict import Outcome, Verdict
-from inspector.display import dollars, duration
+from inspector.display import visible
+from inspector.tui.chart import Window
 from inspector.tui.palette import BOLD, Palette
 from inspector.tui.selection import costliness
 
-LEGEND = "● read  ◆ write  ✖ lost  ‼ race  ─ alive  · expired  ○ too short"
+LEGEND = (
+    ("●", "hit"),
+    ("◆", "first"),
+    ("✖", "lost"),
+    ("▼", "expired"),
+    ("‼", "race"),
+    ("○", "too short"),
+    ("─", "in cache"),
+    ("·", "gone"),
+)
 _MOST_COMPARED = 50  # requests in one column, to find the one to show
-
-
-@dataclass(frozen=True)
-class Window:
-    start: float
-    seconds: float
-    columns: int
-
-    def column(self, moment: float) -> int:
-        return int((moment - self.start) / self.seconds * self.columns // 1)
-
-    def moment(self, column: int) -> float:
-        return self.start + column * self.seconds / self.columns
+_MOST_CONVERSATIONS = 24  # with a lane each
 
 
 @dataclass
 class Lane:
-    label: str
+    family: int
+    value: str  # of the label, if all its requests have the same
+    chat: str  # if it is one conversation
     verdicts: list[Verdict]
 
+    @cached_property
+    def loss(self) -> tuple[float, int]:
+        return sum([one.lost_usd or 0 for one in self.verdicts]), sum([one.lost_tokens for one in self.verdicts])
+
     def index_at(self, moment: float) -> int:
-        return bisect_left(self.verdicts, moment, key=lambda verdict: verdict.request.start or 0)
+        return bisect_left(self.verdicts, moment, key=_start)
 
     def columns(self, window: Window) -> list[Sequence[Verdict]]:
         """The requests in each column, or the first few of them."""
@@ -46,48 +53,77 @@ class Lane:
         return [self.verdicts[start : min(end, start + _MOST_COMPARED)] for start, end in pairwise(borders)]
 
     def draw(self, window: Window, selected: Verdict | None, palette: Palette) -> Text:
-        cells: list[tuple[str, Style]] = []
-        gap_from = 0
-        for column, here in enumerate(self.columns(window)):
-            if here:
-                shown = max(here, key=costliness)
-                if Cause.EXPIRED in shown.causes:
-                    _label_gap(cells, gap_from, shown, palette)
-                glyph = _glyph(shown)
-                cells.append((glyph, palette.outcome(shown) if glyph != "◆" else palette.warning))
-                gap_from = column + 1
-            else:
-                cells.append(self._between(window.moment(column), palette))
-        if selected and 0 <= (column := window.column(selected.request.start or 0)) < len(cells):
-            cells[column] = (_glyph(selected), cells[column][1] + BOLD + Style(reverse=True))
+        glyphs = [
+            _glyph(max(here, key=costliness)) if here else self._between(window.moment(column))
+            for column, here in enumerate(self.columns(window))
+        ]
+        cells = [(glyph, style_of(glyph, palette)) for glyph in glyphs]
+        if selected and 0 <= (column := window.column(_start(selected))) < len(cells):
+            cells[column] = (_glyph(selected), style_of(_glyph(selected), palette) + BOLD + Style(reverse=True))
         return Text.assemble(*cells)
 
-    def _between(self, moment: float, palette: Palette) -> tuple[str, Style]:
+    def _between(self, moment: float) -> str:
         index = self.index_at(moment)
         before = self.verdicts[index - 1] if index else None
         after = self.verdicts[index] if index < len(self.verdicts) else None
-        if (
-            before
-            and before.causes != (Cause.TOO_SHORT,)
-            and moment <= (before.request.start or 0) + seconds_held(before)
-        ):
-            return "─", palette.good
-        return ("·", palette.bad) if before and after and Cause.EXPIRED in after.causes else (" ", palette.muted)
+        if before and before.causes != (Cause.TOO_SHORT,) and moment <= _start(before) + seconds_held(before):
+            return "─"
+        return "·" if before and after and Cause.EXPIRED in after.causes else " "
+
+
+class Traffic:
+    def __init__(self, analysis: Analysis, label: str) -> None:
+        self._analysis, self._label = analysis, label
+        self.timed = [one for one in analysis.timeline if one.request.start is not None and not one.request.failed]
+        self._by_chat: defaultdict[str, list[Verdict]] = defaultdict(list)
+        for verdict in self.timed:
+            self._by_chat[analysis.conversations[verdict.number]].append(verdict)
+
+    def lanes(self, window: Window) -> list[Lane]:
+        """Those with a request in the window, the greatest loss first. Many conversations share a lane."""
+        start, end = (bisect_left(self.timed, window.moment(at), key=_start) for at in (0, window.columns))
+        active, conversations = self.timed[start:end], self._analysis.conversations
+        chats = dict.fromkeys([conversations[verdict.number] for verdict in active])
+        if len(chats) <= _MOST_CONVERSATIONS:
+            lanes = [self._conversation(chat) for chat in chats]
+        else:
+            lanes = [
+                lane
+                for lane in self._grouped
+                if lane.index_at(window.start) < lane.index_at(window.moment(window.columns))
+            ]
+        return sorted(lanes, key=lambda lane: lane.loss, reverse=True)
+
+    @cached_property
+    def _grouped(self) -> list[Lane]:
+        """The values of the label that lost nothing share their family's lane."""
+        losers = {self._key(verdict) for verdict in self.timed if verdict.lost_tokens}
+        lanes: defaultdict[tuple[int, str], list[Verdict]] = defaultdict(list)
+        for verdict in self.timed:
+            lanes[key if (key := self._key(verdict)) in losers else (key[0], "")].append(verdict)
+        return [Lane(*key, "", verdicts) for key, verdicts in lanes.items()]
+
+    def _conversation(self, chat: str) -> Lane:
+        (family, value), *others = dict.fromkeys(map(self._key, self._by_chat[chat]))
+        return Lane(family, "" if others else value, chat, self._by_chat[chat])
+
+    def _key(self, verdict: Verdict) -> tuple[int, str]:
+        return verdict.family or 0, visible(verdict.request.labels.get(self._label, ""))
+
+
+def style_of(glyph: str, palette: Palette) -> Style:
+    styles = {"●": palette.good, "◆": palette.accent, "✖": palette.bad, "▼": palette.warning, "‼": palette.bad}
+    return styles.get(glyph, palette.muted)
+
+
+def _start(verdict: Verdict) -> float:
+    return verdict.request.start or 0
 
 
 def _glyph(verdict: Verdict) -> str:
     if verdict.lost_tokens:
-        return "‼" if Cause.RACED in verdict.causes else "✖"
+        cause = max(verdict.hurdles, key=lambda hurdle: hurdle.tokens).cause if verdict.hurdles else None
+        return "‼" if cause == Cause.RACED else "▼" if cause == Cause.EXPIRED else "✖"
     if verdict.outcome == Outcome.HIT:
         return "●"
     return "○" if Cause.TOO_SHORT in verdict.causes else "◆"
-
-
-def _label_gap(cells: list[tuple[str, Style]], start: int, verdict: Verdict, palette: Palette) -> None:
-    """Writes the gap's length and cost at its end, as far as they fit."""
-    length = duration(verdict.gap or 0)
-    priced = [f"{length} {dollars(verdict.lost_usd)}"] if verdict.lost_usd else []
-    for label in (*priced, length, length.split()[0]):
-        if len(label) < len(cells) - start:
-            cells[-len(label) :] = [(character, palette.bad) for character in label]
-            return

@@ -16,9 +16,11 @@ from inspector.feed import Feed
 from inspector.loading import Loader, Options
 from inspector.logs.agents.usual_folders import find_transcripts
 from inspector.logs.given import sources_of
+from inspector.logs.rereading import keep_copies_of_pipes
 from inspector.survey import Entry, Survey
 
 if TYPE_CHECKING:
+    from inspector.comparing.comparison import Comparison
     from inspector.tui.base_app import BaseApp
 
 _WAIT_FOR_FIRST_SECONDS = 1.5
@@ -26,20 +28,36 @@ _SWITCH_SECONDS = 0.001  # how soon a key press takes the interpreter from the l
 
 
 def launch(
-    logs: Sequence[str], follow: bool, tokenizer: str | None, rules: Path | None, input_format: str | None, **asked: Any
+    logs: Sequence[str],
+    follow: bool,
+    request: str,
+    tokenizer: str | None,
+    rules: Path | None,
+    input_format: str | None,
+    **asked: Any,
 ) -> bool:
     """With no log, offers the coding agents' transcripts. False if there are none."""
     # The analysis lives as long as the screen, so frequent collections would only make it stutter.
     gc.set_threshold(100_000, 50, 1000)
-    options = Options(tokenizer, rules, input_format, follow, questions(**asked))
+    wanted = questions(**asked)
+    wanted = replace(wanted, scope=replace(wanted.scope, zone=None))
+    options = Options(tokenizer, rules, input_format, follow, wanted)
     if logs:
-        _inspect(Loader(*sources_of(logs, _take_keys_from_the_terminal(), may_fill=follow), options))
+        _inspect(Loader(*sources_of(logs, _take_keys_from_the_terminal(), may_fill=follow), options), request)
     elif transcripts := find_transcripts():
         _pick(Survey(transcripts, options), options)
     else:
         return False
     gc.freeze()
     return True
+
+
+def show_comparison(comparison: "Comparison", names: Sequence[str]) -> None:
+    from inspector.tui.comparison import ComparisonApp
+
+    if (piped := _take_keys_from_the_terminal()) is not None:
+        os.close(piped)
+    run(ComparisonApp(comparison, names))
 
 
 def _pick(survey: Survey, options: Options) -> None:
@@ -57,14 +75,15 @@ def _pick(survey: Survey, options: Options) -> None:
             return
 
 
-def _inspect(loader: Loader) -> bool:
+def _inspect(loader: Loader, request: str = "") -> bool:
     """Whether the user interrupted it."""
+    keep_copies_of_pipes(loader.sources)
     feed, was_interrupted = Feed(loader), False
     feed.wait_for_first(_WAIT_FOR_FIRST_SECONDS)
     if feed.error is None:
         from inspector.tui.app import Inspector
 
-        was_interrupted = run(Inspector(feed)).was_interrupted
+        was_interrupted = run(Inspector(feed, request)).was_interrupted
     feed.close()
     if feed.error:
         raise feed.error

@@ -1,4 +1,4 @@
-"""What the panes tell the app."""
+"""What the panes tell the screen."""
 
 from dataclasses import dataclass
 
@@ -6,13 +6,25 @@ from textual.message import Message
 
 from inspector.diagnosis.verdict import Verdict
 from inspector.fixes.findings import Finding
+from inspector.tui.selection import Facet
 
 
 @dataclass
 class RequestChosen(Message):
     verdict: Verdict
+    opens: bool = False  # its diff
 
 
 @dataclass
 class FindingChosen(Message):
     finding: Finding
+
+
+@dataclass
+class FacetChosen(Message):
+    facet: Facet
+
+
+@dataclass
+class LabelChosen(Message):
+    name: str

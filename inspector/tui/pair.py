@@ -1,5 +1,6 @@
-"""The two requests on show."""
+"""What the panes are given to show."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,14 @@ from inspector.analysis import Analysis
 from inspector.caches.reading import Breakpoint
 from inspector.diagnosis.differences import Divergence
 from inspector.diagnosis.verdict import Verdict
+from inspector.feed import Snapshot
+
+_STATES = {
+    "read": "read from the cache",
+    "written": "stored in the cache",
+    "too_short": "too short to be cached",
+    "over_limit": "one too many, so not stored",
+}
 
 
 @dataclass(frozen=True)
@@ -20,14 +29,25 @@ class Pair:
     def divergence(self) -> Divergence | None:
         return self.analysis.divergence(self.right, self.left) if self.left else None
 
-    def distance(self, point: Breakpoint) -> str:
-        """Where the divergence lies, seen from a breakpoint of the right side."""
-        found = self.divergence
-        if found is None:
-            return ""
-        side = "before" if found.block < point.mark.position else "after"
-        return f"diverged ~{abs(point.tokens - found.token):,} tokens {side}"
+    def differs_before(self, point: Breakpoint) -> bool:
+        return self.divergence is not None and self.divergence.block < point.mark.position
+
+
+@dataclass(frozen=True)
+class Shown:
+    view: Snapshot  # under the filter
+    pair: Pair | None
+    label: str  # the one that names lanes and groups
+    look: Hashable  # changes with the size, the theme and the zone
+
+    @property
+    def selected(self) -> Verdict | None:
+        return self.pair.right if self.pair else None
+
+    def looks_like(self, other: "Shown") -> bool:
+        """Apart from the selected request."""
+        return self.view is other.view and (self.label, self.look) == (other.label, other.look)
 
 
 def state_of(point: Breakpoint) -> str:
-    return "not written, says the bill" if point.denied else point.state.replace("_", " ")
+    return "not stored, says the bill" if point.denied else _STATES[point.state]

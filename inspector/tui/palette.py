@@ -9,10 +9,13 @@ from textual.color import Color
 from textual.widget import Widget
 
 from inspector.diagnosis.verdict import Outcome, Verdict
+from inspector.display import dollars, short_count
 from inspector.logs.exchange import Tokens
 
 READ, WRITTEN, FULL = "█", "▒", "░"
 BOLD = Style(bold=True)
+_SELECTED = 0.22
+_READABLE = 4.6
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,8 @@ class Palette:
     good: Style
     warning: Style
     bad: Style
+    band: Style
+    focused: Style
     selected: Style
     removed: Style
     added: Style
@@ -37,6 +42,10 @@ class Palette:
 
     def billing(self, glyph: str) -> Style:
         return {READ: self.good, WRITTEN: self.warning}.get(glyph, self.muted)
+
+    def loss(self, lost_usd: float | None, lost_tokens: int) -> Text:
+        amount = dollars(lost_usd) if lost_usd else f"{short_count(lost_tokens)} tok"
+        return Text.assemble((amount, self.bad) if lost_usd or lost_tokens else ("–", self.muted))
 
     def usage_bar(self, tokens: Tokens, width: int) -> Text:
         read = round(width * tokens.read / max(tokens.input, 1))
@@ -55,11 +64,20 @@ def palette_of(widget: Widget) -> Palette:
 def _palette(*colours: str) -> Palette:
     background, foreground, accent, good, warning, bad = map(Color.parse, colours)
 
+    strongest = background.get_contrast_text(1)
+
     def ink(colour: Color) -> Style:
-        return Style(color=colour.rich_color)
+        """Strengthened until it can be read on a selected row too."""
+        shades = (colour.blend(strongest, tenths / 10) for tenths in range(10))
+        ground = background.blend(accent, _SELECTED)
+        return Style(color=next((one for one in shades if contrast(one, ground) >= _READABLE), strongest).rich_color)
 
     def wash(colour: Color, strength: float) -> Style:
         return Style(bgcolor=background.blend(colour, strength).rich_color)
+
+    def marked(colour: Color, strength: float) -> Style:
+        """A strong wash, which brings its own ink."""
+        return wash(colour, strength) + Style(color=strongest.rich_color, bold=True)
 
     return Palette(
         muted=ink(background.blend(foreground, 0.6)),
@@ -67,14 +85,26 @@ def _palette(*colours: str) -> Palette:
         good=ink(good),
         warning=ink(warning),
         bad=ink(bad),
-        selected=wash(accent, 0.25) + BOLD,
+        band=wash(foreground, 0.06),
+        focused=wash(foreground, 0.12) + BOLD,
+        selected=wash(accent, _SELECTED) + BOLD,
         removed=wash(bad, 0.12),
         added=wash(good, 0.1),
-        removed_span=wash(bad, 0.35) + BOLD,
-        added_span=wash(good, 0.3) + BOLD,
-        token=wash(warning, 0.45) + Style(bold=True, underline=True),
-        stripe=wash(accent, 0.3),
+        removed_span=marked(bad, 0.35),
+        added_span=marked(good, 0.3),
+        token=marked(warning, 0.4) + Style(underline=True),
+        stripe=marked(accent, 0.3) + Style(bold=False),
     )
+
+
+def contrast(one: Color, other: Color) -> float:
+    """As the Web Content Accessibility Guidelines define it."""
+
+    def luminance(colour: Color) -> float:
+        linear = [part / 12.92 if part <= 0.04045 else ((part + 0.055) / 1.055) ** 2.4 for part in colour.normalized]
+        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05
+
+    return max(luminance(one), luminance(other)) / min(luminance(one), luminance(other))
 
 
 def bar(share: float, width: int) -> str:

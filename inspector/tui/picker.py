@@ -6,12 +6,13 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from inspector.display import clock, counted, dollars, visible
 from inspector.reports.sentences import loss
 from inspector.survey import Entry, Survey
 from inspector.tui.base_app import BaseApp
+from inspector.tui.footer import Footer
 from inspector.tui.palette import BOLD, palette_of
 from inspector.tui.table import Cell, Column, Table
 
@@ -35,13 +36,13 @@ class Entries(Table[Entry]):
         cells: dict[str, Cell] = {"time": clock(item.time, "%F %H:%M", None), "client": item.transcript.client}
         if totals is None:
             return cells | {"project": Text("cannot be read" if item.problem else "…", palette.muted)}
-        lost = dollars(totals.lost_usd) if totals.lost_usd else f"{totals.lost_tokens / 1000:,.0f}k tok"
+        lost = palette.loss(totals.lost_usd, totals.lost_tokens)
         return cells | {
             "project": visible(item.project) or "–",
             "requests": f"{totals.requests:,}",
             "rate": f"{totals.about}{totals.hit_rate:.0%}",
             "cost": dollars(totals.cost_usd),
-            "lost": Text(lost, palette.bad) if totals.lost_tokens else "?" if totals.unjudged else "–",
+            "lost": "?" if totals.unjudged and not totals.lost_tokens else lost,
         }
 
     def identity(self, item: Entry) -> Hashable:
@@ -70,6 +71,8 @@ class Picker(BaseApp[list[Entry]]):
 
     def on_mount(self) -> None:
         self.poll()
+        self.theme_changed_signal.subscribe(self, lambda _: self.call_after_refresh(self._show_keys))
+        self._show_keys()
         if self._earlier:
             self.table.select(self.table.index_of(self.table.identity(self._earlier)) or 0)
         self.set_interval(_POLL_SECONDS, self.poll)
@@ -95,6 +98,9 @@ class Picker(BaseApp[list[Entry]]):
     def action_open_all(self) -> None:
         if entries := [entry._replace(session="") for entry in self.table.items if not entry.problem]:
             self.exit(entries)
+
+    def _show_keys(self) -> None:
+        self.query_one(Footer).show([("enter", "open"), ("a", "open all"), ("T", "theme"), ("q", "quit")])
 
     def _show_place(self) -> None:
         if entry := self.table.selected:

@@ -1,114 +1,90 @@
 """The list of requests."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import ClassVar
 
-from rich.cells import set_cell_size
+from rich.cells import cell_len
 from rich.text import Text
-from textual import events
-from textual.geometry import Size
+from textual.binding import Binding, BindingType
 
 from inspector.analysis import Analysis
 from inspector.diagnosis.evidence import request_headline
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import PLAIN
-from inspector.display import clock, dollars, duration
+from inspector.display import clock, dollars, duration, visible
+from inspector.reports.stories import time_pattern
+from inspector.tui.base_app import zone_of
 from inspector.tui.palette import FULL, READ, WRITTEN, palette_of
-from inspector.tui.rows import NARROW_UNDER, Rows
+from inspector.tui.rows import NARROW_UNDER, WIDE_FROM
+from inspector.tui.table import Cell, Column, Table
 
-_LOST_WIDTH = 9
+_BILLING = ((READ, "read"), (WRITTEN, "written"), (FULL, "full"))
+_BAR_WIDTH = 20
+_WIDEST_LABEL = 48
 
 
-class RequestList(Rows):
+class RequestList(Table[Verdict]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "screen.record", "Show the request's record", show=False)]
+
     def __init__(self, on_move: Callable[[], None]) -> None:
-        """`on_move` is called at once, not through a message, so that all panes change in one frame."""
-        super().__init__(id="requests")
-        self.verdicts: Sequence[Verdict] = ()
-        self.cursor = 0
-        self._on_move = on_move
+        super().__init__("requests", on_move)
         self._analysis: Analysis | None = None
+        self._label = ""
         self._flags: dict[int, str] = {}
+        self._pattern = ""
 
-    @property
-    def selected(self) -> Verdict | None:
-        return self.verdicts[self.cursor] if self.verdicts else None
-
-    def show(self, verdicts: Sequence[Verdict], analysis: Analysis) -> None:
-        """The selected request stays selected, and on the same line of the screen."""
-        selected, line = self.selected, self.cursor - self.scroll_offset.y
-        self.verdicts, self._analysis = verdicts, analysis
-        self.virtual_size = Size(0, len(verdicts) + 1)
-        self.cursor = (selected and self.index_of(selected.number)) or 0
-        self.reveal(self.cursor, above=line)
-        self.redraw()
+    def show(self, verdicts: Sequence[Verdict], analysis: Analysis, label: str, flags: dict[int, str]) -> None:
+        self._analysis, self._label, self._flags = analysis, label, flags
+        self._pattern = time_pattern(analysis, zone_of(self)) + ":%S"
+        self.list(verdicts)
 
     def flag(self, flags: dict[int, str]) -> None:
         self._flags = flags
         self.redraw()
 
-    def index_of(self, number: int) -> int | None:
-        if self.cursor < len(self.verdicts) and self.verdicts[self.cursor].number == number:
-            return self.cursor
-        return next((index for index, verdict in enumerate(self.verdicts) if verdict.request.number == number), None)
+    def identity(self, item: Verdict) -> Hashable:
+        return item.request.number
 
-    def select(self, index: int, centre: bool = False) -> None:
-        if not self.verdicts:
-            return
-        previous, self.cursor = self.cursor, min(max(index, 0), len(self.verdicts) - 1)
-        self.reveal(self.cursor, self.rows_in_view // 2 if centre else None)
-        self.redraw(previous, self.cursor)
-        self._on_move()
+    def flag_of(self, item: Verdict) -> str:
+        return self._flags.get(item.number, "")
 
-    def move(self, steps: int) -> None:
-        self.select(self.cursor + steps)
+    def columns(self) -> dict[str, Column]:
+        if (analysis := self._analysis) is None:
+            return {}
+        palette, zone, width = palette_of(self), zone_of(self), self.app.size.width
+        start = analysis.totals.first_start
+        title = clock(start, "%Z", zone) if start else "time"
+        columns = {
+            "number": Column("#", max(len(str(len(analysis.diagnosis.timeline))), 2), right=True),
+            "time": Column(title, max(len(clock(start, self._pattern, zone)), len(title))),
+            "gap": Column("gap", 7, right=True),
+        }
+        if width >= NARROW_UNDER:
+            columns["chat"] = Column("chat", 4)
+        if width >= WIDE_FROM:
+            for name in dict.fromkeys((self._label, "model")):
+                widest = max(map(cell_len, (name, *analysis.labels.counts.get(name, ()))))
+                columns[f"={name}"] = Column(visible(name), min(widest, _WIDEST_LABEL))
+            columns |= {"tokens": Column("tokens", 9, right=True), "cost": Column("cost", 8, right=True)}
+        legend = Text(" ").join(Text.assemble((glyph, palette.billing(glyph)), word) for glyph, word in _BILLING)
+        columns |= {"bar": Column(legend, _BAR_WIDTH)} if width >= NARROW_UNDER else {"read": Column("read", 4, True)}
+        return columns | {"outcome": Column("outcome", 8), "why": Column("why", 0), "lost": Column("lost", 9, True)}
 
-    def on_click(self, event: events.Click) -> None:
-        if (offset := event.get_content_offset(self)) and 0 < offset.y <= len(self.verdicts) - self.scroll_offset.y:
-            self.select(self.scroll_offset.y + offset.y - 1)
-
-    def fit(self) -> None:
-        self.reveal(self.cursor)
-
-    def heading(self) -> Text:
-        palette, wide = palette_of(self), self.text_width + 1 >= NARROW_UNDER
-        legend = Text()
-        for glyph, word in zip(
-            (READ, WRITTEN, FULL), (" read ", " written ", " full") if wide else ("r ", "w ", "f"), strict=True
-        ):
-            legend.append(glyph, palette.billing(glyph)).append(word)
-        line = self._columns("", "#", "time", "gap", "chat", legend, Text("outcome"), "why", "lost")
-        line.stylize_before(palette.muted)
-        return line
-
-    def draw(self, index: int) -> Text:
-        if index >= len(self.verdicts) or self._analysis is None:
-            return Text()
-        verdict, palette = self.verdicts[index], palette_of(self)
-        lost = dollars(verdict.lost_usd) if verdict.lost_usd else f"~{verdict.lost_tokens:,}t"
-        line = self._columns(
-            ("▸" if index == self.cursor else " ") + self._flags.get(verdict.number, ""),
-            str(verdict.number),
-            clock(verdict.request.start),
-            "" if verdict.gap is None else duration(verdict.gap),
-            self._analysis.conversations[verdict.number],
-            palette.usage_bar(verdict.reading.tokens, self._bar_width),
-            Text("~" * verdict.is_predicted + verdict.outcome, palette.outcome(verdict)),
-            request_headline(self._analysis.diagnosis, verdict, PLAIN),
-            lost if verdict.lost_tokens else "",
-        )
-        if index == self.cursor:
-            line.stylize_before(palette.selected)
-        return line
-
-    @property
-    def _bar_width(self) -> int:
-        return 23 if self.text_width + 1 >= NARROW_UNDER else 8
-
-    def _columns(
-        self, flags: str, number: str, time: str, gap: str, chat: str, usage: Text, outcome: Text, why: str, lost: str
-    ) -> Text:
-        digits = max(len(str(len(self._analysis.diagnosis.timeline) if self._analysis else 0)), 2)
-        outcome.pad_right(9 - len(outcome))
-        line = Text.assemble(f"{flags:<2}{number:>{digits}} {time:<8} {gap:>7} {chat:<4} ", usage, " ", outcome)
-        room = max(self.text_width - line.cell_len - _LOST_WIDTH, 1)
-        why = set_cell_size(why, room - 1) + "…" if len(why) > room else set_cell_size(why, room)
-        return line.append(f"{why}{lost:>{_LOST_WIDTH - 1}} ")
+    def cells(self, item: Verdict) -> dict[str, Cell]:
+        assert self._analysis is not None
+        analysis, palette, tokens = self._analysis, palette_of(self), item.reading.tokens
+        labels = {f"={name}": visible(analysis.labels.value(item, name) or "") for name in (self._label, "model")}
+        return {
+            **labels,
+            "number": str(item.number),
+            "time": clock(item.request.start, self._pattern, zone_of(self)),
+            "gap": "" if item.gap is None else duration(item.gap),
+            "chat": analysis.conversations[item.number],
+            "tokens": f"{'~' * item.is_predicted}{tokens.input:,}",
+            "cost": "" if item.cost_usd is None else dollars(item.cost_usd),
+            "bar": palette.usage_bar(tokens, _BAR_WIDTH),
+            "read": f"{tokens.read / tokens.input:.0%}" if tokens.input else "",
+            "outcome": Text("~" * item.is_predicted + item.outcome, palette.outcome(item)),
+            "why": request_headline(analysis.diagnosis, item, PLAIN),
+            "lost": palette.loss(item.lost_usd, item.lost_tokens) if item.lost_tokens else "",
+        }

@@ -12,7 +12,10 @@ from textual.geometry import Region
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-NARROW_UNDER = 98  # columns
+from inspector.tui.palette import palette_of
+
+NARROW_UNDER, WIDE_FROM = 98, 160  # columns
+SHORT_UNDER = 32  # lines
 _HEADING = -1
 _MOST_ROWS_KEPT = 500
 
@@ -64,6 +67,10 @@ class Rows(ScrollView, can_focus=True):
             if (index == _HEADING or 0 < y < height) and self.render_line(y) is not before.get(index):
                 self.refresh(Region(0, y, width, 1))
 
+    def watch_has_focus(self, _has_focus: bool) -> None:
+        super().watch_has_focus(_has_focus)
+        self.redraw()
+
     def notify_style_update(self) -> None:
         super().notify_style_update()
         self._drawn, self._base = {}, None
@@ -84,6 +91,8 @@ class Rows(ScrollView, can_focus=True):
                 self._drawn = {}
             base = self._base = self._base or self.rich_style
             text = self.draw(index) if y else self.heading()
+            if not y:
+                base += palette_of(self).focused if self.has_focus else palette_of(self).band
             self._drawn[index] = _strip(text.plain, tuple(text.spans), base, self.text_width)
         return self._drawn[index]
 

@@ -1,224 +1,270 @@
-"""The main screen: holds what is selected, and tells the panes."""
+"""The main screen: what each key does."""
 
 import asyncio
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import ClassVar
+from datetime import UTC
+from typing import Any, ClassVar, cast
 
 from rich.text import Text
-from textual import events
-from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.screen import Screen
-from textual.widgets import ContentSwitcher, Footer, Static
 
 from inspector.analysis import Analysis
-from inspector.diagnosis.search import Search
+from inspector.diagnosis.search import Search, request_named
 from inspector.diagnosis.verdict import Outcome, Verdict
 from inspector.display import counted, visible
 from inspector.feed import Feed, Snapshot
 from inspector.tui import exporting
-from inspector.tui.breakpoints import Breakpoints
-from inspector.tui.dialogs import Export, ExportDialog, FilterDialog, Page, SearchDialog
+from inspector.tui.base_app import BaseApp
+from inspector.tui.breakdown import Groups
+from inspector.tui.browsing import Place, opening
+from inspector.tui.dialogs import Export, ExportDialog, FilterDialog, Page, TextDialog
 from inspector.tui.diff.view import DiffView
-from inspector.tui.fixes import Fixes
-from inspector.tui.header import Header
-from inspector.tui.keys import GLOBAL_KEYS, PANES, help_page
-from inspector.tui.messages import FindingChosen, RequestChosen
-from inspector.tui.pair import Pair
-from inspector.tui.request_list import RequestList
-from inspector.tui.rows import NARROW_UNDER, Rows
-from inspector.tui.savings import Savings
-from inspector.tui.selection import Selection, choices, chosen_from, costliness
-from inspector.tui.timeline import Lanes, Timeline
-from inspector.tui.why import Why
+from inspector.tui.finding_list import FindingList
+from inspector.tui.keys import GLOBAL_KEYS, help_page
+from inspector.tui.layout import Layout
+from inspector.tui.messages import FacetChosen, FindingChosen, LabelChosen, RequestChosen
+from inspector.tui.panes import OF_ONE_REQUEST, Panes
+from inspector.tui.record import RecordPage
+from inspector.tui.rows import Rows
+from inspector.tui.selection import Chosen, Facet, Selection, choices, chosen_from
+from inspector.tui.timeline import Lanes
 
 _POLL_SECONDS = 0.1
-_NOTICE_SECONDS = 2
-_SHORT_UNDER = 28  # lines
+_NOTICE_SECONDS = 3
 _MOST_UNREADABLE_LISTED = 1000
 
 
-class MainScreen(Screen[None]):
+class MainScreen(Panes):
     BINDINGS: ClassVar[list[BindingType]] = list(GLOBAL_KEYS)
-    AUTO_FOCUS = "#requests"
 
-    def __init__(self, feed: Feed) -> None:
-        super().__init__()
-        self.feed = feed
-        self.snapshot: Snapshot | None = None
-        self.selection = Selection()
-        self.pair: Pair | None = None
-        self.header, self.requests, self.diff, self.why = Header(), RequestList(self._show_pair), DiffView(), Why()
-        self.panes = ContentSwitcher(initial="diff", id="panes")
-        self._relation = "baseline"
-        self._pinned: int | None = None
-        self._search = ""
-        self._matches: set[int] = set()
-        self._opened_on: int | None = None
-        self._status: str | None = None
+    def __init__(self, feed: Feed, wanted: str = "") -> None:
+        """`wanted` names a request to open on."""
+        super().__init__(feed)
+        self._wanted = wanted
+        self._opened_on: tuple[str, int, Selection] | None = None
 
-    def compose(self) -> ComposeResult:
-        yield self.header
-        yield self.requests
-        yield Static(id="tabs")
-        with self.panes:
-            yield self.diff
-        yield self.why
-        yield Footer(compact=True, show_command_palette=False)
-
-    def on_mount(self) -> None:
-        self._show_tabs()
-        self.poll()
-        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_after_refresh(self._show_all))
+    async def on_mount(self) -> None:
+        await self.poll()
+        self.app.theme_changed_signal.subscribe(self, lambda _: self.call_after_refresh(self.show_all))
         self.set_interval(_POLL_SECONDS, self.poll)
         self.call_after_refresh(self.feed.resume)
 
-    def on_resize(self, event: events.Resize) -> None:
-        self.set_class(event.size.width < NARROW_UNDER, "-narrow")
-        self.set_class(event.size.height < _SHORT_UNDER, "-short")
-        self.header.show(self.snapshot, self._status or "")
-
-    def poll(self) -> None:
+    async def poll(self) -> None:
         if self.feed.error:
             self.app.exit()
             return
         latest, status = self.feed.latest, self.feed.status
         if latest is not self.snapshot and latest is not None:
-            was_settled = self.snapshot is not None and self.snapshot.settled
-            self.snapshot, self._status = latest, status
-            self._follow_finding(latest)
-            self._show_list()
-            self._open_on_costliest(again=latest.settled and not was_settled)
-            self._show_all()
-        elif status != self._status:
-            self._status = status
-            self.header.show(self.snapshot, status)
+            was_planned = self.snapshot is not None and self.snapshot.planned
+            self.snapshot, self.status = latest, status
+            self.browsing.follow(latest)
+            self.filter_anew()
+            if latest.analysis.timeline and (not was_planned or latest.settled):
+                await self._open(latest)
+        elif status != self.status:
+            self.status = status
+            self.show_header()
 
-    def on_request_chosen(self, event: RequestChosen) -> None:
-        if (index := self.requests.index_of(event.verdict.number)) is None:
-            self._select(replace(self.selection, facets=(), finding=None))
-            index = self.requests.index_of(event.verdict.number) or 0
-        self.requests.select(index)
+    async def _open(self, snapshot: Snapshot) -> None:
+        """Again as more becomes known, until the user has moved."""
+        if self._opened_on in (None, self._whereabouts):
+            pane, verdict = opening(snapshot)
+            if self._wanted and (named := self._named(self._wanted, tell=not snapshot.loading)):
+                pane, verdict = "diff", named
+            self._select(verdict)
+            await self.action_pane(pane)
+            self._opened_on = self._whereabouts
 
-    def on_finding_chosen(self, event: FindingChosen) -> None:
-        if self.snapshot:
-            self._select(replace(self.selection, facets=(), finding=chosen_from(self.snapshot.analysis, event.finding)))
+    @property
+    def _whereabouts(self) -> tuple[str, int, Selection]:
+        selected = self.requests.selected
+        return self.pane, selected.number if selected else 0, self.browsing.selection
 
-    async def action_pane(self, name: str) -> None:
-        # A pane is built when it is first asked for, to keep start-up short.
-        if not self.panes.query(f"#{name}"):
-            build = {"timeline": Timeline, "savings": Savings, "fixes": Fixes, "breakpoints": Breakpoints}[name]
-            await self.panes.add_content(build())
-        self.panes.current = name
-        self._show_tabs()
-        self._show_pane(with_totals=True)
-        inner = {"timeline": "#lanes", "savings": "#findings", "fixes": "#fixes"}.get(name)
-        (self.query_one(inner or f"#{name}") if inner or self.has_class("-enlarged") else self.requests).focus(
-            scroll_visible=False
-        )
+    async def on_request_chosen(self, event: RequestChosen) -> None:
+        self._select(event.verdict)
+        if event.opens:
+            await self._descend(self.browsing.selection, "diff")
 
-    def action_miss(self, direction: int) -> None:
+    async def on_finding_chosen(self, event: FindingChosen) -> None:
+        if self.view:
+            analysis = self.view.analysis
+            self._select(analysis.diagnosis[event.finding.example])
+            await self._descend(replace(self.browsing.selection, finding=chosen_from(analysis, event.finding)), "diff")
+            self.requests.select(self.requests.cursor, centre=True)
+
+    async def on_facet_chosen(self, event: FacetChosen) -> None:
+        await self._descend(self.browsing.selection.narrowed(event.facet), "overview")
+
+    def on_label_chosen(self, event: LabelChosen) -> None:
+        self.browsing.label = event.name
+        self.show_all()
+
+    async def _descend(self, selection: Selection, pane: str) -> None:
+        self.browsing.earlier.append(Place(self.browsing.selection, self.pane))
+        await self._go(Place(selection, pane))
+
+    async def _go(self, place: Place) -> None:
+        await self.action_pane("diff")  # so that the pane which is left keeps its cursor
+        self._filter(place.selection)
+        await self.action_pane(place.pane)
+
+    def _filter(self, selection: Selection) -> None:
+        self.browsing.selection = selection
+        self.filter_anew()
+
+    def _select(self, verdict: Verdict) -> None:
+        if self.requests.index_of(verdict.number) is None:
+            self.browsing.earlier.clear()
+            self._filter(Selection())
+        self.requests.select(self.requests.index_of(verdict.number) or 0, centre=self.pane not in OF_ONE_REQUEST)
+
+    async def action_back(self) -> None:
+        if self.browsing.earlier:
+            await self._go(self.browsing.earlier.pop())
+            return
+        self.browsing.search, self.browsing.matches = "", frozenset()
+        self.diff.find("")
+        self._filter(Selection())
+
+    async def action_miss(self, direction: int) -> None:
         """Losses, or in a log that has none, whatever was not a hit."""
-        any_loss = bool(self.snapshot and self.snapshot.analysis.totals.lost_tokens)
+        any_loss = bool(self.view and self.view.analysis.totals.lost_tokens)
+        await self._show_a_request()
         if not self._jump(direction, lambda found: found.lost_tokens > 0 if any_loss else found.outcome != Outcome.HIT):
             self._tell("No miss in this list.")
 
-    def action_match(self, direction: int, from_here: bool = False) -> None:
-        if self._jump(direction, lambda verdict: verdict.number in self._matches, from_here):
-            self._show_pair()
-            self.diff.find(self._search)
+    async def action_match(self, direction: int, from_here: bool = False) -> None:
+        if self._jump(direction, lambda verdict: verdict.number in self.browsing.matches, from_here):
+            await self.action_pane("diff")
+            self.diff.find(self.browsing.search)
         else:
-            self._tell("No match in this list." if self._search else "Press / to search.")
+            self._tell("No match in this list." if self.browsing.search else "Press / to search.")
+
+    def action_only_matches(self) -> None:
+        browsing = self.browsing
+        if not browsing.matches:
+            self._tell("Search with / first.")
+            return
+        chosen = None if browsing.selection.matches else Chosen("", f"holding “{browsing.search}”", browsing.matches)
+        self._filter(replace(browsing.selection, matches=chosen))
 
     async def action_search(self) -> None:
-        await self.app.push_screen(SearchDialog(), lambda text: self._find(text) if text else None)
+        async def search(analysis: Analysis, text: str) -> None:
+            found = await asyncio.to_thread(Search(analysis.store, text).matching, analysis.timeline)
+            self.browsing.search, self.browsing.matches = text, frozenset(found)
+            self._filter(replace(self.browsing.selection, matches=None))
+            await self.action_match(1, from_here=True)
+
+        def start(text: str | None) -> None:
+            if text and self.snapshot:
+                self.run_worker(search(self.snapshot.analysis, text), group="search", exclusive=True)
+
+        await self.app.push_screen(TextDialog("Search in prompts, labels and ids"), start)
+
+    async def action_go_to(self) -> None:
+        async def go(name: str | None) -> None:
+            if name and (verdict := self._named(name, tell=True)):
+                self._select(verdict)
+                await self.action_pane("diff")
+
+        await self.app.push_screen(TextDialog("Go to a request: its number or its id"), go)
+
+    def _named(self, name: str, tell: bool) -> Verdict | None:
+        if self.snapshot is None:
+            return None
+        analysis = self.snapshot.analysis
+        verdict = request_named(analysis.diagnosis.verdicts, name)
+        if verdict and any(one is verdict for one in analysis.timeline):
+            return verdict
+        if tell:
+            missing = f"No request has the number or id {name}; the log has {len(analysis.diagnosis.verdicts):,}."
+            self._tell(f"#{verdict.number} is left out by {analysis.selection}." if verdict else missing)
+        return None
 
     async def action_filter(self) -> None:
+        def narrow(facet: Facet | None) -> None:
+            if facet:
+                self._filter(self.browsing.selection.narrowed(facet))
+
         if self.snapshot:
-            dialog = FilterDialog(choices(self.snapshot.analysis))
-            await self.app.push_screen(
-                dialog, lambda facet: self._select(self.selection.narrowed(facet)) if facet else None
-            )
+            await self.app.push_screen(FilterDialog(choices(self.snapshot.analysis)), narrow)
 
     async def action_export(self) -> None:
-        dialog = ExportDialog(self.selection.description)
-        await self.app.push_screen(dialog, lambda wanted: self._export(wanted) if wanted else None)
+        def export(wanted: Export | None) -> None:
+            if wanted and (shown := self.snapshot):
+                selection, sources = self.browsing.selection, self.feed.loader.sources
+                self.run_worker(exporting.export(self.app, wanted, shown.analysis, selection, sources, shown.loading))
 
-    def _find(self, text: str) -> None:
-        async def search(analysis: Analysis) -> None:
-            self._matches = await asyncio.to_thread(Search(analysis.store, text).matching, analysis.timeline)
-            self._search = text
-            self._show_list()
-            await self.action_pane("diff")
-            self.action_match(1, from_here=True)
+        await self.app.push_screen(ExportDialog(self.browsing.selection.description), export)
 
-        if self.snapshot:
-            self.run_worker(search(self.snapshot.analysis), group="search", exclusive=True)
-
-    def _export(self, wanted: Export) -> None:
-        if shown := self.snapshot:
-            sources = self.feed.loader.sources
-            self.run_worker(exporting.export(self.app, wanted, shown.analysis, self.selection, sources, shown.loading))
-
-    def _tell(self, message: str) -> None:
-        self.app.clear_notifications()
-        self.notify(message, timeout=_NOTICE_SECONDS)
-
-    def action_clear(self) -> None:
-        self._search, self._matches = "", set()
-        self.diff.find("")
-        self._select(Selection(by_loss=self.selection.by_loss))
-
-    def action_sort(self) -> None:
-        self._select(replace(self.selection, by_loss=not self.selection.by_loss))
-        if self.selection.by_loss:
+    async def action_sort(self) -> None:
+        self.browsing.by_loss = not self.browsing.by_loss
+        await self._show_a_request()
+        self.show_all()
+        if self.browsing.by_loss:
             self.requests.select(0)
 
     def action_baseline(self) -> None:
-        self._relation = "previous" if self._relation == "baseline" and self._pinned is None else "baseline"
-        self._pinned = None
-        self._select(self.selection)
+        browsing = self.browsing
+        browsing.relation = "previous" if browsing.relation == "baseline" and browsing.pinned is None else "baseline"
+        browsing.pinned = None
+        self.requests.flag(browsing.flags)
+        self.show_pair()
 
     def action_pin(self) -> None:
         number = self.requests.selected.number if self.requests.selected else None
-        self._pinned = None if self._pinned == number else number
-        self._select(self.selection)
+        self.browsing.pinned = None if self.browsing.pinned == number else number
+        self.requests.flag(self.browsing.flags)
+        self.show_pair()
 
     async def action_step(self, direction: int, to_breakpoint: bool) -> None:
         await self.action_pane("diff")
         self.diff.focus()
         if not self.diff.step(direction, to_breakpoint):
-            self._tell(
-                f"No {'later' if direction > 0 else 'earlier'} {'breakpoint' if to_breakpoint else 'difference'}."
-            )
+            what = "breakpoint" if to_breakpoint else "difference"
+            self._tell(f"No {'later' if direction > 0 else 'earlier'} {what}.")
 
-    async def action_folds(self) -> None:
-        await self._on_diff(self.diff.toggle_all_folds)
-
-    async def action_tokens(self) -> None:
-        await self._on_diff(self.diff.toggle_tokens)
-
-    async def action_hex(self) -> None:
-        await self._on_diff(self.diff.toggle_hex)
+    async def action_in_diff(self, change: str) -> None:
+        if self.pane != "diff":
+            await self.action_pane("diff")
+        await self.diff.run_action(change)
 
     async def action_enlarge(self) -> None:
         self.toggle_class("-enlarged")
-        await self.action_pane(self.panes.current or "diff")
+        await self.action_pane(self.pane)
+
+    def action_zone(self) -> None:
+        app = cast(BaseApp[Any], self.app)
+        app.zone = None if app.zone else UTC
+        self.show_all()
+
+    def action_record(self) -> None:
+        if self.pair:
+            self.app.push_screen(RecordPage(self.pair.analysis, self.pair.right, self.feed.loader.body_of))
+
+    def action_why(self) -> None:
+        if self.pair:
+            self.why.show(self.pair, self.snapshot)
+            self.app.push_screen(Page(f"Request #{self.pair.right.number}", self.why.text))
 
     def action_copy(self) -> None:
         if self.pair:
+            self.why.show(self.pair, self.snapshot)
             self.app.copy_to_clipboard(f"Request #{self.pair.right.number}\n{self.why.text.plain}")
             self._tell("Sent the explanation to the terminal's clipboard.")
 
     def action_help(self) -> None:
         groups: dict[str, Iterable[BindingType]] = {
             "Anywhere": GLOBAL_KEYS,
-            "In the list, the diff and the timeline": Rows.BINDINGS,
+            "In every list, and the diff": Rows.BINDINGS,
+            "In the overview": FindingList.BINDINGS,
             "In the diff": DiffView.BINDINGS,
             "In the timeline": Lanes.BINDINGS,
+            "In the layout": Layout.BINDINGS,
+            "In the breakdown": Groups.BINDINGS,
         }
-        self.app.push_screen(Page("Keys (tab changes pane, ctrl+p opens the palette)", help_page(groups)))
+        self.app.push_screen(Page("Keys (tab moves the focus, ctrl+p opens the palette)", help_page(groups)))
 
     def action_unreadable(self) -> None:
         unreadable = self.snapshot.analysis.unreadable if self.snapshot else ()
@@ -226,85 +272,18 @@ class MainScreen(Screen[None]):
         body = Text("\n".join(lines) or "Every line could be read.")
         self.app.push_screen(Page(counted(len(unreadable), "unreadable line"), body))
 
-    async def _on_diff(self, change: Callable[[], None]) -> None:
-        if self.panes.current != "diff":
+    async def _show_a_request(self) -> None:
+        if self.pane not in (*OF_ONE_REQUEST, "timeline"):
             await self.action_pane("diff")
-        change()
 
     def _jump(self, direction: int, wanted: Callable[[Verdict], bool], from_here: bool = False) -> bool:
-        verdicts, cursor = self.requests.verdicts, self.requests.cursor
+        verdicts, cursor = self.requests.items, self.requests.cursor
         for steps in range(not from_here, len(verdicts) + 1 if verdicts else 0):
             if wanted(verdicts[index := (cursor + steps * direction) % len(verdicts)]):
                 self.requests.select(index, centre=True)
                 return True
         return False
 
-    def _select(self, selection: Selection) -> None:
-        self.selection = selection
-        self._show_list()
-        self._show_pair()
-
-    def _follow_finding(self, snapshot: Snapshot) -> None:
-        """A growing log has new findings in each snapshot."""
-        if (chosen := self.selection.finding) and snapshot.planned:
-            for finding in snapshot.analysis.findings:
-                if finding.id == chosen.id:
-                    self.selection = replace(self.selection, finding=chosen_from(snapshot.analysis, finding))
-
-    def _open_on_costliest(self, again: bool) -> None:
-        """Once at the start, and once more when the log is whole, unless the user has moved."""
-        selected, verdicts = self.requests.selected, self.requests.verdicts
-        if selected and (self._opened_on is None or (again and selected.number == self._opened_on)):
-            findings = self.snapshot.analysis.findings if self.snapshot and self.snapshot.planned else ()
-            index = self.requests.index_of(findings[0].example) if findings else None
-            if index is None:
-                index = max(range(len(verdicts)), key=lambda index: costliness(verdicts[index]))
-            self.requests.select(index, centre=True)
-            self._opened_on = verdicts[index].number
-
-    def _show_all(self) -> None:
-        self.header.show(self.snapshot, self._status or "")
-        self._show_pair(with_totals=True)
-
-    def _show_list(self) -> None:
-        if self.snapshot is None:
-            return
-        analysis, selection = self.snapshot.analysis, self.selection
-        self.requests.show(selection.apply(analysis), analysis)
-        self.requests.flag(dict.fromkeys(self._matches, "/") | ({self._pinned: "⚑"} if self._pinned else {}))
-        notes = ["Requests", f"only {analysis.selection}" * bool(analysis.selection), "by loss" * selection.by_loss]
-        if selection.description:
-            notes.append(f"{len(self.requests.verdicts):,} with {selection.description} (esc clears)")
-        if self._search:
-            notes.append(f"{len(self._matches):,} hold “{self._search}” (n, N)")
-        self.requests.border_title = Text(visible(" · ".join(filter(None, notes))))
-
-    def _show_pair(self, with_totals: bool = False) -> None:
-        right = self.requests.selected
-        self.pair = None
-        if self.snapshot and right:
-            verdicts = self.snapshot.analysis.diagnosis.verdicts
-            previous = verdicts[right.number - 2] if right.number > 1 else None
-            left = self.snapshot.analysis.diagnosis.baseline(right) if self._relation == "baseline" else previous
-            relation = "pinned" if self._pinned else self._relation
-            self.pair = Pair(
-                self.snapshot.analysis, right, verdicts[self._pinned - 1] if self._pinned else left, relation
-            )
-        self.why.show(self.pair, self.snapshot)
-        self._show_pane(with_totals)
-
-    def _show_pane(self, with_totals: bool) -> None:
-        pane = self.panes.visible_content
-        if isinstance(pane, DiffView | Breakpoints):
-            pane.show(self.pair)
-        elif isinstance(pane, Timeline) and self.snapshot:
-            pane.show(self.snapshot.analysis, self.requests.selected)
-        elif isinstance(pane, Savings | Fixes) and self.snapshot and with_totals:
-            pane.show(self.snapshot)
-
-    def _show_tabs(self) -> None:
-        tabs = []
-        for number, name in enumerate(PANES, 1):
-            style = "bold reverse" if name == (self.panes.current or "diff") else "not bold"
-            tabs.append(f"[{style} @click=screen.pane('{name}')] {number} {name.title()} [/]")
-        self.query_one("#tabs", Static).update(f"─{'─'.join(tabs)}{'─' * 400}")
+    def _tell(self, message: str) -> None:
+        self.app.clear_notifications()
+        self.notify(visible(message), timeout=_NOTICE_SECONDS, markup=False)

@@ -1,14 +1,12 @@
-"""Which requests the list shows, and in what order."""
+"""Which requests are shown and totalled, and in what order they are listed."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from inspector.analysis import Analysis
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import PLAIN
-from inspector.display import family_name
 from inspector.fixes.findings import Finding
 from inspector.fixes.wording import finding_headline
 
@@ -16,12 +14,21 @@ _MOST_CHOICES = 200  # of each kind
 
 
 class Facet(NamedTuple):
-    kind: str  # outcome, cause, family, model or chat
-    value: str
+    name: str
+    value: str | None  # None for the requests without the label
+    is_a_label: bool = True  # otherwise an outcome or a cause
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.value or ''}" if self.is_a_label else f"{self.name} {self.value}"
+
+    def fits(self, analysis: Analysis, verdict: Verdict) -> bool:
+        if self.is_a_label:
+            return analysis.labels.value(verdict, self.name) == self.value
+        return self.value in (verdict.causes if self.name == "cause" else (verdict.outcome,))
 
 
 class Chosen(NamedTuple):
-    """A finding whose requests are listed."""
+    """The requests of a finding, or those that a search found."""
 
     id: str
     title: str
@@ -32,24 +39,25 @@ class Chosen(NamedTuple):
 class Selection:
     facets: tuple[Facet, ...] = ()
     finding: Chosen | None = None
-    by_loss: bool = False
+    matches: Chosen | None = None
 
     @property
     def description(self) -> str:
         """Empty when nothing is hidden."""
-        named = [self.finding.title] if self.finding else []
-        return ", ".join(named + [f"{kind} {value}" for kind, value in self.facets])
+        return ", ".join([*map(str, self.facets), *(one.title for one in (self.finding, self.matches) if one)])
 
     def narrowed(self, facet: Facet) -> "Selection":
-        return replace(self, facets=(*(old for old in self.facets if old.kind != facet.kind), facet))
+        return replace(self, facets=(*(old for old in self.facets if old.name != facet.name), facet))
 
-    def apply(self, analysis: Analysis) -> list[Verdict]:
-        verdicts = list(analysis.timeline)
-        if self.finding:
-            verdicts = [verdict for verdict in verdicts if verdict.number in self.finding.requests]
+    def apply(self, analysis: Analysis) -> Analysis:
+        if not self.description:
+            return analysis
+        verdicts = analysis.timeline
+        for chosen in filter(None, (self.finding, self.matches)):
+            verdicts = [verdict for verdict in verdicts if verdict.number in chosen.requests]
         for facet in self.facets:
-            verdicts = [verdict for verdict in verdicts if facet in facets_of(analysis, verdict)]
-        return sorted(verdicts, key=costliness, reverse=True) if self.by_loss else verdicts
+            verdicts = [verdict for verdict in verdicts if facet.fits(analysis, verdict)]
+        return analysis.only(verdicts, self.description)
 
 
 def chosen_from(analysis: Analysis, finding: Finding) -> Chosen:
@@ -60,21 +68,12 @@ def costliness(verdict: Verdict) -> tuple[float, int]:
     return verdict.lost_usd or 0, verdict.lost_tokens
 
 
-def facets_of(analysis: Analysis, verdict: Verdict) -> Iterator[tuple[str, str]]:
-    yield "outcome", verdict.outcome
-    for cause in verdict.causes:
-        yield "cause", cause
-    if verdict.family:
-        yield "family", family_name(verdict.family)
-    yield "model", verdict.request.rules.model
-    if label := analysis.conversations[verdict.number]:
-        yield "chat", label
-
-
 def choices(analysis: Analysis) -> list[tuple[Facet, int]]:
     """The facets that the log has, with how many requests have each."""
-    counts = Counter(facet for verdict in analysis.timeline for facet in facets_of(analysis, verdict)).most_common()
-    found = []
-    for kind in ("outcome", "cause", "family", "model", "chat"):
-        found += [(Facet(*facet), count) for facet, count in counts if facet[0] == kind][:_MOST_CHOICES]
+    outcomes = Counter([verdict.outcome for verdict in analysis.timeline])
+    causes = Counter([cause for verdict in analysis.timeline for cause in verdict.causes])
+    found = [(Facet("outcome", value, False), count) for value, count in outcomes.most_common()]
+    found += [(Facet("cause", value, False), count) for value, count in causes.most_common()]
+    for name, values in sorted(analysis.labels.counts.items(), key=lambda item: len(item[1])):
+        found += [(Facet(name, value), count) for value, count in values.most_common(_MOST_CHOICES)]
     return found

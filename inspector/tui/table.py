@@ -12,6 +12,7 @@ from inspector.tui.rows import Rows
 
 Item = TypeVar("Item")
 Cell = str | Text
+_ROOMY_FROM = 110  # columns
 
 
 class Column(NamedTuple):
@@ -95,10 +96,14 @@ class Table(Rows, Generic[Item]):
             line.stylize_before(palette_of(self).selected)
         return line
 
+    @property
+    def _gap(self) -> int:
+        return 1 if self.text_width < _ROOMY_FROM else 2
+
     def _fitted(self) -> dict[str, Column]:
         if not self._columns:
             columns = self.columns()
-            room = max(self.text_width - 2 - sum(column.width + 1 for column in columns.values()), 1)
+            room = max(self.text_width - 2 - sum(column.width + self._gap for column in columns.values()), 1)
             self._columns = {name: column._replace(width=column.width or room) for name, column in columns.items()}
         return self._columns
 
@@ -106,8 +111,8 @@ class Table(Rows, Generic[Item]):
         line = Text(f"{flags:<2}")
         for name, (_, width, right) in self._fitted().items():
             cell = cells.get(name, "")
-            text = Text(cell) if isinstance(cell, str) else cell.copy()
+            text = Text(cell) if isinstance(cell, str) else Text.assemble(cell)
             text.truncate(width, overflow="ellipsis")
             text.align("right" if right else "left", width)
-            line.append_text(text).append(" ")
+            line.append_text(text).append(" " * self._gap)
         return line

@@ -1,34 +1,36 @@
-"""A lane for each conversation, and a histogram of the gaps between requests."""
+"""The hit rate over time, above a lane for each conversation or group."""
 
-import math
 from bisect import bisect_left
-from collections import Counter
-from heapq import nlargest
+from collections.abc import Callable
 from typing import ClassVar
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical, VerticalScroll
+from textual.containers import Vertical
 from textual.geometry import Size
 from textual.widgets import Static
 
-from inspector.analysis import Analysis
+from inspector.diagnosis.evidence import request_headline
 from inspector.diagnosis.verdict import Verdict
-from inspector.display import clock, counted, duration
-from inspector.reports import sentences
-from inspector.tui.lanes import LEGEND, Lane, Window
+from inspector.diagnosis.voice import PLAIN
+from inspector.display import clock, duration, family_name
+from inspector.feed import Snapshot
+from inspector.tui.base_app import zone_of
+from inspector.tui.chart import Chart, Window
+from inspector.tui.gaps import gaps
+from inspector.tui.lanes import LEGEND, Lane, Traffic, style_of
 from inspector.tui.messages import RequestChosen
-from inspector.tui.palette import BOLD, Palette, bar, palette_of
-from inspector.tui.rows import Rows
+from inspector.tui.pair import Shown
+from inspector.tui.palette import BOLD, palette_of
+from inspector.tui.rows import SHORT_UNDER, Rows
 from inspector.tui.selection import costliness
 
-_LABEL_WIDTH = 5
-_TICK_COLUMNS = 20
-_GAP_LIMITS = (10.0, 60.0, 300.0, 1800.0, 3600.0)
-_LEAST_SECONDS = 0.05
-_MOST_EXPIRIES = 5
+_LOST_WIDTH = 9
+_LEAST_MARGIN = 10
+_LEAST_SECONDS = 1
 
 
 class Lanes(Rows):
@@ -38,132 +40,138 @@ class Lanes(Rows):
         Binding("plus,equals_sign", "zoom(0.25)", "Zoom in", show=False),
         Binding("minus", "zoom(4)", "Zoom out", show=False),
         Binding("0", "zoom(1e12)", "Show the whole log", show=False),
+        Binding("enter", "open", "Show the request's diff", show=False),
     ]
 
-    def __init__(self) -> None:
+    def __init__(self, on_zoom: Callable[[float], None]) -> None:
         super().__init__(id="lanes")
-        self.share = 1.0  # of the log's span that is in view
-        self._analysis: Analysis | None = None
+        self.window, self.margin = Window(0, 1, 2), _LEAST_MARGIN
+        self._on_zoom = on_zoom
         self._lanes: list[Lane] = []
-        self._lane_of: dict[str, int] = {}
+        self._names: list[str] = []
         self._selected: Verdict | None = None
+        self._selected_lane: int | None = None
 
-    def show(self, analysis: Analysis, selected: Verdict | None) -> None:
-        if analysis is not self._analysis:
-            lanes: dict[str, list[Verdict]] = {}
-            for verdict in analysis.timeline:
-                if verdict.request.start is not None and not verdict.request.failed:
-                    lanes.setdefault(analysis.conversations[verdict.number], []).append(verdict)
-            self._analysis, self._lanes = analysis, [Lane(*item) for item in lanes.items()]
-            self._lane_of = {label: index for index, label in enumerate(lanes)}
-            self.virtual_size = Size(0, len(lanes) + 1)
-        self._selected = selected
-        self.reveal(self._selected_lane or 0)
+    def show(self, lanes: list[Lane], names: list[str], window: Window, margin: int) -> None:
+        self._lanes, self._names, self.window, self.margin = lanes, names, window, margin
+        self.virtual_size = Size(0, len(lanes) + 1)
+
+    def select(self, verdict: Verdict | None) -> None:
+        places = [_place(lane, verdict) if verdict else 0 for lane in self._lanes]
+        holders = (at for at, lane in enumerate(self._lanes) if verdict in lane.verdicts[places[at] :][:1])
+        self._selected, self._selected_lane = verdict, next(holders, None)
+        self.fit()
         self.redraw()
 
-    @property
-    def window(self) -> Window:
-        assert self._analysis is not None
-        totals, columns = self._analysis.totals, max(self.text_width - _LABEL_WIDTH, 2)
-        first, whole = totals.first_start or 0, max(totals.span, 1) * (1 + 1 / columns) * 1.001
-        seconds = whole * self.share
-        centre = (self._selected and self._selected.request.start) or first
-        return Window(min(max(centre - seconds / 2, first), first + whole - seconds), seconds, columns)
-
-    @property
-    def _selected_lane(self) -> int | None:
-        if self._analysis is None or self._selected is None or self._selected.request.start is None:
-            return None
-        return self._lane_of.get(self._analysis.conversations[self._selected.number])
+    def fit(self) -> None:
+        self.reveal(self._selected_lane or 0)
 
     def heading(self) -> Text:
         if not self._lanes:
-            return Text(" The log has no times, so expiry and races were not judged.")
-        window = self.window
-        pattern = "%m-%d %H:%M" if window.seconds > 86400 else "%H:%M:%S" if window.seconds > 8 else "%H:%M:%S.%f"
-        ticks = (f"╷{clock(window.moment(at), pattern)[:12]}" for at in range(0, window.columns - 12, _TICK_COLUMNS))
-        axis = " " * _LABEL_WIDTH + "".join(tick.ljust(_TICK_COLUMNS) for tick in ticks)
-        return Text.assemble((axis, palette_of(self).muted))
+            return Text(" No request here has a time, so expiry and races were not judged.")
+        what = "conversation" if self._lanes[0].chat else "family and label; zoom in for conversations"
+        return Text(f" A lane for each {what}".ljust(self.text_width - 5) + "lost")
 
     def draw(self, index: int) -> Text:
         if index >= len(self._lanes):
             return Text()
-        lane, is_selected = self._lanes[index], index == self._selected_lane
-        label = f"{'▸' if is_selected else ' '}{lane.label:<{_LABEL_WIDTH - 1}}"
-        return Text.assemble(
-            (label, BOLD), lane.draw(self.window, self._selected if is_selected else None, palette_of(self))
-        )
+        lane, is_selected, palette = self._lanes[index], index == self._selected_lane, palette_of(self)
+        name = Text.assemble((f"{'▸' if is_selected else ' '}{self._names[index]}", BOLD if is_selected else ""))
+        name.truncate(self.margin - 1, overflow="ellipsis", pad=True)
+        lost = palette.loss(*lane.loss)
+        lost.align("right", _LOST_WIDTH)
+        return Text.assemble(name, " ", lane.draw(self.window, self._selected if is_selected else None, palette), lost)
 
     def move(self, steps: int) -> None:
         if self._lanes:
             lane = self._lanes[min(max((self._selected_lane or 0) + steps, 0), len(self._lanes) - 1)]
-            index = lane.index_at((self._selected and self._selected.request.start) or 0)
-            self.post_message(RequestChosen(lane.verdicts[min(index, len(lane.verdicts) - 1)]))
+            self._choose_near(lane, self.window.column((self._selected and self._selected.request.start) or 0))
 
     def action_along(self, step: int) -> None:
-        if self._selected and (index := self._selected_lane) is not None:
-            verdicts = self._lanes[index].verdicts
-            at = bisect_left(verdicts, self._selected.rank, key=lambda verdict: verdict.rank) + step
-            self.post_message(RequestChosen(verdicts[min(max(at, 0), len(verdicts) - 1)]))
+        if self._selected and self._selected_lane is not None:
+            lane = self._lanes[self._selected_lane]
+            at = min(max(_place(lane, self._selected) + step, 0), len(lane.verdicts) - 1)
+            self.post_message(RequestChosen(lane.verdicts[at]))
 
     def action_zoom(self, factor: float) -> None:
-        if self._lanes and (factor > 1 or self.window.seconds * factor >= _LEAST_SECONDS):
-            self.share = min(self.share * factor, 1)
-            self.redraw()
+        self._on_zoom(factor)
+
+    def action_open(self) -> None:
+        if self._selected:
+            self.post_message(RequestChosen(self._selected, opens=True))
 
     def on_click(self, event: events.Click) -> None:
         offset = event.get_content_offset(self)
         if offset and offset.y and (index := self.scroll_offset.y + offset.y - 1) < len(self._lanes):
-            marks = [(at, here) for at, here in enumerate(self._lanes[index].columns(self.window)) if here]
-            if marks:
-                _, nearest = min(marks, key=lambda mark: abs(mark[0] + _LABEL_WIDTH - offset.x))
-                self.post_message(RequestChosen(max(nearest, key=costliness)))
+            self._choose_near(self._lanes[index], offset.x - self.margin)
+
+    def _choose_near(self, lane: Lane, column: int) -> None:
+        if marks := [(at, here) for at, here in enumerate(lane.columns(self.window)) if here]:
+            _, nearest = min(marks, key=lambda mark: abs(mark[0] - column))
+            self.post_message(RequestChosen(max(nearest, key=costliness)))
 
 
-class Timeline(Horizontal):
+def _place(lane: Lane, verdict: Verdict) -> int:
+    return bisect_left(lane.verdicts, verdict.rank, key=lambda one: one.rank)
+
+
+class Timeline(Vertical):
     def __init__(self) -> None:
         super().__init__(id="timeline")
-        self._counted: tuple[Analysis, Palette] | None = None
+        self._lanes = Lanes(self._zoom)
+        self._plot, self._legend, self._request, self._gaps = (Static(classes=name) for name in ("", *["line"] * 3))
+        self._shown: Shown | None = None
+        self._share = 1.0  # of the log's span that is in view
 
     def compose(self) -> ComposeResult:
-        with Vertical():
-            yield Lanes()
-            yield Static(id="expiries")
-            yield Static(f"{LEGEND}  +/- zoom", id="legend", markup=False)
-        with VerticalScroll(id="gaps", can_focus=False):
-            yield Static(id="histogram")
+        yield from (self._plot, self._lanes, self._legend, self._request, self._gaps)
 
-    def show(self, analysis: Analysis, selected: Verdict | None) -> None:
-        self.query_one(Lanes).show(analysis, selected)
-        if self._counted != (analysis, palette_of(self)):
-            self._counted = (analysis, palette_of(self))
-            self.query_one("#histogram", Static).update(_histogram(*self._counted))
-            self.query_one("#expiries", Static).update(_expiries(*self._counted))
+    def show(self, shown: Shown) -> None:
+        before, self._shown, palette = self._shown, shown, palette_of(self)
+        is_new = before is None or not shown.looks_like(before)
+        if is_new:
+            self._chart, self._traffic = Chart(shown.view), Traffic(shown.view.analysis, shown.label)
+            self._gaps.update(gaps(shown.view.analysis, palette, self.app.size.height < SHORT_UNDER))
+            keys = [Text.assemble((glyph, style_of(glyph, palette)), f" {meaning}") for glyph, meaning in LEGEND]
+            self._legend.update(Text("  ").join(keys))
+        start, window = shown.selected and shown.selected.request.start, self._lanes.window
+        if is_new or (start and not 0 <= window.column(start) < window.columns):
+            self._lay_out(shown)
+        self._lanes.select(shown.selected)
+        self._request.update(self._described(shown.view, shown.selected), layout=is_new)
+
+    def _zoom(self, factor: float) -> None:
+        if self._shown and (factor > 1 or self._lanes.window.seconds * factor >= _LEAST_SECONDS):
+            self._share = min(self._share * factor, 1)
+            self._lay_out(self._shown)
+            self._lanes.select(self._shown.selected)
+
+    def _lay_out(self, shown: Shown) -> None:
+        (width, height), whole = self.app.size, self._chart.whole(self.app.size.width // 2)
+        seconds = whole.seconds * self._share
+        centre = (shown.selected and shown.selected.request.start) or whole.start
+        start = min(max(centre - seconds / 2, whole.start), whole.start + whole.seconds - seconds)
+        lanes = self._traffic.lanes(Window(start, seconds, 1))
+        names = [_name(lane, shown.view.analysis.family_title(lane.family), width // 5) for lane in lanes]
+        margin = min(max([_LEAST_MARGIN, *(cell_len(name) + 2 for name in names)]), width // 3)
+        window = Window(start, seconds, max(width - margin - _LOST_WIDTH - 2, 2))
+        self._lanes.show(lanes, names, window, margin)
+        rows = 3 if height < SHORT_UNDER else height // 7
+        self._plot.update(self._chart.draw(window, rows, margin, palette_of(self), zone_of(self)))
+
+    def _described(self, view: Snapshot, verdict: Verdict | None) -> Text:
+        if verdict is None:
+            return Text()
+        palette, start = palette_of(self), clock(verdict.request.start, "%H:%M:%S", zone_of(self))
+        gap = "" if verdict.gap is None else f", {duration(verdict.gap)} after #{verdict.baseline}"
+        why = request_headline(view.analysis.diagnosis, verdict, PLAIN)
+        outcome = (verdict.outcome + f", {why}" * bool(why), palette.outcome(verdict))
+        return Text.assemble((f"#{verdict.number}", BOLD), f" at {start}{gap}: ", outcome)
 
 
-def _expiries(analysis: Analysis, palette: Palette) -> Text:
-    expired = [idle for idle in analysis.idles if idle.expired]
-    lines = [Text(f"{counted(len(expired), 'gap')} past the TTL" + "; the costliest:" * bool(expired), BOLD)]
-    costliest = nlargest(_MOST_EXPIRIES, expired, key=lambda idle: costliness(analysis.diagnosis[idle.number]))
-    for number, previous, seconds, ttl, _ in costliest:
-        verdict = analysis.diagnosis[number]
-        gap = f"#{previous} → #{verdict.number}".ljust(16) + f"{duration(seconds):>8} idle, TTL {duration(ttl)}, lost "
-        lines.append(Text.assemble(gap, (sentences.loss(verdict.lost_usd, verdict.lost_tokens), palette.bad)))
-    return Text("\n").join(lines)
-
-
-def _histogram(analysis: Analysis, palette: Palette) -> Text:
-    used = {verdict.request.rules for verdict in analysis.timeline}
-    ttls = {ttl.seconds for rules in used for ttl in rules.ttls} - {math.inf}
-    limits = sorted({*_GAP_LIMITS, *ttls})
-    counts = Counter(bisect_left(limits, idle.seconds) for idle in analysis.idles)
-    expired = {bisect_left(limits, idle.seconds) for idle in analysis.idles if idle.expired}
-    lines = [Text("Gaps", BOLD)]
-    for index, limit in enumerate([*limits, math.inf]):
-        name = f"≤{duration(limit)}" if index < len(limits) else f">{duration(limits[-1])}"
-        share = counts[index] / max(counts.values(), default=1)
-        drawn = (bar(share, 7), palette.bad if index in expired else palette.good)
-        lines.append(
-            Text.assemble(f"{name:>4} ", drawn, f"{counts[index]:>6,}", (" ◂TTL" * (limit in ttls), palette.accent))
-        )
-    return Text("\n").join(lines)
+def _name(lane: Lane, title: str, room: int) -> str:
+    """The family's title gives way to the label."""
+    value = "" if title.endswith(f" {lane.value}") else lane.value
+    rest = [part for part in (value, lane.chat and f"chat {lane.chat}") if part]
+    name = " ".join([title, *rest])
+    return name if len(name) <= room else " ".join([family_name(lane.family), *rest])

@@ -59,3 +59,9 @@ def test_expiries_of_a_quiet_night_are_not_projected_over_the_day():
 def test_a_fault_that_hits_by_chance_is_concentrated_nowhere(seed):
     hit = {120 * n for n in Random(seed).sample(range(60), 6)}
     assert analyse(day(lambda tenant, at: at in hit)).faults[0].concentrated_in == {}
+
+
+def test_a_calm_start_that_is_shorter_than_a_later_lull_is_no_onset():
+    heads = [0] * 15 + [*range(1, 60)] + [59] * 20 + [*range(60, 120)]
+    analysis = analyse(calls(*(chat(1, f"Queue: {head}\n", seed) for seed, head in enumerate(heads))))
+    assert not analysis.story(analysis.findings[0]).began_mid_log

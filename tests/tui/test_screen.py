@@ -1,94 +1,35 @@
 """The inspector, driven by its keys."""
 
-import asyncio
 import json
 import os
-import time
-from pathlib import Path
+import re
 
 import pytest
 from rich.cells import cell_len
 from textual.command import CommandPalette
 
-from inspector.feed import Feed
-from inspector.tui.app import Inspector
 from inspector.tui.diff.model import Kind
 from inspector.tui.timeline import Lanes
 from tests import captures
-from tests.making import COMMAND, SAMPLES, calls, chat, history, jsonl, loader, openai_chat, tools, words
+from tests.making import COMMAND, SAMPLES, calls, chat, history, jsonl, openai_chat, tools, words
 from tests.terminal import Terminal
-
-BROKEN, SPARSE = SAMPLES / "agent-broken.jsonl", SAMPLES / "sparse.jsonl"
-WIDE, NARROW = (120, 40), (80, 24)
-
-
-def inspector(log, **options):
-    feed = Feed(loader(log, **options))
-    feed.resume()
-    deadline = time.monotonic() + 60
-    while not (feed.latest and feed.latest.planned and (options or not feed.latest.loading)):
-        assert feed.error is None and time.monotonic() < deadline
-        time.sleep(0.01)
-    return Inspector(feed)
-
-
-class Driver:
-    def __init__(self, app, pilot):
-        self.app, self.pilot, self.main = app, pilot, app.main
-
-    @property
-    def lines(self):
-        return [strip.text for strip in self.app.screen._compositor.render_strips()]
-
-    @property
-    def text(self):
-        return "\n".join(self.lines)
-
-    @property
-    def selected(self):
-        return self.main.requests.selected.number
-
-    @property
-    def listed(self):
-        return [verdict.number for verdict in self.main.requests.verdicts]
-
-    async def press(self, *keys):
-        for key in keys:
-            await self.pilot.press(key)
-            await self.pilot.pause()
-
-    async def until(self, condition):
-        deadline = time.monotonic() + 30
-        while not condition():
-            assert time.monotonic() < deadline, self.text
-            await self.pilot.pause(0.02)
-
-
-@pytest.fixture
-def drive(tmp_path):
-    """Runs `async def scene(screen)` on a log."""
-
-    def on(log, size=WIDE, **options):
-        if not isinstance(log, Path):
-            (tmp_path / "calls.jsonl").write_bytes(log if isinstance(log, bytes) else jsonl(log))
-            log = tmp_path / "calls.jsonl"
-
-        async def play(scene):
-            app = inspector(log, **options)
-            async with app.run_test(size=size, notifications=True) as pilot:
-                await pilot.pause()
-                await scene(Driver(app, pilot))
-
-        return lambda scene: asyncio.run(play(scene))
-
-    return on
+from tests.tui.driving import BROKEN, MIXED, NARROW, SPARSE, WIDE, inspector
 
 
 @pytest.mark.parametrize("size", [WIDE, NARROW], ids=["wide", "narrow"])
 @pytest.mark.parametrize(
     ("log", "key"),
-    [(BROKEN, "1"), (SPARSE, "2"), (SPARSE, "3"), (BROKEN, "4"), (BROKEN, "5")],
-    ids=["diff", "timeline", "savings", "fixes", "breakpoints"],
+    [
+        (BROKEN, "1"),
+        (SPARSE, "2"),
+        (SPARSE, "3"),
+        (BROKEN, "4"),
+        (BROKEN, "5"),
+        (MIXED, "o"),
+        (MIXED, "6"),
+        (MIXED, "7"),
+    ],
+    ids=["diff", "timeline", "savings", "fixes", "breakpoints", "overview", "layout", "breakdown"],
 )
 def test_snapshot(snap_compare, log, key, size):
     assert snap_compare(inspector(log), press=[key], terminal_size=size)
@@ -104,7 +45,7 @@ def test_it_opens_on_the_costliest_miss_at_the_divergence(drive, size):
             "hit rate 7%",
             "Biggest fault: “Working memory",
             "09:34:31Z",
-            "◆ 2 written, diverged ~",
+            "◆ breakpoint 2: stored anew, after a change above",
             "at byte 39",
         ):
             assert wanted in screen.text
@@ -114,7 +55,7 @@ def test_moving_sorting_and_next_miss(drive):
     @drive(SPARSE)
     async def _(screen):
         for keys, number in (
-            (["g"], 1),
+            (["1", "g"], 1),
             (["j", "down", "k"], 2),
             (["G"], 22),
             (["g", "j", "j", "j", "j", "e"], 8),
@@ -123,9 +64,9 @@ def test_moving_sorting_and_next_miss(drive):
             await screen.press(*keys)
             assert screen.selected == number
         await screen.press("s")
-        losses = [verdict.lost_usd for verdict in screen.main.requests.verdicts]
+        losses = [verdict.lost_usd for verdict in screen.main.requests.items]
         assert losses == sorted(losses, reverse=True) and screen.listed != sorted(screen.listed)
-        await screen.pilot.click("#requests", offset=(9, 4))
+        await screen.pilot.click("#requests", offset=(9, 3))
         assert screen.selected == screen.listed[2]
 
 
@@ -133,7 +74,7 @@ def test_baseline_previous_and_pinned(drive):
     @drive(calls(*(chat(turns, seed=seed) for turns in (1, 2) for seed in (1, 2))))
     async def _(screen):
         for keys, heading in (
-            (["G"], "#2 baseline"),
+            (["1", "G"], "#2 baseline"),
             (["b"], "#3 previous"),
             (["g", "p", "G"], "#1 pinned"),
             (["b"], "#2 baseline"),
@@ -150,7 +91,7 @@ def test_filters_combine_and_clear(drive):
         await screen.press("f", *"gpt", "enter")
         assert screen.listed == [4]
         await screen.press("escape")
-        assert (screen.listed, screen.selected) == ([1, 2, 3, 4], 4)
+        assert (screen.listed, screen.selected, "FILTER" in screen.text) == ([1, 2, 3, 4], 4, False)
 
 
 def test_search_moves_to_a_match_and_unfolds_it(drive):
@@ -158,7 +99,7 @@ def test_search_moves_to_a_match_and_unfolds_it(drive):
 
     @drive(calls(chat(1), chat(1, seed=2), chat(2), chat(3)))
     async def _(screen):
-        await screen.press("slash", *needle.upper(), "enter")
+        await screen.press("1", "g", "slash", *needle.upper(), "enter")
         await screen.until(lambda: screen.selected == 3)
         await screen.press("n")
         assert (screen.selected, f"{needle} I have" in screen.text) == (4, True)
@@ -172,6 +113,7 @@ def test_folding_and_stepping(drive):
 
     @drive(calls(chat(1, "Step 1\n"), later))
     async def _(screen):
+        await screen.press("1")
         diff, folded = screen.main.diff, len(screen.main.diff.rows)
         await screen.press("right_square_bracket")
         assert diff.rows[diff.current].right.text.endswith("The end.")
@@ -195,12 +137,17 @@ def test_folding_and_stepping(drive):
 def test_invisible_differences_tokens_and_hex(drive):
     @drive(calls(chat(1, "Be brief.\n"), chat(2, "Be\u00a0brief.\n")))
     async def _(screen):
+        await screen.press("1")
         assert "Be·brief." in screen.text and "Be⍽brief." in screen.text
         await screen.press("H")
         assert "42 65 [20] 62" in screen.text and "42 65 [c2] a0" in screen.text
         plain = screen.app.export_screenshot().count("<text")
         await screen.press("t")
         assert "stand-in" in screen.text and screen.app.export_screenshot().count("<text") > plain + 20
+
+
+def hex_cells(screen):
+    return next((row.left, row.right) for row in screen.main.diff.rows if row.kind == Kind.HEX)
 
 
 def test_moved_tools_and_images(drive):
@@ -210,7 +157,16 @@ def test_moved_tools_and_images(drive):
 
     @drive(calls(chat(1, tools=tools()), later), (120, 70))
     async def _(screen):
+        await screen.press("1")
         assert "find_order  moved to tools[4]" in screen.text and "[image, 3 kB, #" in screen.text
+        await screen.press("H", "t")
+        sides = [bytes.fromhex(re.sub("[][]", "", cell.text)) for cell in hex_cells(screen)]
+        assert (
+            all(side in json.dumps(tools(), separators=(",", ":")).encode() for side in sides) and len(set(sides)) == 2
+        )
+        assert {
+            cell.sent_from for row in screen.main.diff.rows if row.kind == Kind.MOVED for cell in (row.left, row.right)
+        } == {None}
 
 
 def test_log_text_is_text_and_wide_characters_keep_the_columns(drive):
@@ -218,9 +174,12 @@ def test_log_text_is_text_and_wide_characters_keep_the_columns(drive):
 
     @drive(calls(*(chat(n, f"{n} {hostile}\n", model="claude-[/red]") for n in (1, 2))))
     async def _(screen):
+        await screen.press("1")
         assert "[/bold] [INST] ␛]0;title␇" in screen.text
-        assert len({cell_len(line.partition("│")[0]) for line in screen.lines if "│" in line}) == 1
-        for key in "2345f":
+        assert (
+            len({cell_len(line.partition("│")[0]) for line in screen.lines if "│" in line and "quit" not in line}) == 1
+        )
+        for key in "o234567rqf":
             await screen.press(key)
             assert "\x1b" not in screen.text
 
@@ -228,13 +187,13 @@ def test_log_text_is_text_and_wide_characters_keep_the_columns(drive):
 def test_the_timeline_zooms_and_selects(drive):
     @drive(SPARSE)
     async def _(screen):
-        await screen.press("g", "2", "l", "l", "h")
+        await screen.press("1", "g", "2", "l", "l", "h")
         assert screen.selected == 2
         assert "17 gaps past the TTL" in screen.text and "◂TTL" in screen.text
         lanes = screen.main.query_one(Lanes)
         whole = lanes.window.seconds
         await screen.press("plus")
-        assert lanes.window.seconds == whole / 4 and "31m 40s $0.011✖" in screen.text
+        assert lanes.window.seconds == whole / 4
         await screen.press("0")
         await screen.pilot.click(lanes, offset=(lanes.text_width - 1, 1))
         assert screen.selected == 22
@@ -244,14 +203,14 @@ def test_races_show_on_the_timeline(drive):
     @drive(SAMPLES / "fan-out.jsonl")
     async def _(screen):
         await screen.press("2", "plus", "plus")
-        assert next(line for line in screen.lines if "▸A" in line).count("‼") == 4
+        assert next(line for line in screen.lines if line.startswith("▸F1")).count("‼") == 4
 
 
 def test_choosing_a_finding_filters_the_list(drive):
     @drive(SPARSE)
     async def _(screen):
         await screen.press("3", "enter")
-        assert len(screen.listed) == 17 and "17 with cache expired" in screen.text
+        assert len(screen.listed) == 17 and "17 of 22 requests: cache expired" in screen.text
 
 
 def test_export_asks_before_overwriting_and_spares_the_log(drive, tmp_path, monkeypatch):
@@ -281,9 +240,9 @@ def test_help_unreadable_lines_copy_theme_and_palette(drive):
         assert "Next difference" in screen.text
         await screen.press("q", "u")
         assert ":4" in screen.text and "no JSON object" in screen.text
-        await screen.press("escape", "c", "T", "m")
+        await screen.press("escape", "1", "c", "T", "m")
         assert screen.app.clipboard.startswith("Request #3\nchanged: system[0].text")
-        assert (screen.app.theme, "Requests" in screen.text) == ("textual-light", False)
+        assert (screen.app.theme, "outcome" in screen.text) == ("textual-light", False)
         await screen.press("ctrl+p", *"fixes pane")
         await screen.until(lambda: "Key: 4" in screen.text)
         await screen.press("enter")
@@ -296,7 +255,7 @@ def test_following_through_partial_lines_and_rotation(drive, tmp_path):
 
     @drive(lines[0] + lines[1] + lines[2][:99], follow=True)
     async def _(screen):
-        await screen.press("j")
+        await screen.press("1", "G")
         with log.open("ab") as file:
             file.write(lines[2][99:])
         await screen.until(lambda: len(screen.listed) == 3)
@@ -315,7 +274,7 @@ def test_keys_work_on_a_real_terminal_while_a_pipe_is_still_open(quit_key, env):
     os.write(writing, lines[0] + lines[1])
     with Terminal([COMMAND], stdin=reading, env=env) as terminal:
         terminal.wait_for("2 requests")
-        terminal.send("j")
+        terminal.send("1G")
         terminal.wait_for("#1 baseline")
         os.write(writing, lines[2])
         terminal.wait_for("3 requests")

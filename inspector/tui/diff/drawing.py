@@ -21,7 +21,7 @@ _TEXT_KINDS = (Kind.SAME, Kind.CHANGED, Kind.MOVED, Kind.HEX)
 _TOKEN_WINDOW = 400  # characters on either side of a line that is tokenized for display
 _REVERSE = Style(reverse=True)
 _END_OF_TEXT = "∎"
-_SIGNS = {Kind.CHANGED: "-+", Kind.MOVED: "⇅⇅"}
+_SIGNS = {Kind.CHANGED: "-+", Kind.MOVED: "-+", Kind.HEX: "-+"}
 
 
 @dataclass
@@ -97,7 +97,7 @@ class Painter:
         start, end = wraps[index], wraps[index + 1] if index + 1 < len(wraps) else None
         at = row.diverges_at
         points_here = at is not None and start <= at and (end is None or at < end)
-        sign = (" " if index else _SIGNS.get(row.kind, "  ")[side]) + ("▶" if points_here else " ")
+        sign = _SIGNS.get(row.kind, "  ")[side] + ("▶" if points_here else "⇅" if row.kind == Kind.MOVED else " ")
         gutter.append(f"{'↳' if index else cell.line or '':>5}"[-5:], palette.muted).append(
             sign, palette.warning + BOLD
         )
@@ -123,18 +123,18 @@ class Painter:
         for span in spans:
             paint((palette.removed_span, palette.added_span)[side], span)
         at = None if row.diverges_at is None else row.diverges_at - start
-        if row.kind != Kind.HEX and (self.show_tokens or at is not None):
-            for count, span in enumerate(self._tokens(cell.text, start, len(text))):
+        if cell.sent_from is not None and (self.show_tokens or at is not None):
+            for count, span in enumerate(self._tokens(cell.text[cell.sent_from :], start - cell.sent_from, len(text))):
                 if at is not None and span[0] <= at < span[1]:
                     paint(palette.token, span)
                 elif self.show_tokens and count % 2:
                     paint(palette.stripe + Style(underline=True), span)
-        if at is not None:
+        if at is not None and (cell.sent_from is not None or cell.spans):
             paint(_REVERSE, (at, at + 1))
         if self.search:
             for match in re.finditer(re.escape(self.search), cell.text[max(start - 200, 0) :][: len(text) + 400], re.I):
                 shift = min(start, 200)
-                paint(palette.accent + _REVERSE, (match.start() - shift, match.end() - shift))
+                paint(palette.token + _REVERSE, (match.start() - shift, match.end() - shift))
         return body
 
     def _tokens(self, text: str, start: int, length: int) -> list[Span]:
@@ -148,26 +148,9 @@ class Painter:
         return list(pairwise(first - start + end for end in [0, *ends]))
 
 
-def hex_row(row: Row) -> Row:
-    """The bytes around a divergence, with the first that differs in brackets."""
-    old, new = (cell.text.encode() if cell else b"" for cell in (row.left, row.right))
-    at = next(
-        (index for index, (one, other) in enumerate(zip(old, new, strict=False)) if one != other),
-        min(len(old), len(new)),
-    )
-
-    def cell(data: bytes) -> Cell:
-        before, here = data[max(at - 5, 0) : at].hex(" "), f"[{data[at : at + 1].hex() or 'end'}]"
-        return Cell(
-            f"{before} {here} {data[at + 1 : at + 8].hex(' ')}", spans=((len(before) + 1, len(before) + 1 + len(here)),)
-        )
-
-    return Row(Kind.HEX, cell(old) if row.left else None, cell(new) if row.right else None)
-
-
 def heading(left: str, right: str, painter: Painter) -> Text:
     if painter.stacked:
-        return Text.assemble((f" - {left}   + {right}", BOLD))
+        return Text.assemble((f" - {left}", BOLD + painter.palette.bad), (f"   + {right}", BOLD + painter.palette.good))
     return Text.assemble((f" {set_cell_size(left, painter.column)}", BOLD), ("│", painter.palette.muted), (right, BOLD))
 
 

@@ -24,6 +24,7 @@ class Cell:
     reach: float | None = None  # estimated tokens in front of it, which tell how it was billed
     line: int | None = None
     spans: tuple[Span, ...] = ()  # what differs
+    sent_from: int | None = None  # the character from which on this is the request's own text, as it was sent
 
 
 class Hidden(NamedTuple):

@@ -45,10 +45,10 @@ class _Side:
 
 
 class PromptDiff:
-    def __init__(self, pair: Pair, prompt: Prompt) -> None:
+    def __init__(self, pair: Pair, prompt: Prompt, indents_json: bool) -> None:
         self._pair = pair
         self._store = pair.analysis.store
-        self._texts = TextDiff(self._store, pair.right.reading)
+        self._texts = TextDiff(self._store, pair.right.reading, indents_json)
         self._right = _Side(pair.right, prompt)
         earlier = pair.left.reading.prompt if pair.left else None
         self._left = _Side(pair.left, earlier) if pair.left and earlier else None
@@ -168,11 +168,13 @@ class PromptDiff:
         before = self._left.points.get(old + 1) if self._left and old is not None else None
         after = None if new is None else self._right.points.get(new + 1)
         if before or after:
-            left = before and Cell(f"◆ {before[0]} {state_of(before[1])}")
-            yield Row(Kind.BREAKPOINT, left, after and Cell(f"◆ {after[0]} {self._fate(after[1])}"))
+            left = before and Cell(f"◆ breakpoint {before[0]}: {state_of(before[1])}")
+            yield Row(Kind.BREAKPOINT, left, after and Cell(f"◆ breakpoint {after[0]}: {self._fate(after[1])}"))
 
     def _fate(self, point: Breakpoint) -> str:
         entry = point.entry or self._pair.right.reading.source
-        known = entry and point.state == "read" and entry.writer != self._pair.right.number
-        writer = f"written by #{entry.writer}" if entry and known else ""
-        return ", ".join(filter(None, [state_of(point), writer, self._pair.distance(point)]))
+        if entry and point.state == "read" and entry.writer != self._pair.right.number:
+            return f"read from the cache, stored by #{entry.writer}"
+        if point.state == "written" and not point.denied and self._pair.differs_before(point):
+            return "stored anew, after a change above"
+        return state_of(point)

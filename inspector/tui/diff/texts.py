@@ -51,9 +51,10 @@ def whole(field: Field, reach: float, alone: bool) -> Stretch:
 
 
 class TextDiff:
-    def __init__(self, store: PassageStore, reading: Reading) -> None:
+    def __init__(self, store: PassageStore, reading: Reading, indents_json: bool) -> None:
         self._store = store
         self._reading = reading
+        self._indents_json = indents_json
 
     def rows(self, old: Stretch | None, new: Stretch | None) -> list[Row]:
         rows: list[Row] = []
@@ -94,15 +95,16 @@ class TextDiff:
         if stretch is None:
             return []
         text = b"".join(map(self._store.read, stretch.pieces))
+        sent_from = None if stretch.field.form == "summary" else len(stretch.caption)
         if stretch.caption:
-            return [Cell(stretch.caption + text.decode(), stretch.reach)] if stretch.pieces else []
-        if stretch.field.form == "json":
-            text = orjson.dumps(orjson.loads(text), option=orjson.OPT_INDENT_2)
+            return [Cell(stretch.caption + text.decode(), stretch.reach, sent_from=sent_from)] * bool(stretch.pieces)
+        if stretch.field.form == "json" and self._indents_json:
+            text, sent_from = orjson.dumps(orjson.loads(text), option=orjson.OPT_INDENT_2), None
         lines = _LINE.findall(text.decode())
         per_character = stretch.tokens / max(sum(map(len, lines)), 1)
         starts = accumulate(map(len, lines), initial=0)
         return [
-            Cell(line, stretch.reach + start * per_character, stretch.line + index)
+            Cell(line, stretch.reach + start * per_character, stretch.line + index, sent_from=sent_from)
             for index, (line, start) in enumerate(zip(lines, starts, strict=False))
         ]
 
@@ -173,7 +175,7 @@ class TextDiff:
 
 
 def _slice(cell: Cell, start: int, end: int | None) -> Cell:
-    return Cell(cell.text[start:end], cell.reach, cell.line)
+    return Cell(cell.text[start:end], cell.reach, cell.line, sent_from=cell.sent_from)
 
 
 def _runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[bool, Span, Span]]:

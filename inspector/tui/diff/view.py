@@ -13,14 +13,14 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
 from inspector.display import visible
-from inspector.tui.diff.drawing import Painter, heading, hex_row
+from inspector.tui.diff.bills import bills
+from inspector.tui.diff.drawing import Painter, heading
+from inspector.tui.diff.hex import hex_row
 from inspector.tui.diff.model import Kind, Row
 from inspector.tui.diff.prompts import PromptDiff
-from inspector.tui.pair import Pair
+from inspector.tui.pair import Pair, Shown
 from inspector.tui.palette import palette_of
 from inspector.tui.rows import NARROW_UNDER, Rows
-
-_NO_PROMPTS = (" This log has no prompts. To capture them:", "   prompt-diff record -o calls.jsonl -- COMMAND")
 
 
 class DiffView(Rows):
@@ -36,27 +36,28 @@ class DiffView(Rows):
         self._pair: Pair | None = None
         self._painter: Painter | None = None
         self._starts = [0]
+        self._bills: list[Text] = []
 
     @property
     def current(self) -> int:
         """The index of the row under the cursor."""
         return bisect_right(self._starts, self.cursor) - 1
 
-    def show(self, pair: Pair | None) -> None:
-        before, self._pair = self._pair, pair
-        if before and pair and _identity(before) == _identity(pair):
+    def show(self, shown: Shown) -> None:
+        before, pair, self._pair = self._pair, shown.pair, shown.pair
+        if before and pair and self.rows and _identity(before) == _identity(pair):
             return  # a new snapshot of the same two requests: the reader keeps their place
         self._rebuild()
 
-    def toggle_tokens(self) -> None:
+    def action_toggle_tokens(self) -> None:
         self.show_tokens = not self.show_tokens
-        self._lay_out()
+        self._rebuild()
 
-    def toggle_hex(self) -> None:
+    def action_toggle_hex(self) -> None:
         self.show_hex = not self.show_hex
         self._rebuild()
 
-    def toggle_all_folds(self) -> None:
+    def action_toggle_all_folds(self) -> None:
         if any(row.folded_from for row in self.rows):
             self._rebuild()
             return
@@ -112,10 +113,6 @@ class DiffView(Rows):
         self.reveal(self.cursor)
         self.redraw(previous, self.cursor)
 
-    def watch_has_focus(self, _has_focus: bool) -> None:
-        super().watch_has_focus(_has_focus)
-        self.redraw(self.cursor)
-
     def on_click(self, event: events.Click) -> None:
         if (offset := event.get_content_offset(self)) and offset.y:
             self.move(self.scroll_offset.y + offset.y - 1 - self.cursor)
@@ -140,11 +137,13 @@ class DiffView(Rows):
         left = f"#{pair.left.number} {pair.relation}" if pair.left else f"no {pair.relation}"
         tokens = f"   token boundaries of a stand-in, {visible(pair.analysis.store.vocabulary.name)}"
         model = f"  {visible(pair.right.request.rules.model)}"
+        if pair.right.reading.prompt is None:
+            return Text(" The log has no prompts, so these are the two bills")
         return heading(left, f"#{pair.right.number}{tokens if self.show_tokens else model}", self._painter)
 
     def draw(self, index: int) -> Text:
-        if self._pair and self._pair.right.reading.prompt is None and index < len(_NO_PROMPTS):
-            return Text(_NO_PROMPTS[index])
+        if self._pair and self._pair.right.reading.prompt is None:
+            return Text.assemble(*self._bills[index : index + 1])
         if self._painter is None or index >= self._starts[-1]:
             return Text()
         at = bisect_right(self._starts, index) - 1
@@ -153,10 +152,12 @@ class DiffView(Rows):
     def _rebuild(self) -> None:
         pair = self._pair
         prompt = pair.right.reading.prompt if pair else None
-        self.rows = PromptDiff(pair, prompt).rows() if pair and prompt else []
+        self._bills = bills(pair, self.app.size.width, palette_of(self)) if pair and not prompt else []
+        self.rows = PromptDiff(pair, prompt, indents_json=not self.show_tokens).rows() if pair and prompt else []
         first = next((index for index, row in enumerate(self.rows) if row.diverges_at is not None), None)
-        if first is not None and self.show_hex:
-            self.rows.insert(first + 1, hex_row(self.rows[first]))
+        earlier = pair.left.reading.prompt if pair and pair.left else None
+        if first is not None and self.show_hex and pair and prompt and earlier:
+            self.rows.insert(first + 1, hex_row(pair, earlier, prompt))
         self._measure()
         self._go_to(first or 0)
 

@@ -1,0 +1,49 @@
+"""The gaps between related requests, against the TTL."""
+
+import math
+from bisect import bisect_left
+from collections import Counter
+from heapq import nlargest
+
+from rich.table import Table
+from rich.text import Text
+
+from inspector.analysis import Analysis
+from inspector.display import counted, duration
+from inspector.tui.palette import BOLD, Palette, bar
+from inspector.tui.selection import costliness
+
+_LIMITS = (10.0, 60.0, 300.0, 1800.0, 3600.0)
+_MOST_EXPIRIES = 6
+
+
+def gaps(analysis: Analysis, palette: Palette, in_one_line: bool) -> Table | Text:
+    expired = [idle for idle in analysis.idles if idle.expired]
+    title = f"{counted(len(expired), 'gap')} past the TTL"
+    if in_one_line:
+        longest = duration(max((idle.seconds for idle in analysis.idles), default=0))
+        return Text(f"{title}, of {len(analysis.idles):,}" + f"; the longest is {longest}" * bool(analysis.idles))
+    lines = [Text(title + "; the costliest:" * bool(expired), BOLD)]
+    costliest = nlargest(_MOST_EXPIRIES, expired, key=lambda idle: costliness(analysis.diagnosis[idle.number]))
+    for number, previous, seconds, ttl, _ in costliest:
+        gap = f"#{previous} → #{number}".ljust(16) + f"{duration(seconds):>8} idle, TTL {duration(ttl)}, lost "
+        lines.append(Text.assemble(gap, palette.loss(*costliness(analysis.diagnosis[number]))))
+    table = Table.grid(padding=(0, 4))
+    table.add_row(_histogram(analysis, palette), Text("\n").join(lines))
+    return table
+
+
+def _histogram(analysis: Analysis, palette: Palette) -> Text:
+    used = {verdict.request.rules for verdict in analysis.timeline}
+    ttls = {ttl.seconds for rules in used for ttl in rules.ttls} - {math.inf}
+    limits = sorted({*_LIMITS, *ttls})
+    counts = Counter(bisect_left(limits, idle.seconds) for idle in analysis.idles)
+    expired = {bisect_left(limits, idle.seconds) for idle in analysis.idles if idle.expired}
+    lines = [Text("Gaps", BOLD)]
+    for index, limit in enumerate([*limits, math.inf]):
+        name = f"≤{duration(limit)}" if index < len(limits) else f">{duration(limits[-1])}"
+        share = counts[index] / max(counts.values(), default=1)
+        drawn = (bar(share, 7), palette.bad if index in expired else palette.good)
+        ttl = (" ◂TTL" * (limit in ttls), palette.accent)
+        lines.append(Text.assemble(f"{name:>4} ", drawn, f"{counts[index]:>7,}", ttl))
+    return Text("\n").join(lines)
