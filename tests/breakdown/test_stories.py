@@ -63,5 +63,5 @@ def test_a_fault_that_hits_by_chance_is_concentrated_nowhere(seed):
 
 def test_a_calm_start_that_is_shorter_than_a_later_lull_is_no_onset():
     heads = [0] * 15 + [*range(1, 60)] + [59] * 20 + [*range(60, 120)]
-    analysis = analyse(calls(*(chat(1, f"Queue: {head}\n", seed) for seed, head in enumerate(heads))))
-    assert not analysis.story(analysis.findings[0]).began_mid_log
+    result = analyse([call(9 * at, chat(1, f"Queue: {head}\n", at)) for at, head in enumerate(heads)])
+    assert result.faults and "nothing shows that it is new" in result.report()
