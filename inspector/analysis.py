@@ -1,6 +1,6 @@
 """One unchanging result, which feeds the screen, the markdown and the JSON."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from inspector.breakdown.shape import Shape, shape_of
 from inspector.breakdown.source_lines import Sought, SourceLine, find_lines
 from inspector.breakdown.story import Story, story_of
 from inspector.caches.entries import Cause
-from inspector.diagnosis.assumptions import assumptions
+from inspector.diagnosis.assumptions import about_proxies, about_the_counts, assumptions
 from inspector.diagnosis.conversations import Idle, conversation_labels, idle_before
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import Divergence, divergence
@@ -29,8 +29,9 @@ from inspector.fixes.planner import Plan, make_plan, narrow_plan
 from inspector.fixes.repeats import Repeats, find_repeats
 from inspector.fixes.wording import Adviser
 from inspector.logs.exchange import Unreadable
+from inspector.rules.model import Rules
+from inspector.tokens.counting import Counting
 from inspector.tokens.passages import PassageStore
-from inspector.tokens.vocabulary import ROUGH
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ class Analysis:
     used_ctok: bool = False
     questions: Questions = field(default_factory=Questions)
     files: frozenset[Path] = frozenset()  # the logs, resolved
+    countings: Mapping[Rules, Counting] = field(default_factory=dict)  # those that the diagnosis used
+    taken_for_proxies: frozenset[Rules] = frozenset()
     selection: str = ""  # describes the filter, if this is only a part of the log
     whole: "Analysis | None" = None
 
@@ -220,10 +223,6 @@ class Analysis:
             found.append(f"The filter leaves out {counted(untimed, 'request')} with no time.")
         if self.duplicates:
             found.append(f"{counted(self.duplicates, 'record')} repeated a call that was already counted.")
-        name = self.store.vocabulary.name
-        counts = "No vocabulary was loaded, so token counts are rougher than usual"
-        if name != ROUGH:
-            counts = f"Token counts and boundaries come from a stand-in vocabulary, {voice.name(name)}"
-        scaled = "calibrated with ctok" if self.used_ctok else "scaled to billed usage where there is any"
-        found.append(f"{counts}; they are {scaled}, and marked ~.")
+        found += about_proxies(self.taken_for_proxies, voice)
+        found += about_the_counts(self.countings, self.used_ctok, voice)
         return [*found, f"Cache rules are as of {self.rules_date}. Dollars cover input tokens only."]

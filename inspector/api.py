@@ -136,6 +136,7 @@ def analyse(
     redact: bool = False,
     rules: AnyPath | None = None,
     tokenizer: AnyPath | None = None,
+    chat_template: AnyPath | None = None,
     input_format: str | None = None,
     progress: bool = False,
 ) -> Result:
@@ -145,7 +146,8 @@ def analyse(
     Raises `InputError` for a log or an option that cannot be used.
     """
     asked = questions(by, where, since, until, source)
-    options = Options(_tokenizer(tokenizer), Path(rules) if rules else None, input_format, questions=asked)
+    rules_file, template = (Path(given) if given else None for given in (rules, chat_template))
+    options = Options(_tokenizer(tokenizer), rules_file, input_format, questions=asked, chat_template=template)
     loader = Loader(*sources_of(logs), options)
     with progress_bar(loader) if progress else nullcontext() as on_item:
         analysis = loader.load(on_item)

@@ -17,8 +17,8 @@ from inspector.prompts.ledger import Ledger
 from inspector.prompts.model import Request
 from inspector.rules.book import RuleBook
 from inspector.tokens.close_counter import CloseCounter
+from inspector.tokens.counting import Countings
 from inspector.tokens.passages import PassageStore
-from inspector.tokens.vocabulary import load_vocabulary
 
 _EXPECTED = 'expected JSON lines such as {"request": {"model": ..., "messages": [...]}}, or a format that --help lists'
 
@@ -30,6 +30,7 @@ class Options:
     input_format: str | None = None
     follow: bool = False
     questions: Questions = field(default_factory=Questions)
+    chat_template: Path | None = None
 
 
 class Loader:
@@ -42,7 +43,7 @@ class Loader:
         if options.input_format not in (None, *FORMAT_NAMES):
             raise InputError(f"{options.input_format!r} is not one of {', '.join(FORMAT_NAMES)}")
         self._book = RuleBook(options.rules)
-        self._store = PassageStore(load_vocabulary(options.tokenizer))
+        self._store = PassageStore(Countings(options.tokenizer, options.chat_template))
         self._ledger = Ledger(self._book, self._store)
         self._prices = PriceList()
         self._counter = CloseCounter(self._store)
@@ -112,6 +113,8 @@ class Loader:
             used_ctok,
             questions,
             files,
+            dict(self._store.countings.used),
+            ledger.taken_for_proxies,
         ).in_scope()
 
     def require_calls(self) -> None:

@@ -39,7 +39,13 @@ def reads_logs(command: Command) -> Command:
             "--tokenizer",
             envvar="PROMPT_DIFF_TOKENIZER",
             metavar="NAME|FILE",
-            help="A Hugging Face model, a tokenizer.json, or 'rough' to load none.",
+            help="Count with this vocabulary: a Hugging Face model, a tokenizer.json, or 'rough' to load none.",
+        ),
+        click.option(
+            "--chat-template",
+            type=click.Path(path_type=Path),
+            metavar="FILE",
+            help="Build prompts as your own server does: a Jinja file or a tokenizer_config.json.",
         ),
     ):
         command = decorate(command)

@@ -55,7 +55,7 @@ def shape_of(diagnosis: Diagnosis, family: Family, findings: Sequence[Finding], 
     calls = fixes[0].case.calls if fixes else ()
     for fix in sorted(fixes, key=lambda fix: fix.stage):
         calls = fix.apply(calls)
-    mended = next((call for call in calls if call.request is example.request), None)
+    mended = next((call for call in calls if call.request.number == example.number), None)
     best = tuple(_portions(family, layouts, mended, example.reading)) if mended else ()
     gone = [one.opening for one in now if all(one.opening != kept.opening for kept in best) and one.per == Per.REQUEST]
     best = tuple(one._replace(opening=", ".join(gone) or "what varies") if one.place == _MOVED else one for one in best)

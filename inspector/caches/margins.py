@@ -25,6 +25,11 @@ def most_billed(estimate: float) -> float:
     return 2 * estimate + _TOOL_PREAMBLE
 
 
+def could_be(billed: int, estimate: float) -> bool:
+    """Whether a stretch can be as short as its bill says."""
+    return 2 * (billed + SAME_BILL) >= estimate
+
+
 def may_reach(estimate: float, minimum: float) -> bool:
     return estimate >= minimum * (1 - _NEAR_MINIMUM)
 

@@ -4,10 +4,10 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from inspector.caches import margins
-from inspector.caches.entries import Entry, Found, Mark
+from inspector.caches.entries import Cause, Entry, Found, Mark
 from inspector.caches.scheme import Call, Kept, Use
 from inspector.logs.exchange import Doubt, Tokens
-from inspector.prompts.model import Prompt, Request
+from inspector.prompts.model import Accuracy, Prompt, Request
 
 
 class Breakpoint(NamedTuple):
@@ -51,6 +51,18 @@ class Reading(NamedTuple):
         return hit if hit and use.billed_sizes is not None and use.reach < hit.reach >= use.least else None
 
     @property
+    def was_evicted(self) -> bool:
+        return self.blocked is not None and Cause.EVICTED in self.blocked.obstacles
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its tokens were counted as the provider does. A bill has the last word on that."""
+        prompt, usage = self.call.prompt, self.request.reply.usage
+        if usage is None:
+            return prompt.accuracy == Accuracy.EXACT and self.use.scale == 1
+        return prompt.accuracy >= Accuracy.OWN_VOCABULARY and usage.tokens.input == prompt.tokens
+
+    @property
     def falls_short(self) -> bool:
         """Whether its bill denies a part of what the rules would have read."""
         unread = self.unread if self.measured else None
@@ -85,7 +97,7 @@ class Reading(NamedTuple):
     def tokens_at(self, place: float) -> float:
         """An estimated place in the provider's tokens. Pinned where the read, the write and the prompt end."""
         call, use, (total, read, write, _) = self.call, self.use, self.tokens
-        if not total or (self.doubt and not self.measured) or not call.complete:
+        if not total or self.is_exact or (self.doubt and not self.measured) or not call.complete:
             return place * use.scale
         if place >= call.prompt.tokens:
             return total + (place - call.prompt.tokens) * use.scale

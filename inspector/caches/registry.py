@@ -2,6 +2,7 @@
 
 from inspector.caches.scheme import Scheme
 from inspector.caches.schemes.explicit import LINK_FIELD, ExplicitCache
+from inspector.caches.schemes.limited import BlockCache, SlotCache
 from inspector.caches.schemes.markers import MarkerCache
 from inspector.caches.schemes.message_ends import MessageEndCache
 from inspector.caches.schemes.prefix import PrefixCache
@@ -14,7 +15,11 @@ _SCHEMES = {"markers": MarkerCache, "message_ends": MessageEndCache, "prefix": P
 
 def scheme_of(rules: Rules) -> type[Scheme]:
     scheme = _SCHEMES[rules.scheme]
-    return WholeUnitCache if scheme is PrefixCache and rules.whole_units else scheme
+    if scheme is not PrefixCache:
+        return scheme
+    if rules.slots or rules.cache_blocks:
+        return SlotCache if rules.slots else BlockCache
+    return WholeUnitCache if rules.whole_units else scheme
 
 
 def scheme_for(request: Request) -> type[Scheme]:

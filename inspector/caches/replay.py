@@ -38,7 +38,7 @@ def precedent(reading: Reading, replayed: Collection[int]) -> Precedent:
     return Precedent(
         reading,
         0 if is_own else use.reach,
-        use.reach if reading.unread else math.inf,
+        use.reach if reading.unread or reading.was_evicted else math.inf,
         use.stored if use.stored < last >= use.least else math.inf,
     )
 

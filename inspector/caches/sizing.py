@@ -2,7 +2,7 @@
 
 from inspector.caches import margins
 from inspector.caches.scheme import Call
-from inspector.prompts.model import Block, Prompt, Request
+from inspector.prompts.model import Accuracy, Block, Prompt, Request
 from inspector.rules.model import Rules
 from inspector.tokens.close_counter import CloseCounter
 
@@ -18,13 +18,13 @@ class Sizer:
         self._scales: dict[tuple[str, Rules], float] = {}
 
     def learn(self, request: Request, prompt: Prompt, billed_input: int) -> None:
-        if prompt.tokens >= _LEAST_TO_LEARN_FROM:
+        if prompt.tokens >= _LEAST_TO_LEARN_FROM and prompt.accuracy > Accuracy.BY_SIZE:
             self._scales[request.account, request.rules] = billed_input / prompt.tokens
 
     def scale(self, call: Call) -> float:
         """Provider tokens for each estimated token, without looking at this request's own usage."""
         request, prompt, rules = call.request, call.prompt, call.request.rules
-        scale = self._scales.get((request.account, rules))
+        scale = self._scales.get((request.account, rules)) if prompt.accuracy != Accuracy.BY_SIZE else None
         if self._counter is None or not rules.ctok:
             return scale or 1.0
         if scale is None:

@@ -1,7 +1,7 @@
 """What the diagnosis had to assume, and what it could not judge."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from inspector.diagnosis.evidence import hangs_on_an_estimate, refusal
 from inspector.diagnosis.host_evidence import CAPTURE_ADVICE
@@ -10,6 +10,9 @@ from inspector.diagnosis.voice import Voice
 from inspector.display import counted
 from inspector.hosts.lesson import Lesson
 from inspector.logs.exchange import Gap
+from inspector.rules.model import Rules
+from inspector.tokens.counting import Counting
+from inspector.tokens.vocabulary import ROUGH
 
 _MOST_MODELS_NAMED = 6
 _A_DAY = 86400
@@ -57,8 +60,7 @@ def _about_the_log(served: list[Verdict]) -> Iterator[str]:
 
 def _about_the_models(served: list[Verdict], voice: Voice) -> Iterator[str]:
     def names(models: set[str]) -> str:
-        named = ", ".join(voice.term(model) for model in sorted(models)[:_MOST_MODELS_NAMED])
-        return named + (f" and {len(models) - _MOST_MODELS_NAMED} more" if len(models) > _MOST_MODELS_NAMED else "")
+        return _names(models, voice)
 
     used = {verdict.request.rules for verdict in served}
     for label in sorted({rules.label for rules in used if not rules.known}):
@@ -69,9 +71,47 @@ def _about_the_models(served: list[Verdict], voice: Voice) -> Iterator[str]:
     if unpublished := {rules.model for rules in used if rules.best_effort and rules.ttl().seconds >= _A_DAY}:
         yield f"No lifetime is published for {names(unpublished)}; hits and savings assume a day or more."
     if unpriced := {verdict.request.rules.model for verdict in served if verdict.rates is None}:
-        yield f"Left out of the dollar totals for lack of a price: {names(unpriced)}. A --rules file can give one."
+        yield (
+            f"Left out of the dollar totals for lack of a price: {names(unpriced)}. Losses and savings there are in "
+            "tokens of prefill. A --rules file can give a price."
+        )
     stored = {verdict.request.rules for verdict in served if verdict.request.stores_for}
     if stored:
         yield "An explicit cache is charged as input once, plus storage for its whole lifetime."
     if no_storage_price := {rules.model for rules in stored if rules.storage_price is None}:
         yield f"Storage is left out for lack of a price: {names(no_storage_price)}."
+
+
+def about_proxies(assumed: Collection[Rules], voice: Voice) -> Iterator[str]:
+    if assumed:
+        yield (
+            f"Calls to {_names({rules.model for rules in assumed}, voice)} went to a host that is not their maker's. "
+            "It was taken for a proxy, so the maker's cache rules and prices were used. If a local model only borrows "
+            "the name, give its server under [hosts] in a --rules file."
+        )
+
+
+def about_the_counts(used: Mapping[Rules, Counting], with_ctok: bool, voice: Voice) -> Iterator[str]:
+    models: defaultdict[str, set[str]] = defaultdict(set)
+    for rules, counting in used.items():
+        models[_counted_how(counting, with_ctok, voice)].add(rules.model)
+    for how, own in models.items():
+        yield f"For {_names(own, voice)}, {how}"
+
+
+def _counted_how(counting: Counting, with_ctok: bool, voice: Voice) -> str:
+    name = voice.name(counting.vocabulary.name)
+    rendered = f" Prompts were built with {voice.name(counting.template.name)}." if counting.template else ""
+    if counting.is_own:
+        return f"tokens were counted with {name}, as the model's own vocabulary.{rendered}"
+    told = f"token counts and boundaries come from a stand-in vocabulary, {name}"
+    if counting.vocabulary.name == ROUGH:
+        told = "no vocabulary was loaded, so token counts are rougher than usual"
+    scaled = "calibrated with ctok" if with_ctok else "scaled to billed usage where there is any"
+    missing = f" The model's own, {voice.name(counting.missing)}, could not be fetched." * bool(counting.missing)
+    return f"{told}; they are {scaled}, and marked ~.{missing}{rendered}"
+
+
+def _names(models: set[str], voice: Voice) -> str:
+    named = ", ".join(voice.term(model) for model in sorted(models)[:_MOST_MODELS_NAMED])
+    return named + (f" and {len(models) - _MOST_MODELS_NAMED} more" if len(models) > _MOST_MODELS_NAMED else "")

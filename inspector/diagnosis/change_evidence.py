@@ -58,7 +58,7 @@ def what_varies(named: Named, voice: Voice) -> str:
 
 def of_text(named: Named, verdict: Verdict, voice: Voice) -> str:
     place = named.place
-    byte = f" at byte {place.byte:,}" if place.byte is not None and place.field is not None else ""
+    byte = f" at byte {place.logged_byte:,}" if place.byte is not None and place.field is not None else ""
     return f"{voice.path(place.path)} differs from #{verdict.baseline}{byte}: {_what(named, voice)}."
 
 

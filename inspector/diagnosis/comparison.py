@@ -236,7 +236,15 @@ def _spot(prompt: Prompt, previous: Prompt, edit: Edit) -> Spot:
     was_thinking = edit.old and not edit.new and previous.blocks[edit.old.start].kind == "thinking"
     if was_thinking and any(part.lost_thinking for part in prompt.parts):
         return Spot.THINKING
+    # Whether the client or the template left it out, sending it would win nothing.
+    if was_thinking and prompt.may_drop_reasoning and _opens_a_turn(prompt, previous):
+        return Spot.THINKING
     return Spot.WINDOW if not edit.moved and slides_the_window(previous, edit) else Spot.HISTORY
+
+
+def _opens_a_turn(prompt: Prompt, previous: Prompt) -> bool:
+    turns = [sum([block.is_user_input for block in one.blocks]) for one in (prompt, previous)]
+    return turns[0] > turns[1]
 
 
 def _hold_edited(found: Comparison, family: Family, prompt: Prompt, previous: Prompt, edit: Edit) -> float:

@@ -121,6 +121,8 @@ def _can_be_judged(reading: Reading) -> bool:
         return bool(request.session) and reading.measured
     if not reading.call.scheme.can_lose:
         return True
+    if Gap.TEMPLATE in request.gaps:
+        return False
     # Later passes read what the first one wrote, which hides what the first one read.
     hidden = reading.doubt == Doubt.PASSES and usage and usage.tokens.read and not usage.first_pass
     return reading.call.complete and not hidden and reading.doubt != Doubt.IMPOSSIBLE

@@ -10,12 +10,12 @@ from inspector.diagnosis.verdict import Change, Naming
 from inspector.prompts.compare import are_comparable, block_label, common_blocks, shared_opening
 from inspector.prompts.model import Block, Field, Prompt, Section
 from inspector.prompts.settings import IMAGES, SettingChange, changed_settings
+from inspector.rules.model import Rules
 from inspector.tokens.media import HIDDEN_QUERY
 from inspector.tokens.passages import PassageStore
 
 DROPPED_THINKING = "thinking blocks"
 SIGNED_URL = "a URL's query string"
-_LONGEST_TOKEN_BYTES = 40
 
 
 class Divergence(NamedTuple):
@@ -24,6 +24,7 @@ class Divergence(NamedTuple):
     token: int
     block: int  # for a setting, the first block that it invalidates
     setting: SettingChange | None = None
+    is_exact: bool = False  # of the token
 
 
 class Located(NamedTuple):
@@ -31,6 +32,11 @@ class Located(NamedTuple):
     field: int | None  # None when the blocks are of different kinds, or one is missing
     byte: int | None  # None in binary content
     path: str
+    trimmed: int = 0  # bytes in front of the field that a chat template takes away
+
+    @property
+    def logged_byte(self) -> int | None:
+        return None if self.byte is None else self.byte + self.trimmed
 
 
 def first_difference(store: PassageStore, prompt: Prompt, baseline: Prompt) -> Located | None:
@@ -53,7 +59,8 @@ def locate(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit) ->
     if field == len(block.fields) or (field < len(other.fields) and _was_dropped(other.fields[field], block)):
         return Located(index, None, 0, prompt.path(index))
     is_binary = block.fields[field].form == "summary"
-    return Located(index, field, None if is_binary else byte, prompt.path(index) + block.fields[field].path)
+    path = prompt.path(index) + block.fields[field].path
+    return Located(index, field, None if is_binary else byte, path, block.fields[field].trimmed)
 
 
 def divergence(store: PassageStore, reading: Reading, baseline: Prompt) -> Divergence | None:
@@ -70,8 +77,11 @@ def divergence(store: PassageStore, reading: Reading, baseline: Prompt) -> Diver
             return Divergence(path, 0, round(reading.tokens_at(prompt.ends[start])), start, settings[0])
     if difference is None:
         return None
-    reach = prompt.ends[difference.block] + _tokens_before(store, prompt.blocks[difference.block], difference)
-    return Divergence(difference.path, difference.byte, round(reading.tokens_at(reach)), difference.block)
+    block = prompt.blocks[difference.block]
+    reach = prompt.ends[difference.block] + _tokens_before(store, block, difference, reading.request.rules)
+    is_exact = reading.is_exact and block.kind in ("text", "tool_result") and difference.field is not None
+    token = round(reading.tokens_at(reach))
+    return Divergence(difference.path, difference.logged_byte, token, difference.block, is_exact=is_exact)
 
 
 def name_edit(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit) -> Naming:
@@ -153,17 +163,11 @@ def _image_path(prompt: Prompt) -> str:
     return prompt.messages_key
 
 
-def _tokens_before(store: PassageStore, block: Block, difference: Located) -> float:
+def _tokens_before(store: PassageStore, block: Block, difference: Located, rules: Rules) -> float:
     if difference.field is None:
         return 0
-    field, byte, counted = block.fields[difference.field], difference.byte or 0, 0
-    for piece in field.passage.leaves():
-        if byte < piece.size:
-            text = store.read(piece)
-            ends = store.vocabulary.boundaries(text[: byte + _LONGEST_TOKEN_BYTES].decode(errors="ignore"))
-            token_start = max((end for end in ends if end <= byte), default=0)
-            counted += store.vocabulary.count(text[:token_start].decode(errors="ignore"))
-            break
-        byte, counted = byte - piece.size, counted + piece.tokens
-    earlier = sum(item.tokens for item in block.fields[: difference.field])
-    return earlier + counted * field.tokens / max(field.passage.tokens, 1)
+    field, counting = block.fields[difference.field], store.countings.of(rules)
+    inside: float = store.tokens_before(field.passage, difference.byte or 0, counting.vocabulary)
+    if not counting.is_own or field.form != "text":
+        inside *= field.tokens / max(store.count(field.passage, counting.vocabulary), 1)
+    return block.lead + sum(item.tokens for item in block.fields[: difference.field]) + min(inside, field.tokens)

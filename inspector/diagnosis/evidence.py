@@ -11,7 +11,7 @@ from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.hurdle_names import name_of
 from inspector.diagnosis.verdict import Hurdle, Outcome, Site, Spot, Verdict
 from inspector.diagnosis.voice import Voice
-from inspector.display import duration
+from inspector.display import counted, duration
 from inspector.logs.exchange import Gap
 from inspector.prompts.model import ON_AN_EMPTY_MESSAGE
 
@@ -23,6 +23,7 @@ _HEADLINES = {
     Cause.TOO_SHORT: "under the minimum",
     Cause.LOOKBACK: "entry beyond the lookback",
     Cause.EXPIRED: "cache expired",
+    Cause.EVICTED: host_evidence.HEADLINES[Spot.CROWDED],
     Cause.RACED: "raced the first write",
     Cause.REROUTED: "sent to another host",
     Cause.NEVER_READ: "a write fee for entries that nothing reads",
@@ -102,7 +103,7 @@ def summary(verdict: Verdict) -> str:
     if verdict.outcome == Outcome.FAILED:
         return "The call failed and has no usage, so it wrote nothing and is outside every total."
     about = "~" if verdict.is_predicted else ""
-    read = f"read {about}{tokens.read:,} of {about}{tokens.input:,} tokens"
+    read = f"read {about}{tokens.read:,} of {about * (not verdict.reading.is_exact)}{tokens.input:,} tokens"
     if source:
         read += f", written by #{source.writer}"
     elif tokens.read and verdict.reading.prompt and not verdict.reading.hit:
@@ -141,7 +142,7 @@ def refusal(verdict: Verdict, voice: Voice) -> str:
 
 def hangs_on_an_estimate(verdict: Verdict) -> bool:
     reading = verdict.reading
-    if not verdict.is_predicted or verdict.request.prompt is None:
+    if not verdict.is_predicted or verdict.request.prompt is None or reading.is_exact:
         return False
     ends, least = reading.call.prompt.ends, reading.use.least
     for mark in reading.call.marks:
@@ -155,6 +156,8 @@ def _why_unjudged(verdict: Verdict) -> str:
     if reading.prompt is None:
         lacking = "usage that shows its reads" if verdict.request.session else "anything to tie it to an earlier call"
         return f"the log has neither its prompt nor {lacking}"
+    if Gap.TEMPLATE in verdict.request.gaps:
+        return Gap.TEMPLATE.value
     if not reading.call.complete:
         return Gap.HISTORY.value
     if reading.doubt:
@@ -218,7 +221,7 @@ def _too_short(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Vo
     marked = bool(points) and not points[-1].mark.automatic
     size = points[-1].tokens if marked else verdict.reading.tokens.input
     what = "The prefix up to the last breakpoint" if marked else "The prompt"
-    about = "~" if marked or verdict.is_predicted else ""
+    about = "~" if (marked or verdict.is_predicted) and not verdict.reading.is_exact else ""
     limit = f"{voice.term(rules.model)} caches nothing under {rules.minimum:,}"
     if size >= rules.minimum:
         limit = f"nothing was billed as written, so the real minimum seems to be above the documented {rules.minimum:,}"
@@ -249,6 +252,12 @@ def _expired(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
     if hurdle.entry and (ttl := hurdle.entry.entry.ttl).instead_of:
         told += f" Its writer asked for {voice.name(ttl.instead_of)}, but the bills show {voice.name(ttl.name)}."
     return told
+
+
+def _evicted(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
+    rules, user = verdict.request.rules, hurdle.entry.entry.user if hurdle.entry else verdict.baseline
+    room = counted(rules.slots, "slot") if rules.slots else f"room for {rules.cache_blocks * rules.step:,} tokens"
+    return f"#{user} left this prefix in the cache, but the server has {room}, and other requests took its place."
 
 
 def _longest_life(verdict: Verdict) -> float:
@@ -285,5 +294,6 @@ _SENTENCES: dict[Cause, Callable[[Diagnosis, Verdict, Hurdle, Voice], str]] = {
     Cause.TOO_SHORT: _too_short,
     Cause.LOOKBACK: _lookback,
     Cause.EXPIRED: _expired,
+    Cause.EVICTED: _evicted,
     Cause.RACED: _raced,
 }

@@ -33,6 +33,7 @@ class Remedy(NamedTuple):
     fix: Fix
     saves_usd: float | None  # in this family, with the steps that it pays only together with
     joint: bool
+    saves_tokens: int  # of prefill
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,7 @@
 """Takes the blocks of a family's template apart into stretches, and makes new blocks of those."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 from inspector.diagnosis.families.template import Stretch, Template
@@ -10,6 +11,7 @@ from inspector.prompts.parts import make_block
 from inspector.tokens.passages import Passage, PassageStore
 
 _MOST_TRIMMED = 64  # bytes
+_TOKENS = attrgetter("tokens")
 
 
 class Piece(NamedTuple):
@@ -52,9 +54,11 @@ class Layouts:
         for (_, stretch), (_, start, end) in zip(pieces, ranges, strict=True):
             stretches.append(stretch._replace(start=byte, end=byte + end - start, offset=tokens))
             byte, tokens = byte + end - start, tokens + stretch.tokens
-        first = pieces[0].block
         made = make_block(role, "text", (Field("text", ".text", self._store.excerpt(ranges), round(tokens), "text"),))
-        made.tokens += first.tokens - first.fields[0].tokens if pieces[0].stretch.start == 0 else 0
+        for block, stretch in pieces:
+            if stretch == max(self._cuts[block.digest], key=_TOKENS):  # a block's framing stays with most of its text
+                made.tokens += block.tokens - block.fields[0].tokens
+                made.lead = made.lead or block.lead
         made.ends_message = ends_message
         self._cuts.setdefault(made.digest, tuple(stretches))
         return made

@@ -25,6 +25,7 @@ class Step:
     saves_usd: float | None
     hit_rate_after: float
     joint: bool  # it pays only with the next step, which carries the saving
+    saves_tokens: int  # of prefill
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +116,8 @@ def _remedies(steps: Sequence[Sequence[Gain]]) -> Iterator[Remedy]:
         for gain in gains:
             paid = next(later[0] for later in steps[place:] if not later[0].joint) if gain.joint else gain
             for pattern in sorted(gain.fix.patterns, key=lambda pattern: -pattern.lost_tokens):
-                yield Remedy(pattern, place, gain.fix, paid.saving if gain.fix.case.is_priced else None, gain.joint)
+                saves_usd = paid.saving if gain.fix.case.is_priced else None
+                yield Remedy(pattern, place, gain.fix, saves_usd, gain.joint, paid.saved_tokens)
 
 
 def _steps(steps: Sequence[Sequence[Gain]], findings: Sequence[Finding], totals: Totals) -> Iterator[Step]:
@@ -133,4 +135,5 @@ def _steps(steps: Sequence[Sequence[Gain]], findings: Sequence[Finding], totals:
             saving,
             read / max(total, 1),
             gains[0].joint,
+            sum(gain.saved_tokens for gain in gains),
         )

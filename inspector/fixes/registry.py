@@ -10,6 +10,7 @@ from inspector.fixes.kinds import (
     host_remedy,
     keep_alive,
     keep_history,
+    more_room,
     move_volatile,
     oldest_first,
     other_ttl,
@@ -25,6 +26,7 @@ from inspector.fixes.kinds import (
 _MODULES = (
     turn_on,
     host_remedy,
+    more_room,
     client_switch,
     pin_setting,
     stable_tools,

@@ -27,6 +27,12 @@ class Gain(NamedTuple):
     def saving(self) -> float:
         return 0 if self.joint else max(self.unpaid.cost - self.after.cost, 0)
 
+    @property
+    def saved_tokens(self) -> int:
+        """Of prefill: the input that is not read from the cache."""
+        before, after = (trial.input_tokens - trial.read_tokens for trial in (self.unpaid, self.after))
+        return 0 if self.joint else max(before - after, 0)
+
     def among(self, numbers: Container[int]) -> "Gain":
         """What it wins on some of the requests, when all of them get it."""
         places = [at for at, call in enumerate(self.fix.case.calls) if call.request.number in numbers]

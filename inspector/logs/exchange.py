@@ -24,6 +24,7 @@ class Gap(StrEnum):
     TOOLS = "the log leaves out or rewrites tool definitions"
     CUT = "the logger cut long strings"
     HISTORY = "the request continues stored content that is not in the log"
+    TEMPLATE = "the chat template refuses the request, or moves its instructions with each turn"
     TIME = "a time could not be read or is ambiguous; write times as ISO 8601 or epoch numbers"
     START = "the log gives one time per call, which may be its end"
 
@@ -66,6 +67,8 @@ class Reply:
     error: str = ""  # log text
     is_token_count: bool = False
     expires: float | None = None
+    server: str = ""  # the program that answered, where the response shows it
+    opening: int = 0  # a digest of the first thing that such a server wrote
 
 
 class Happening(StrEnum):

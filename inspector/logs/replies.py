@@ -7,6 +7,7 @@ from inspector.logs.exchange import NO_REPLY, Json, Reply, Tokens, Usage
 from inspector.logs.times import moment
 from inspector.logs.usage import read_usage
 from inspector.logs.values import first_of, mapping, number, string, unwrap
+from inspector.rules.model import LLAMA_CPP
 
 _EVENT_BREAK = re.compile(r"\r?\n\r?\n")
 _USAGE = re.compile(r'"usage(?:Metadata)?"\s*:\s*\{')
@@ -42,17 +43,38 @@ def read_reply(response: Any) -> Reply:
         usage = {"cache_n": timings["cache_n"], "prompt_tokens": total} | usage
     billed, error = read_usage(usage) if usage else None, response.get("error")
     was_compacted = billed is not None and "compaction" in [kind for kind, _, _ in billed.other_passes]
+    model = string(response.get("model") or response.get("modelVersion"))
+    is_llama_cpp = "prompt_n" in timings or model.endswith(".gguf")
     return Reply(
         usage=billed,
         id=string(response.get("id") or response.get("responseId")),
-        model=string(response.get("model") or response.get("modelVersion")),
+        model=model,
         upstream=string(response.get("provider")),
         miss_reason=_miss_reason(response),
         cleared_history=was_compacted or ("context_management" in response and _cleared_history(response)),
         is_error=bool(error),
         error=string(mapping(error).get("message") or error)[:_LONGEST_ERROR] if error else "",
         is_token_count=not usage and ("input_tokens" in response or "totalTokens" in response),
+        server=LLAMA_CPP if is_llama_cpp else "",
+        opening=_opening(response) if is_llama_cpp else 0,
     )
+
+
+def opening_digest(text: str) -> int:
+    return hash(text.strip()) or 1
+
+
+def _opening(response: Json) -> int:
+    """0 for a stream, whose text is not put together."""
+    choices, blocks = response.get("choices"), response.get("content")
+    if choices and isinstance(choices, list) and (message := mapping(mapping(choices[0]).get("message"))):
+        names = [mapping(mapping(call).get("function")).get("name") for call in message.get("tool_calls") or ()]
+        return opening_digest(
+            string(message.get("reasoning_content") or message.get("content") or next(iter(names), ""))
+        )
+    if blocks and isinstance(blocks, list):
+        return opening_digest(string(first_of(mapping(blocks[0]), ("thinking", "text", "name"))))
+    return 0
 
 
 def decoded_body(content: bytes, content_encoding: str) -> str:

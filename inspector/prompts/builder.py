@@ -10,16 +10,33 @@ from typing import Any
 from orjson import dumps
 from xxhash import xxh3_64_intdigest
 
-from inspector.logs.exchange import Exchange, Json
+from inspector.logs.exchange import Exchange, Gap, Json
 from inspector.logs.values import mapping, string
 from inspector.prompts.dialects import completions, converse, gemini, interactions, messages, responses
 from inspector.prompts.dialects.outline import Outline, Reader
-from inspector.prompts.model import Asked, Block, Marker, Part, Prompt, Settings, running_tokens
+from inspector.prompts.model import (
+    Accuracy,
+    Asked,
+    Block,
+    Marker,
+    Part,
+    Prompt,
+    Request,
+    Section,
+    Setting,
+    Settings,
+    running_tokens,
+)
 from inspector.prompts.parts import PartBuilder
-from inspector.prompts.settings import SettingsReader
+from inspector.prompts.settings import SettingsReader, make_settings
+from inspector.prompts.templated import Templater
 from inspector.rules.model import Rules
+from inspector.tokens.chat_template import RefusedError
+from inspector.tokens.counting import UNCOUNTED, Counting
 from inspector.tokens.passages import PassageStore
 
+_TEMPLATE_OPTIONS = "chat_template_kwargs"
+_SURELY_UNDER = 0.75
 _NO_FEATURES: frozenset[str] = frozenset()
 
 
@@ -40,14 +57,22 @@ class PromptBuilder:
     def __init__(self, store: PassageStore) -> None:
         self._store = store
         self._settings = SettingsReader()
-        self._parts: dict[tuple[Rules, Reader, str | None], dict[int, Part]] = {}
-        self._blocks: defaultdict[Rules, dict[int, Block]] = defaultdict(dict)
+        self._parts: dict[tuple[Rules, Counting, Reader, str | None], dict[int, Part]] = {}
+        self._blocks: defaultdict[tuple[Rules, Counting], dict[int, Block]] = defaultdict(dict)
         self._without_thinking: dict[Part, Part] = {}
+        self._templaters: dict[Counting, Templater] = {}
 
-    def build(self, body: Json, outline: Outline, rules: Rules, account: str, upstream: str) -> Prompt:
-        """`upstream` is the host that a gateway chose."""
-        parts = [self._read(rules, read, root, [value])[0] for root, value, read in outline.head]
-        parts += self._read(rules, outline.read_message, None, outline.messages)
+    def build(self, body: Json, outline: Outline, request: Request, upstream: str) -> Prompt:
+        """`upstream` is the host that a gateway chose. Notes a gap on the request if its chat template fails."""
+        rules, account = request.rules, request.account
+        counting = UNCOUNTED if _was_too_short(request) else self._store.countings.of(rules)
+        parts = [self._read(rules, counting, read, root, [value])[0] for root, value, read in outline.head]
+        parts += self._read(rules, counting, outline.read_message, None, outline.messages)
+        if counting.template and outline.messages_key != "prompt" and not outline.continues:
+            try:
+                return self._templated(body, parts, outline, request, counting)
+            except RefusedError:
+                request.gaps |= {Gap.TEMPLATE}
         if not rules.keeps_thinking and not asks_for(body, rules.keeps_thinking_with):
             parts = self._drop_old_thinking(parts)
 
@@ -72,18 +97,48 @@ class PromptBuilder:
         )
         settings = self._settings.read(body, (rules, account, upstream, features))
         prompt = assemble(tuple(parts), tuple(blocks), asked, settings, rules, outline.messages_key)
+        prompt.may_drop_reasoning = rules.evicts
+        if counting.is_own:
+            is_plain = rules.framing and all([block.kind == "text" for block in blocks]) and not outline.continues  # noqa: C419
+            prompt.accuracy = Accuracy.EXACT if is_plain and len(blocks) == len(parts) else Accuracy.OWN_VOCABULARY
+        elif counting is UNCOUNTED:
+            prompt.accuracy = Accuracy.BY_SIZE
         return with_tools_behind(prompt) if rules.tools_follow_system and not outline.continues else prompt
 
-    def _read(self, rules: Rules, read: Reader, root: str | None, values: list[Any]) -> list[Part]:
-        known = self._parts.get((rules, read, root))
+    def _templated(
+        self, body: Json, parts: list[Part], outline: Outline, request: Request, counting: Counting
+    ) -> Prompt:
+        assert counting.template is not None
+        if counting not in self._templaters:
+            self._templaters[counting] = Templater(self._store, counting.template, counting.vocabulary)
+        options = {"reasoning_effort": body["reasoning_effort"]} if body.get("reasoning_effort") else {}
+        options |= mapping(body.get(_TEMPLATE_OPTIONS))
+        found = self._templaters[counting].apply(parts, options, request.start, outline.messages_key == "input")
+        blocks = tuple([block for part in found.parts for block in part.blocks])
+        settings = self._settings.read(body, (request.rules, request.account, "", _NO_FEATURES))
+        if found.options_change_the_start:
+            path = _TEMPLATE_OPTIONS if _TEMPLATE_OPTIONS in body else "reasoning_effort"
+            setting = Setting(path, dumps(body[path]).decode(), Section.TOOLS)
+            settings = make_settings(settings.by_name | {_TEMPLATE_OPTIONS: setting}, request.account)
+        prompt = assemble(tuple(found.parts), blocks, Asked(), settings, request.rules, outline.messages_key)
+        if blocks[0].role != "tools":
+            prompt.tools_end = 0
+        prompt.tokens, prompt.may_drop_reasoning = prompt.ends[-1], found.drops_reasoning
+        if counting.is_own:
+            is_text = all(field.form != "summary" for block in blocks for field in block.fields)
+            prompt.accuracy = Accuracy.EXACT if is_text and blocks[-1].role != "assistant" else Accuracy.OWN_VOCABULARY
+        return prompt
+
+    def _read(self, rules: Rules, counting: Counting, read: Reader, root: str | None, values: list[Any]) -> list[Part]:
+        known = self._parts.get((rules, counting, read, root))
         if known is None:
-            known = self._parts[rules, read, root] = {}
+            known = self._parts[rules, counting, read, root] = {}
         parts = []
         for value in values:
             digest = xxh3_64_intdigest(dumps(value))
             part = known.get(digest)
             if part is None:
-                builder = PartBuilder(self._store, rules, self._blocks[rules])
+                builder = PartBuilder(self._store, rules, counting, self._blocks[rules, counting])
                 read(builder, value)
                 part = known[digest] = builder.finish(root)
             parts.append(part)
@@ -105,6 +160,14 @@ class PromptBuilder:
             markers = tuple(marker._replace(position=sum(kept[: marker.position])) for marker in part.markers)
             self._without_thinking[part] = Part(part.root, blocks, paths, markers, part.features, lost_thinking=True)
         return self._without_thinking[part]
+
+
+def _was_too_short(request: Request) -> bool:
+    """If its bill says so, no verdict needs its tokens."""
+    usage = request.reply.usage
+    if usage is None or not usage.reports_reads or usage.tokens.read or usage.tokens.write:
+        return False
+    return usage.tokens.input < _SURELY_UNDER * request.rules.minimum
 
 
 @lru_cache(maxsize=4096)

@@ -58,7 +58,7 @@ def shared_tokens(store: PassageStore, block: Block, other: Block) -> float:
 def shared_opening(store: PassageStore, block: Block, other: Block) -> SharedOpening:
     if not are_comparable(block, other):
         return NOTHING_SHARED
-    tokens = 0
+    tokens = block.lead
     for index, (field, counterpart) in enumerate(zip(block.fields, other.fields, strict=False)):
         if field.name != counterpart.name:
             return SharedOpening(index, 0, tokens)
@@ -68,6 +68,9 @@ def shared_opening(store: PassageStore, block: Block, other: Block) -> SharedOpe
         if field.form == "summary":
             return SharedOpening(index, 0, tokens)
         byte = shared_bytes(store, field.passage, counterpart.passage)
+        if field.vocabulary:
+            inside = store.tokens_before(field.passage, byte, field.vocabulary)
+            return SharedOpening(index, byte, tokens + min(inside, field.tokens))
         return SharedOpening(index, byte, tokens + byte * field.tokens / max(field.passage.size, 1))
     return SharedOpening(min(len(block.fields), len(other.fields)), 0, tokens)
 

@@ -33,11 +33,18 @@ class Ledger:
         self._packer = Packer()
         self._labeller = Labeller()
         self._deployed: dict[tuple[str, str], str] = {}  # by host and name, the model that last answered
+        self._servers: dict[tuple[str, str, str], str] = {}  # by host, port and model
+        self._places: set[tuple[Rules, str]] = set()
         self._latest_upstream: dict[tuple[str, Rules], str] = {}
 
     @property
     def duplicates(self) -> int:
         return self._sightings.duplicates
+
+    @property
+    def taken_for_proxies(self) -> frozenset[Rules]:
+        """The models that were called at an unknown host, and taken to be their maker's."""
+        return frozenset(rules for rules, host in self._places if self._book.is_assumed(rules, host))
 
     def add(self, item: Logged | Unreadable) -> None:
         if isinstance(item, Unreadable):
@@ -94,9 +101,7 @@ class Ledger:
         if reply.upstream:
             self._latest_upstream[account, rules] = reply.upstream
         outline = outline_of(body, exchange)
-        request.prompt = self._prompts.build(
-            body, outline, rules, account, self._latest_upstream.get((account, rules), "")
-        )
+        request.prompt = self._prompts.build(body, outline, request, self._latest_upstream.get((account, rules), ""))
         request.continues, request.stores_for = outline.continues, outline.stores_for
         request.uses_server_tools = "tools" in body and _uses_server_tools(body["tools"])
         request.spelling = outline.spelling
@@ -109,11 +114,16 @@ class Ledger:
             body.get("model") or body.get("modelId") or exchange.model or place.model,
             exchange.reply.model,
         )
-        model, where = str(named or answered or "unknown"), (place.host, place.path, exchange.provider)
+        if exchange.reply.server:  # a failed call shows no server, but goes to the same one
+            self._servers[place.host, place.port, str(named)] = exchange.reply.server
+        server = self._servers.get((place.host, place.port, str(named))) if self._servers else ""
+        model, where = str(named or answered or "unknown"), (place.host, place.path, server or exchange.provider)
         rules = self._book.rules_for(model, *where)
+        if not exchange.provider:
+            self._places.add((rules, place.host))
         # A deployment or an alias hides the model, which the response names.
         if rules.names_are_free or "/deployments/" in place.path:
-            deployment = place.host, model
+            deployment = place.host + place.port, model
             model = self._deployed[deployment] = answered or self._deployed.get(deployment, model)
             rules = self._book.rules_for(model, *where)
         elif not rules.known and answered and self._book.rules_for(answered, *where).known:

@@ -13,6 +13,7 @@ from inspector.logs.exchange import Event, Gap, Reply, Tokens
 from inspector.prompts.spelling import MESSAGES, Spelling
 from inspector.rules.model import Rules, Watched
 from inspector.tokens.passages import Passage
+from inspector.tokens.vocabulary import Vocabulary
 
 
 class Section(IntEnum):
@@ -23,6 +24,15 @@ class Section(IntEnum):
     MESSAGES = 2
 
 
+class Accuracy(IntEnum):
+    """How a prompt's tokens were counted."""
+
+    BY_SIZE = 0
+    SCALED = 1  # from another model's vocabulary
+    OWN_VOCABULARY = 2  # with framing that is only estimated
+    EXACT = 3
+
+
 @dataclass(slots=True)
 class Field:
     name: str  # the same however the request spells the block
@@ -30,6 +40,8 @@ class Field:
     passage: Passage
     tokens: int
     form: str  # "text", "json", or "summary" for binary content
+    trimmed: int = 0  # bytes in front of it that a chat template takes away
+    vocabulary: Vocabulary | None = None  # set where a read inside it has to be right to the token
 
 
 @dataclass(slots=True, eq=False)
@@ -42,6 +54,7 @@ class Block:
     fields: tuple[Field, ...]
     tokens: int
     ends_message: bool = False
+    lead: int = 0  # the tokens of framing in front of its first field, where they are known
 
     @property
     def is_user_input(self) -> bool:
@@ -117,6 +130,8 @@ class Prompt:
     parts: tuple[Part, ...]
     messages_key: str
     known_keys: "array[int] | None" = None
+    accuracy: Accuracy = Accuracy.SCALED
+    may_drop_reasoning: bool = False  # its server's template does, or is not known
 
     @property
     def keys(self) -> "array[int]":
@@ -147,6 +162,11 @@ class Prompt:
         """The provider's own text in front of the first message."""
         at = self.system_end
         return self.ends[at + 1] - self.ends[at] - self.blocks[at].tokens if at < len(self.blocks) else 0
+
+    @property
+    def closing_tokens(self) -> int:
+        """The provider's own, behind the last block."""
+        return self.tokens - self.ends[-1]
 
     def section_start(self, section: int) -> int:
         return (0, self.tools_end, self.system_end, len(self.blocks))[section]

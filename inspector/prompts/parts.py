@@ -1,6 +1,6 @@
 """Turns content into blocks, keeping what a provider compares and nothing else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from functools import cache
 from typing import Any
@@ -11,8 +11,10 @@ from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 from inspector.logs.exchange import Json
 from inspector.logs.values import mapping, string
 from inspector.prompts.attachments import attachment
+from inspector.prompts.declarations import AROUND_THE_TOOLS, BEFORE_A_MESSAGE, declaration
 from inspector.prompts.model import Block, Field, Marker, Part
 from inspector.rules.model import Rules
+from inspector.tokens.counting import Counting
 from inspector.tokens.media import measure
 from inspector.tokens.passages import PassageStore
 
@@ -34,6 +36,7 @@ _NOT_CONTENT = frozenset(
 _OPAQUE = frozenset(("signature", "thoughtSignature", "thought_signature", "encrypted_content", "redactedContent"))
 _BLOCK_LISTS = frozenset(("content", "output", "parts", "summary"))
 _MARKER_FIELDS = frozenset(("cache_control", "prompt_cache_breakpoint", "cachePoint"))
+ID_FIELDS = frozenset((".id", ".call_id", ".tool_call_id", ".tool_use_id"))
 _NO_FEATURES: frozenset[str] = frozenset()
 _LONG_LIST = 8
 _FIELD_ORDER = {"name": 0, "description": 1, "content": 3, "output": 3}
@@ -48,8 +51,10 @@ class PartBuilder:
     `known` holds the blocks of long lists, so that a list in which little has changed is not read again.
     """
 
-    def __init__(self, store: PassageStore, rules: Rules, known: dict[int, Block]) -> None:
+    def __init__(self, store: PassageStore, rules: Rules, counting: Counting, known: dict[int, Block]) -> None:
         self.rules = rules
+        self._counting = counting
+        self._frames_as_openai = counting.is_own and rules.framing == "openai"
         self._store = store
         self._known = known
         self._blocks: list[Block] = []
@@ -97,6 +102,8 @@ class PartBuilder:
             attached = attachment(item)
             kind = kind or _KINDS.get(word) or (attached.kind if attached else word)
             fields = tuple(self._fields("", "", item, keep_type=kind == "tool"))
+            if self._frames_as_openai:
+                self._count_as_openai(fields, item if kind == "tool" else None)
             if fields or kind not in _TEXT_TYPES:  # a text block with no text is like an empty one
                 self._add(role, kind, path, fields or (self._field("", "", {}),))
             for inner in item["content"] if type(item.get("content")) is list else ():
@@ -124,9 +131,18 @@ class PartBuilder:
             if self._shares_blocks:
                 blocks[0] = first = copy(first)
                 blocks[-1] = last = copy(last) if len(blocks) > 1 else first
-            first.tokens += self.rules.toolset_tokens if first.kind == "tool" else self.rules.message_tokens
+            around_tools = AROUND_THE_TOOLS if self._frames_as_openai else self.rules.toolset_tokens
+            first.tokens += around_tools if first.kind == "tool" else self.rules.message_tokens
+            first.lead = BEFORE_A_MESSAGE * self._frames_as_openai
             last.ends_message = last.kind != "tool"
         return Part(root, tuple(blocks), tuple(self._paths), tuple(self._markers), self._features, self._has_thinking)
+
+    def _count_as_openai(self, fields: tuple[Field, ...], tool: Json | None) -> None:
+        """The model sees no ids, and a tool's schema only as a declaration."""
+        for field in fields:
+            field.tokens *= field.name not in ID_FIELDS
+        if tool and fields:
+            set_total(fields, self._counting.vocabulary.count(declaration(tool)))
 
     def _add(self, role: str, kind: str, path: str, fields: tuple[Field, ...]) -> None:
         block = make_block(role, kind, fields)
@@ -175,11 +191,23 @@ class PartBuilder:
             yield self._field(name, path, value)
 
     def _field(self, name: str, path: str, value: Any) -> Field:
-        if type(value) is str:
-            passage = self._store.add(value.encode())
-            return Field(name, path, passage, round(passage.tokens * self.rules.token_scale), "text")
-        passage = self._store.add(orjson.dumps(value))
-        return Field(name, path, passage, round(passage.tokens * self.rules.json_scale), "json")
+        store, vocabulary, is_text = self._store, self._counting.vocabulary, type(value) is str
+        passage = store.add(value.encode() if is_text else orjson.dumps(value), vocabulary)
+        if self._counting.is_own:
+            tokens = store.exact_count(passage.leaves(), vocabulary)
+        else:
+            scale = self.rules.token_scale if is_text else self.rules.json_scale
+            tokens = round(store.count(passage, vocabulary) * scale)
+        return Field(name, path, passage, tokens, "text" if is_text else "json")
+
+
+def set_total(fields: Sequence[Field], tokens: int) -> None:
+    """Each keeps its share."""
+    whole, counted, given = sum([field.tokens for field in fields]) or 1, 0, 0
+    for field in fields:
+        counted += field.tokens
+        field.tokens = tokens * counted // whole - given
+        given += field.tokens
 
 
 def make_block(role: str, kind: str, fields: tuple[Field, ...]) -> Block:

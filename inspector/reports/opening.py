@@ -69,9 +69,9 @@ def actions(analysis: Analysis, voice: Voice) -> Iterator[str]:
         parts = [f"**{PLAIN_WORDS[step.fix.name]}**"]
         if step.joint:
             parts.append("It pays only together with the next change.")
-        elif step.saves_usd is not None:
-            monthly = f", or {dollars(month.step_savings[rank])} a month" if month else ""
-            parts.append(f"It saves {dollars(step.saves_usd)}{monthly}.")
+        else:
+            monthly = f", or {dollars(month.step_savings[rank])} a month" if month and step.saves_usd else ""
+            parts.append(f"It saves {sentences.saving(step)}{monthly}.")
         for finding in [findings[name] for name in step.findings[:1]]:
             parts.append(f"The fault: {sentences.title(analysis, finding, voice)}.")
             is_one_family = len(step.families) == 1

@@ -24,6 +24,10 @@ def loss(lost_usd: float | None, lost_tokens: int) -> str:
     return dollars(lost_usd) if lost_usd else f"~{lost_tokens:,} tokens"
 
 
+def gain(saves_usd: float | None, saves_tokens: int) -> str:
+    return f"~{saves_tokens:,} tokens of prefill" if saves_usd is None else dollars(saves_usd)
+
+
 def headline(analysis: Analysis, voice: Voice) -> str:
     """The fault whose fix saves most, or else what can be said for the log."""
     totals, top = analysis.totals, next(iter(analysis.findings), None)
@@ -85,9 +89,9 @@ def unadvised_choice(plan: Plan) -> list[str]:
 
 def stake(finding: Finding) -> str:
     """What its fix saves, or else what it lost."""
-    if finding.saves_usd is not None:
-        together = " and the next" * finding.remedies[0].joint
-        return f"its fix{together} {'save' if together else 'saves'} {dollars(finding.saves_usd)}"
+    for remedy in finding.remedies[:1]:
+        together = " and the next" * remedy.joint
+        return f"its fix{together} {'save' if together else 'saves'} {gain(remedy.saves_usd, remedy.saves_tokens)}"
     return f"{loss(finding.lost_usd, finding.lost_tokens)} lost" if finding.lost_tokens else "no tokens lost"
 
 
@@ -101,7 +105,7 @@ def trust(totals: Totals) -> str:
 
 
 def saving(step: Step) -> str:
-    return "pays with the next step" if step.joint else dollars(step.saves_usd)
+    return "pays with the next step" if step.joint else gain(step.saves_usd, step.saves_tokens)
 
 
 def reach(step: Step) -> str:

@@ -82,6 +82,7 @@ class Step:
     saves_usd: float | None
     hit_rate_after: float
     joint_with_next: bool
+    saves_tokens: int
 
 
 @dataclass(frozen=True)

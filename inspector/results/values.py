@@ -151,6 +151,7 @@ class Values:
             saves_usd=_rounded(step.saves_usd),
             hit_rate_after=step.hit_rate_after,
             joint_with_next=step.joint,
+            saves_tokens=step.saves_tokens,
         )
 
     def _request(self, verdict: Verdict, adviser: Adviser) -> model.Request:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from inspector.rules.model import Price, Rules, Ttl, Watched
+from inspector.rules.model import OWN_SERVERS, Price, Rules, Ttl, Watched
 
 Row = dict[str, Any]
 
@@ -39,6 +39,10 @@ class RuleBook:
         self._makers: dict[str, str] = table["makers"]
         self._aliases: dict[str, str] = own.get("aliases", {})
         self._rows: list[Row] = table["rule"] + own.get("rule", [])
+        # A server of one's own has its own cache, whichever model's name it answers to.
+        self._rows_of_own_servers = [
+            row for row in table["rule"] if "models" not in row or "providers" in row or row.get("vocabulary")
+        ] + own.get("rule", [])
         self._settings: list[Row] = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["setting"]
         self._found: dict[tuple[str, str, str, str, bool], Rules] = {}
         self._merged: dict[tuple[str, str, tuple[int, ...]], Rules] = {}
@@ -87,11 +91,15 @@ class RuleBook:
         names = {name, base, re.sub(r"-\d{4}-\d\d-\d\d$", "", base)} | ({model} if model.startswith("arn:") else set())
         return [
             row
-            for row in self._rows
+            for row in (self._rows_of_own_servers if provider in OWN_SERVERS else self._rows)
             if provider in row.get("providers", [provider])
             and any(fnmatchcase(one, glob) for glob in row.get("models", ["*"]) for one in names)
             and any(fnmatchcase(url, glob) for glob in row.get("urls", ["*"]))
         ]
+
+    def is_assumed(self, rules: Rules, host: str) -> bool:
+        """Whether the provider was taken from the model's name, though the host is not known to be theirs."""
+        return bool(host) and not _first_match(self._hosts, host) and rules.provider in self._makers.values()
 
     def _provider(self, model: str, name: str, host: str, hint: str) -> str:
         if by_host := _first_match(self._hosts, host):
@@ -130,4 +138,4 @@ def _ttls(rows: list[Row]) -> tuple[Ttl, ...]:
 def _own_rules(path: Path, table: Row) -> Row:
     from inspector.rules.own_rules import read_own_rules  # its library is slow to load
 
-    return read_own_rules(path, {*table["hosts"].values(), UNKNOWN_PROVIDER}, table["rule"])
+    return read_own_rules(path, {*table["hosts"].values(), UNKNOWN_PROVIDER, *OWN_SERVERS}, table["rule"])

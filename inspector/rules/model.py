@@ -20,6 +20,9 @@ class Ttl:
     instead_of: str = ""  # the longer TTL that the request asked for, where its bill shows this one
 
 
+LLAMA_CPP = "llama.cpp"
+OWN_SERVERS = (LLAMA_CPP, "vllm", "sglang", "ollama")
+
 UNKNOWN_TTL = Ttl("unknown", math.inf, math.inf)
 
 
@@ -94,6 +97,13 @@ class Rules:
     storage_price: float | None = None
     price: Price | None = None
     price_held_at: str = ""
+    slots: int = 0
+    cache_blocks: int = 0
+    is_open: bool = True  # anyone can serve it, so a chat template can apply
+    vocabulary: str = ""
+    tokenizer: str = ""
+    chat_template: str = ""
+    framing: Literal["", "openai"] = ""
     token_scale: float = 1.0
     json_scale: float = 1.0
     request_tokens: int = 3

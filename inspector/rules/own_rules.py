@@ -13,7 +13,7 @@ from inspector.errors import InputError
 from inspector.rules.model import Rules
 
 _MOST = 10**9
-_NOT_SET_BY_ROWS = ("model", "logged_model", "provider", "known", "watched")
+_NOT_SET_BY_ROWS = ("model", "logged_model", "provider", "known", "watched", "vocabulary")
 
 Amount = Annotated[float, Field(ge=0, le=_MOST)]
 Factor = Annotated[float, Field(ge=0.01, le=100)]
@@ -60,6 +60,10 @@ def read_own_rules(path: Path, providers: Collection[str], built_in: list[dict[s
     except ValueError as error:
         raise InputError(f"{path}: {error}") from error
     rows = checked.get("rule", [])
+    for row in rows:
+        for field in ("chat_template", "tokenizer"):  # a file lies beside the rules; a name on the hub does not
+            if row.get(field) and (field == "chat_template" or (path.parent / row[field]).exists()):
+                row[field] = str(path.parent / row[field])
     names = {
         "marker_model": {name for row in built_in + rows for name in row.get("models", ())},
         "default_ttl": {ttl["name"] for row in built_in + rows for ttl in row.get("ttls", ())},

@@ -3,7 +3,8 @@
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, compress, pairwise, repeat
 from operator import and_, attrgetter, lt
@@ -12,6 +13,7 @@ from typing import IO, NamedTuple
 from xxhash import xxh3_64_intdigest as digest_of
 
 from inspector.errors import InputError
+from inspector.tokens.counting import UNCOUNTED, Countings
 from inspector.tokens.vocabulary import Vocabulary
 
 _IN_MEMORY_BYTES = 32 << 20
@@ -19,7 +21,8 @@ _PIECE_BYTES = 2048  # the average; a power of two
 _EDGE_BYTES = 96
 _SEPARATORS = (b"\n", b". ", "。".encode(), b",", b" ")
 LONGEST_USUAL_LINE = 600
-_TOKENS, _NEWLINES = attrgetter("tokens"), attrgetter("newlines")
+_SEAM = 64  # characters, on either side of a cut, that can bear on the tokens there
+_TOKENS, _NEWLINES, _COUNTED_WITH = attrgetter("tokens"), attrgetter("newlines"), attrgetter("counted_with")
 
 
 class Lines(NamedTuple):
@@ -37,6 +40,7 @@ class Passage:
     newlines: int
     offset: int
     pieces: "tuple[Passage, ...]"
+    counted_with: Vocabulary | None = None  # None if its pieces differ in that
     lines: Lines | None = None  # of a piece, once they have been asked for
 
     def leaves(self) -> "tuple[Passage, ...]":
@@ -46,8 +50,9 @@ class Passage:
 class PassageStore:
     """Past a size, the text moves to a private temporary file that has no name and ends with the process."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self.vocabulary = vocabulary
+    def __init__(self, countings: Countings) -> None:
+        self.countings = countings
+        self._recounted: dict[tuple[int, Vocabulary], int] = {}
         self._known: dict[int, Passage] = {}
         self._by_opening: dict[bytes, tuple[Passage, ...]] = {}
         self._by_closing: dict[bytes, tuple[Passage, ...]] = {}
@@ -56,19 +61,50 @@ class PassageStore:
         self._size = 0
         self._lock = threading.Lock()  # the screen reads while the loader writes
 
-    def add(self, data: bytes) -> Passage:
+    def add(self, data: bytes, vocabulary: Vocabulary = UNCOUNTED.vocabulary) -> Passage:
+        """A known text keeps its first count; `count` gives any other."""
         digest = digest_of(data)
         passage = self._known.get(digest)
         if passage is not None:
             return passage
-        pieces = self._pieces(data) if len(data) > _PIECE_BYTES else ()
+        pieces = self._pieces(data, vocabulary) if len(data) > _PIECE_BYTES else ()
         if len(pieces) < 2:
-            return pieces[0] if pieces else self._add_leaf(digest, data)
+            return pieces[0] if pieces else self._add_leaf(digest, data, vocabulary)
         tokens, newlines = sum(map(_TOKENS, pieces)), sum(map(_NEWLINES, pieces))
-        passage = self._known[digest] = Passage(digest, len(data), tokens, newlines, -1, pieces)
+        counted_with = vocabulary if set(map(_COUNTED_WITH, pieces)) == {vocabulary} else None
+        passage = self._known[digest] = Passage(digest, len(data), tokens, newlines, -1, pieces, counted_with)
         return passage
 
-    def _pieces(self, data: bytes) -> tuple[Passage, ...]:
+    def count(self, passage: Passage, vocabulary: Vocabulary) -> int:
+        """The sum of its pieces' counts."""
+        if passage.counted_with is vocabulary:
+            return passage.tokens
+        if (tokens := self._recounted.get((passage.digest, vocabulary))) is None:
+            parts = [self.count(piece, vocabulary) for piece in passage.pieces]
+            tokens = sum(parts) if parts else vocabulary.count(self.read(passage).decode(errors="ignore"))
+            self._recounted[passage.digest, vocabulary] = tokens
+        return tokens
+
+    def exact_count(self, pieces: Sequence[Passage], vocabulary: Vocabulary) -> int:
+        """Of their text as one. A cut between two pieces can lie inside a token."""
+        tokens = sum([self.count(piece, vocabulary) for piece in pieces])
+        for left, right in pairwise(pieces):
+            if (key := (hash((left.digest, right.digest)), vocabulary)) not in self._recounted:
+                self._recounted[key] = seam(vocabulary, self.text(left), self.text(right))
+            tokens += self._recounted[key]
+        return tokens
+
+    def tokens_before(self, passage: Passage, byte: int, vocabulary: Vocabulary) -> int:
+        """The number of the token that holds this byte, from 0."""
+        pieces, whole = passage.leaves(), 0
+        while whole + 1 < len(pieces) and byte >= pieces[whole].size:
+            byte, whole = byte - pieces[whole].size, whole + 1
+        before = self.text(pieces[whole - 1])[-_SEAM:] if whole else ""
+        text = before + self.read(pieces[whole])[: byte + _SEAM].decode(errors="ignore")
+        inside = bisect_right(vocabulary.boundaries(text), len(before.encode()) + byte) - vocabulary.count(before)
+        return self.exact_count(pieces[:whole], vocabulary) + inside
+
+    def _pieces(self, data: bytes, vocabulary: Vocabulary) -> tuple[Passage, ...]:
         """Takes over the pieces at either end of the latest text that opened or closed the same way."""
         opening, closing = data[:_EDGE_BYTES], data[-_EDGE_BYTES:]
         start, end, front, back = 0, len(data), [], []
@@ -83,7 +119,9 @@ class PassageStore:
             back.append(piece)
             end -= piece.size
         cuts = cut(data[start:end], _PIECE_BYTES) if start < end else []
-        middle = [self._known.get(digest := digest_of(text)) or self._add_leaf(digest, text) for text in cuts]
+        middle = [
+            self._known.get(digest := digest_of(text)) or self._add_leaf(digest, text, vocabulary) for text in cuts
+        ]
         pieces = (*front, *[leaf for piece in middle for leaf in piece.leaves()], *reversed(back))
         self._by_opening[opening] = self._by_closing[closing] = pieces
         return pieces
@@ -129,8 +167,9 @@ class PassageStore:
         digest, tokens, newlines = digest_of(data), sum(map(_TOKENS, pieces)), sum(map(_NEWLINES, pieces))
         return self._known.get(digest) or Passage(digest, len(data), tokens, newlines, -1, tuple(pieces))
 
-    def _add_leaf(self, digest: int, data: bytes) -> Passage:
-        passage = Passage(digest, len(data), self.vocabulary.count(data.decode()), data.count(b"\n"), self._size, ())
+    def _add_leaf(self, digest: int, data: bytes, vocabulary: Vocabulary) -> Passage:
+        tokens = vocabulary.count(data.decode())
+        passage = Passage(digest, len(data), tokens, data.count(b"\n"), self._size, (), vocabulary)
         if self._size < _IN_MEMORY_BYTES:
             self._memory += data
         else:
@@ -152,6 +191,12 @@ class PassageStore:
                 raise InputError(
                     f"{tempfile.gettempdir()}: {error.strerror}; set TMPDIR to a folder with room"
                 ) from error
+
+
+def seam(vocabulary: Vocabulary, left: str, right: str) -> int:
+    """What joining two texts adds to the sum of their counts. It is mostly 0 or -1."""
+    left, right = left[-_SEAM:], right[:_SEAM]
+    return vocabulary.count(left + right) - vocabulary.count(left) - vocabulary.count(right)
 
 
 def cut(data: bytes, average: int) -> list[bytes]:

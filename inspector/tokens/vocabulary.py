@@ -1,25 +1,16 @@
-"""The stand-in vocabulary: providers do not publish theirs."""
+"""The ways of cutting a text into tokens."""
 
-import os
 import re
-import threading
-import time
-from contextlib import suppress
 from itertools import accumulate
-from pathlib import Path
 from typing import Protocol
 
 from tokenizers import Tokenizer
 
 from inspector.errors import InputError
-from inspector.user_cache import cache_file, remember
 
-DEFAULT = "openai-community/gpt2"
 ROUGH = "rough"
-_DEFAULT_WAIT_SECONDS = 5
-_CHOSEN_WAIT_SECONDS = 60
-_RETRY_AFTER_SECONDS = 6 * 3600
 _INDENTATION = re.compile("   +")
+_RAW_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
 
 
 class Vocabulary(Protocol):
@@ -45,70 +36,51 @@ class RoughVocabulary:
 
 
 class FileVocabulary:
-    def __init__(self, name: str, tokenizer: Tokenizer) -> None:
-        tokenizer.truncation = tokenizer.padding = None
+    def __init__(self, name: str, content: bytes) -> None:
         self.name = name
-        self._tokenizer = tokenizer.compile()
+        try:
+            tokenizer = Tokenizer.from_str(content.decode())
+            tokenizer.truncation = tokenizer.padding = None
+            self._tokenizer = tokenizer.compile()
+        except Exception as error:  # the library raises a bare Exception
+            raise InputError(f"{name}: cannot be read as a tokenizer.json ({error})") from error
+
+    @property
+    def opening(self) -> str:
+        """The token that a text begins with, if there is one."""
+        return "".join(self._tokenizer.tokenize("", add_special_tokens=True)[:1])
 
     def count(self, text: str) -> int:
-        # Providers' vocabularies have one token for a run of spaces, where GPT-2's has one for each space.
-        if "   " in text:
-            text = _INDENTATION.sub("  ", text)
         return len(self._tokenizer.encode(text, add_special_tokens=False))
 
     def boundaries(self, text: str) -> list[int]:
-        # A byte-level vocabulary spells each byte as one character. Other kinds give no offsets.
-        ends = list(accumulate(map(len, self._tokenizer.tokenize(text, add_special_tokens=False))))
-        return ends if ends[-1:] == [len(text.encode())] else RoughVocabulary().boundaries(text)
+        tokens, size = self._tokenizer.tokenize(text, add_special_tokens=False), len(text.encode())
+        ends = list(accumulate(map(len, tokens)))  # a byte-level vocabulary spells each byte as one character
+        if ends[-1:] == [size]:
+            return ends
+        ends = list(
+            accumulate(1 if _RAW_BYTE.fullmatch(one) else len(one.replace("▁", " ").encode()) for one in tokens)
+        )
+        if ends and (added := ends[-1] - size) in (0, 1):  # SentencePiece may put a space in front
+            return [end - added for end in ends]
+        return RoughVocabulary().boundaries(text)
 
 
-def load_vocabulary(choice: str | None = None) -> Vocabulary:
-    """`choice` is a tokenizer.json, a model on the Hugging Face hub, or "rough"."""
-    if choice == ROUGH:
-        return RoughVocabulary()
-    name = choice or DEFAULT
-    saved = cache_file(f"{name.replace('/', '--')}.json")
-    if choice and (os.path.exists(choice) or choice.endswith(".json")):
-        return _from_file(Path(choice).name, Path(choice))
-    if os.path.exists(saved):
-        return _from_file(name, saved)
-    failure = saved.with_suffix(".unreachable")
-    if not choice and _is_recent(failure):
-        return RoughVocabulary()
-    tokenizer = _download(name, _CHOSEN_WAIT_SECONDS if choice else _DEFAULT_WAIT_SECONDS, saved)
-    if tokenizer is not None:
-        return FileVocabulary(name, tokenizer)
-    if choice:
-        raise InputError(f"--tokenizer {choice}: not a file, and the Hugging Face hub gave no tokenizer by that name")
-    remember(failure, b"")
-    return RoughVocabulary()
+class StandIn:
+    """Another model's vocabulary. Providers' have one token for a run of spaces, where GPT-2's has one for each."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.name, self._vocabulary = vocabulary.name, vocabulary
+
+    def boundaries(self, text: str) -> list[int]:
+        return self._vocabulary.boundaries(text)
+
+    def count(self, text: str) -> int:
+        return self._vocabulary.count(_INDENTATION.sub("  ", text) if "   " in text else text)
 
 
-def _is_recent(path: Path) -> bool:
-    return os.path.exists(path) and abs(time.time() - os.path.getmtime(path)) < _RETRY_AFTER_SECONDS
+class BySize(RoughVocabulary):
+    """For a text whose count no verdict depends on."""
 
-
-def _from_file(name: str, path: Path) -> Vocabulary:
-    try:
-        return FileVocabulary(name, Tokenizer.from_file(path))
-    except Exception as error:  # the library raises a bare Exception
-        raise InputError(f"{path}: cannot be read as a tokenizer.json ({error})") from error
-
-
-def _download(name: str, wait_seconds: float, saved: Path) -> Tokenizer | None:
-    """Waits only so long, because the hub's client can hang for minutes without a network."""
-    fetched: list[Tokenizer] = []
-
-    def fetch() -> None:
-        with suppress(Exception):  # offline, or an unknown name: the caller says what follows
-            os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-            os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-            os.environ.setdefault("HF_HUB_VERBOSITY", "critical")
-            tokenizer = Tokenizer.from_pretrained(name, token=False if name == DEFAULT else None)
-            remember(saved, tokenizer.to_str().encode())
-            fetched.append(tokenizer)
-
-    thread = threading.Thread(target=fetch, daemon=True)
-    thread.start()
-    thread.join(wait_seconds)
-    return fetched[0] if fetched else None
+    def count(self, text: str) -> int:
+        return len(text) // 4 + 1

@@ -39,7 +39,12 @@ class Breakpoints(VerticalScroll):
                 {"read": palette.good, "written": palette.warning}.get(point.state, palette.muted),
             )
             compared = "changed" if pair.differs_before(point) else "same" if pair.left else "–"
-            cells = (f"◆{number}", place, f"~{point.tokens:,}", visible(point.mark.ttl.name))
+            cells = (
+                f"◆{number}",
+                place,
+                f"{'~' * (not pair.right.reading.is_exact)}{point.tokens:,}",
+                visible(point.mark.ttl.name),
+            )
             table.add_row(
                 *map(Text, cells), state, *map(Text, _entry(pair.right, point, zone_of(self))), Text(compared)
             )

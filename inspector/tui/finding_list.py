@@ -9,7 +9,7 @@ from textual.binding import Binding, BindingType
 
 from inspector.analysis import Analysis
 from inspector.diagnosis.voice import PLAIN
-from inspector.display import clock, dollars, visible
+from inspector.display import clock, dollars, short_count, visible
 from inspector.feed import Snapshot
 from inspector.fixes.findings import Finding, Kind
 from inspector.fixes.wording import finding_headline
@@ -60,11 +60,11 @@ class FindingList(Table[Finding | Folded]):
         def fitted(name: str, most: int) -> Column:
             return Column(name, min(max([len(name), *(cell_len(str(row[name])) for row in rows)]), most))
 
-        has_fixes = any(isinstance(item, Finding) and item.saves_usd is not None for item in self.items)
+        has_fixes = any(isinstance(item, Finding) and item.remedies for item in self.items)
         width = self.app.size.width
-        columns = {"rank": Column("", 2, right=True)} | ({"saves": Column("saves", 8, True)} if has_fixes else {})
+        columns = {"rank": Column("", 2, right=True)} | ({"saves": Column("saves", 9, True)} if has_fixes else {})
         if width >= NARROW_UNDER or not has_fixes:
-            columns["lost"] = Column("lost", 8, right=True)
+            columns["lost"] = Column("lost", 9, right=True)
         columns |= {"requests": Column("requests", 8, right=True), "since": fitted("since", 12)}
         if width >= NARROW_UNDER:
             columns["for whom"] = fitted("for whom", width // 3)
@@ -74,10 +74,13 @@ class FindingList(Table[Finding | Folded]):
         assert self._view is not None and isinstance(item, Finding)
         analysis, palette = self._view.analysis, palette_of(self)
         what = finding_headline(analysis.diagnosis, item, PLAIN)
-        is_joint = bool(item.remedies) and item.remedies[0].joint
+        saves = [
+            f"{short_count(one.saves_tokens)} tok" if one.saves_usd is None else dollars(one.saves_usd)
+            for one in item.remedies[:1]
+        ]
         return {
             "rank": str(self._ranks[item.id]),
-            "saves": Text("" if item.saves_usd is None else dollars(item.saves_usd) + "*" * is_joint, palette.good),
+            "saves": Text("".join(saves), palette.good),
             "lost": palette.loss(item.lost_usd, item.lost_tokens),
             "requests": f"{len(item.requests):,}",
             "since": self._since(analysis, item),

@@ -25,9 +25,7 @@ class Fixes(VerticalScroll):
         plan, lines = analysis.plan, []
         for rank, step in enumerate(plan.steps, 1):
             told = step.fix.advice(PLAIN)
-            saving = (
-                sentences.saving(step) if step.joint or step.saves_usd is None else f"saves {dollars(step.saves_usd)}"
-            )
+            saving = "saves " * (not step.joint) + sentences.saving(step)
             result = (f"  {saving}, hit rate ~{step.hit_rate_after:.0%}", palette.good)
             lines += [Text.assemble((f"{rank}. {told.title}", BOLD), result), Text(told.change + sentences.reach(step))]
             for finding in [one for one in plan.findings if one.id in step.findings[:1] and len(step.families) == 1]:

@@ -29,7 +29,8 @@ class Header(Static):
         figures = _figures(view, palette, width >= NARROW_UNDER)
         name = visible(", ".join(name.rstrip("/").rpartition("/")[2] for name in analysis.names))
         notes = [f"{len(analysis.unreadable):,} unreadable (u)" * bool(analysis.unreadable)]
-        notes += ["rough token counts" * (analysis.store.vocabulary.name == ROUGH and width >= NARROW_UNDER)]
+        is_rough = any(counting.vocabulary.name == ROUGH for counting in analysis.countings.values())
+        notes += ["rough token counts" * (is_rough and width >= NARROW_UNDER)]
         remarks = " · ".join(filter(None, notes))
         if (room := width - figures.cell_len - len(remarks) - 6) >= _LEAST_NAME_WIDTH:
             figures = Text.assemble((shorten(name, room), BOLD), "  ", figures)

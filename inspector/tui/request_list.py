@@ -80,7 +80,7 @@ class RequestList(Table[Verdict]):
             "time": clock(item.request.start, self._pattern, zone_of(self)),
             "gap": "" if item.gap is None else duration(item.gap),
             "chat": analysis.conversations[item.number],
-            "tokens": f"{'~' * item.is_predicted}{tokens.input:,}",
+            "tokens": f"{'~' * (item.is_predicted and not item.reading.is_exact)}{tokens.input:,}",
             "cost": "" if item.cost_usd is None else dollars(item.cost_usd),
             "bar": palette.usage_bar(tokens, _BAR_WIDTH),
             "read": f"{tokens.read / tokens.input:.0%}" if tokens.input else "",

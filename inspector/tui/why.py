@@ -73,6 +73,7 @@ def explanation(pair: Pair, adviser: Adviser | None, palette: Palette) -> Text:
         )
     if pair.left and (found := pair.divergence):
         byte = "" if found.setting or found.byte is None else f", byte {found.byte:,}"
-        facts.append(f"Diverges from #{pair.left.number} at {PLAIN.name(found.path)}{byte}, token ~{found.token:,}.")
+        token = f"{'~' * (not found.is_exact)}{found.token:,}"
+        facts.append(f"Diverges from #{pair.left.number} at {PLAIN.name(found.path)}{byte}, token {token}.")
     lines.append(Text(" ".join([*facts, *evidence.caveats(verdict, PLAIN)]), palette.muted))
     return Text("\n").join(lines)

@@ -8,8 +8,9 @@ from inspector.caches import margins
 from inspector.caches.entries import Cause, Entry, Found, Lookup, Mark, expiry
 from inspector.caches.scheme import Call, Kept, Marks, Scheme, Use
 from inspector.caches.schemes.forks import Fork
-from inspector.logs.exchange import Json, Tokens
-from inspector.prompts.compare import shared_opening
+from inspector.logs.exchange import NO_REPLY, Json, Reply, Tokens
+from inspector.logs.replies import opening_digest
+from inspector.prompts.compare import shared_opening, text_of
 from inspector.prompts.model import Prompt, Request
 from inspector.rules.model import Rules, Ttl
 from inspector.tokens.passages import PassageStore
@@ -25,6 +26,7 @@ class PrefixCache(Scheme):
     def __init__(self, store: PassageStore) -> None:
         super().__init__(store)
         self._nodes: dict[int, tuple[Entry, Prompt]] = {}  # by prefix, with the latest prompt that had it
+        self._replies: dict[int, Reply] = {}  # by the prompt that they answered
         self._forks: dict[int, Fork] = {}
         self._read_into: dict[int, float] = {}  # by prefix, tokens of its last block that were read, not written
 
@@ -107,6 +109,8 @@ class PrefixCache(Scheme):
             self._nodes.update(zip(keys[:positions], repeat((entry, prompt))))
 
         stamp(len(keys), number, call.ready)
+        if call.request.rules.caches_output:
+            self._replies[keys[-1]] = call.request.reply
         if blocked and blocked.obstacles == (Cause.RACED,):
             stamp(blocked.position + 1, blocked.entry.writer, min(call.ready, blocked.entry.ready))
         if hit:
@@ -122,10 +126,23 @@ class PrefixCache(Scheme):
             return hit
         while position < len(prompt.blocks) and prompt.blocks[position].role == "assistant":
             position += 1
-        return hit._replace(reach=max(hit.reach, prompt.ends[position]))
+        if position == hit.position or not self._is_as_written(prompt, hit.position, position):
+            return hit
+        last, reach = prompt.blocks[position - 1], prompt.ends[position]
+        if text_of(last) and last.fields[0].vocabulary:  # the token that ends a reply is never computed
+            reach = prompt.ends[position - 1] + last.lead + last.fields[0].tokens
+        return hit._replace(reach=max(hit.reach, reach))
+
+    def _is_as_written(self, prompt: Prompt, start: int, end: int) -> bool:
+        """A client may send back something else than the reply that it got."""
+        reply, first = self._replies.get(prompt.keys[start], NO_REPLY), prompt.blocks[start]
+        if reply.opening and first.fields:
+            return reply.opening == opening_digest(self._store.text(first.fields[0].passage))
+        written = reply.usage.output if reply.usage else 0
+        return not written or margins.could_be(written, prompt.ends[end] - prompt.ends[start])
 
     def _size(self, call: Call, hit: Found, scale: float) -> float:
-        return hit.reach * (hit.entry.size if hit.entry.exact else scale) + call.request.rules.request_tokens
+        return hit.reach * (hit.entry.size if hit.entry.exact else scale) + call.prompt.closing_tokens
 
     def _read(self, call: Call, hit: Found, scale: float) -> int:
         """The last token is always computed."""

@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -27,7 +28,7 @@ _SIGNS = {Kind.CHANGED: "-+", Kind.MOVED: "-+", Kind.HEX: "-+"}
 @dataclass
 class Painter:
     palette: Palette
-    vocabulary: Vocabulary
+    vocabulary: Callable[[], Vocabulary]  # loaded only if a token has to be drawn
     readings: tuple[Reading | None, Reading]
     width: int
     stacked: bool
@@ -142,7 +143,7 @@ class Painter:
         first = max(start - _TOKEN_WINDOW, 0) // _TOKEN_WINDOW * _TOKEN_WINDOW
         window = text[first : start + length + _TOKEN_WINDOW]
         data = window.encode()
-        ends = self.vocabulary.boundaries(window)
+        ends = self.vocabulary().boundaries(window)
         if len(data) != len(window):
             ends = sorted({len(data[:end].decode(errors="ignore")) for end in ends})
         return list(pairwise(first - start + end for end in [0, *ends]))

@@ -13,6 +13,7 @@ from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
 from inspector.display import visible
+from inspector.tokens.counting import UNCOUNTED
 from inspector.tui.diff.bills import bills
 from inspector.tui.diff.drawing import Painter, heading
 from inspector.tui.diff.hex import hex_row
@@ -135,7 +136,9 @@ class DiffView(Rows):
         if pair is None or self._painter is None:
             return Text()
         left = f"#{pair.left.number} {pair.relation}" if pair.left else f"no {pair.relation}"
-        tokens = f"   token boundaries of a stand-in, {visible(pair.analysis.store.vocabulary.name)}"
+        counting = pair.analysis.store.countings.of(pair.right.request.rules) if self.show_tokens else UNCOUNTED
+        whose = "its own vocabulary" if counting.is_own else "a stand-in"
+        tokens = f"   tokens of {whose}, {visible(counting.vocabulary.name)}"
         model = f"  {visible(pair.right.request.rules.model)}"
         if pair.right.reading.prompt is None:
             return Text(" The log has no prompts, so these are the two bills")
@@ -184,7 +187,8 @@ class DiffView(Rows):
         if pair := self._pair:
             readings = (pair.left.reading if pair.left else None, pair.right.reading)
             width = self.text_width or self.app.size.width
-            vocabulary, stacked = pair.analysis.store.vocabulary, self.app.size.width < NARROW_UNDER
+            countings, rules = pair.analysis.store.countings, pair.right.request.rules
+            vocabulary, stacked = lambda: countings.of(rules).vocabulary, self.app.size.width < NARROW_UNDER
             self._painter = Painter(
                 palette_of(self), vocabulary, readings, width, stacked, self.show_tokens, self._search
             )
