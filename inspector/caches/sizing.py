@@ -22,9 +22,11 @@ class Sizer:
             self._scales[request.account, request.rules] = billed_input / prompt.tokens
 
     def scale(self, call: Call) -> float:
-        """Provider tokens for each estimated token, without looking at this request's own usage."""
+        """Provider tokens for each estimated token, without looking at its own bill unless it was not counted."""
         request, prompt, rules = call.request, call.prompt, call.request.rules
-        scale = self._scales.get((request.account, rules)) if prompt.accuracy != Accuracy.BY_SIZE else None
+        if prompt.accuracy == Accuracy.BY_SIZE and (usage := request.reply.usage):
+            return usage.tokens.input / prompt.tokens or 1.0
+        scale = self._scales.get((request.account, rules))
         if self._counter is None or not rules.ctok:
             return scale or 1.0
         if scale is None:

@@ -43,12 +43,12 @@ def of_habit(verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
             "So the server truncates the prompt to its context length, by dropping the oldest messages."
         )
     if spot == Spot.THINKING:
-        billed = f"It was billed for ~{figure:,} tokens less than it added" if figure else "Other bills fall short"
         if verdict.reading.prompt is None:
             return "It follows a message from the user, and this model then drops the reasoning of the turn before."
+        billed = f"It was billed for ~{figure:,} tokens less than it added. " * bool(figure)
         return (
-            f"{billed}, and the read ends at the last turn's reasoning. "
-            "So the server's chat template drops that reasoning once a new user turn follows."
+            f"{billed}It opens a new user turn, and the read ends where the replies of the turn before begin. "
+            "So the server's chat template writes those anew, as one does that drops their reasoning, even if empty."
         )
     unseen = ", though the log shows no such change, so something may edit the request after it is logged"
     return f"The provider gives the reason {voice.term(str(name))}{unseen * (verdict.reading.prompt is not None)}."

@@ -70,9 +70,9 @@ def path_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> str | Non
         return hurdle.setting.path
     if (
         prompt is None
-        or hurdle.cause in (Cause.UNEXPLAINED, Cause.DISABLED)
+        or hurdle.cause in (Cause.UNEXPLAINED, Cause.DISABLED, Cause.EVICTED)
         or hurdle.figure
-        or hurdle.site.spot == Spot.REPORTED
+        or (hurdle.site.spot in (Spot.REPORTED, Spot.THINKING) and not hurdle.difference)
     ):
         return None
     if hurdle.difference:

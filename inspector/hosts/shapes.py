@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from inspector.caches.reading import Reading
 from inspector.hosts.fit import Amendment, Fit, refit
 from inspector.prompts.builder import with_tools_behind
 from inspector.prompts.model import Request
@@ -17,6 +18,7 @@ _LEAST_EXPLAINED = 2  # bills
 def shapes(store: PassageStore, fit: Fit) -> Iterator[tuple[Amendment, str]]:
     """Each with the words for what it found."""
     call = fit.readings[0].call
+    least = 1 if call.request.rules.evicts else _LEAST_EXPLAINED  # on a server of one's own, either order is as likely
     if not call.scheme.can_lose:
         return
     if call.scheme.takes_breakpoints:
@@ -25,11 +27,15 @@ def shapes(store: PassageStore, fit: Fit) -> Iterator[tuple[Amendment, str]]:
     elif step := _block_size(fit):
         rules = replace(call.request.rules, step=step, slack=min(call.request.rules.slack, step))
         yield (lambda request: replace(request, rules=rules)), f"its cache reads in blocks of {step:,} tokens"
-    elif len(fit.short | fit.beyond) >= _LEAST_EXPLAINED and any(item.call.prompt.tools_end for item in fit.readings):
+    elif len(fit.short | fit.beyond) >= least and any(map(_may_have_its_tools_behind, fit.readings)):
         amendment = _tools_behind(replace(call.request.rules, tools_follow_system=True))
         other = refit(store, fit.readings, amendment)
-        if len(other.explains(fit)) >= _LEAST_EXPLAINED and other.short <= fit.short:
+        if len(other.explains(fit)) >= least and other.short <= fit.short:
             yield amendment, "its host puts the tools behind the system prompt"
+
+
+def _may_have_its_tools_behind(reading: Reading) -> bool:
+    return bool(reading.call.prompt.tools_end) and not reading.call.prompt.is_rendered
 
 
 def _block_size(fit: Fit) -> int:

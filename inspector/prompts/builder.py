@@ -64,8 +64,14 @@ class PromptBuilder:
 
     def build(self, body: Json, outline: Outline, request: Request, upstream: str) -> Prompt:
         """`upstream` is the host that a gateway chose. Notes a gap on the request if its chat template fails."""
+        if _was_too_short(request):
+            prompt = self._build(body, outline, request, upstream, UNCOUNTED)
+            if prompt.tokens < _SURELY_UNDER * request.rules.minimum:
+                return prompt
+        return self._build(body, outline, request, upstream, self._store.countings.of(request.rules))
+
+    def _build(self, body: Json, outline: Outline, request: Request, upstream: str, counting: Counting) -> Prompt:
         rules, account = request.rules, request.account
-        counting = UNCOUNTED if _was_too_short(request) else self._store.countings.of(rules)
         parts = [self._read(rules, counting, read, root, [value])[0] for root, value, read in outline.head]
         parts += self._read(rules, counting, outline.read_message, None, outline.messages)
         if counting.template and outline.messages_key != "prompt" and not outline.continues:
@@ -121,8 +127,7 @@ class PromptBuilder:
             setting = Setting(path, dumps(body[path]).decode(), Section.TOOLS)
             settings = make_settings(settings.by_name | {_TEMPLATE_OPTIONS: setting}, request.account)
         prompt = assemble(tuple(found.parts), blocks, Asked(), settings, request.rules, outline.messages_key)
-        if blocks[0].role != "tools":
-            prompt.tools_end = 0
+        prompt.is_rendered, prompt.tools_end = True, prompt.tools_end * (blocks[0].role == "tools")
         prompt.tokens, prompt.may_drop_reasoning = prompt.ends[-1], found.drops_reasoning
         if counting.is_own:
             is_text = all(field.form != "summary" for block in blocks for field in block.fields)

@@ -131,6 +131,7 @@ class Prompt:
     messages_key: str
     known_keys: "array[int] | None" = None
     accuracy: Accuracy = Accuracy.SCALED
+    is_rendered: bool = False  # by a chat template
     may_drop_reasoning: bool = False  # its server's template does, or is not known
 
     @property

@@ -13,7 +13,7 @@ from inspector.errors import InputError
 from inspector.rules.model import Rules
 
 _MOST = 10**9
-_NOT_SET_BY_ROWS = ("model", "logged_model", "provider", "known", "watched", "vocabulary")
+_NOT_SET_BY_ROWS = ("model", "logged_model", "provider", "known", "watched")
 
 Amount = Annotated[float, Field(ge=0, le=_MOST)]
 Factor = Annotated[float, Field(ge=0.01, le=100)]

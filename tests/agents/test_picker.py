@@ -40,7 +40,7 @@ def test_it_lists_the_transcripts_newest_first_and_opens_one_or_all(home):
     before = contents(home)
     with bare(home, f"CODEX_HOME={home}/elsewhere") as terminal:
         terminal.wait_for("lost to cache misses")
-        terminal.wait_for("opencode    shop")
+        terminal.wait_for("opencode     shop")
         rows = [line[18:].split() for line in terminal.screen.display[2:7] if line.strip()]
         assert [row[:-3] for row in rows] == [
             ["Claude", "Code", "[bold]shop", "5"],

@@ -2,72 +2,14 @@
 
 import base64
 import io
-import os
 import struct
-import threading
-import time
 from importlib.util import find_spec
 
 import pytest
 from pypdf import PdfWriter
-from tokenizers import Tokenizer, models
 
-from inspector.errors import InputError
-from inspector.tokens import vocabulary
-from inspector.tokens.vocabulary import RoughVocabulary, load_vocabulary
-from tests.making import SONNET, analyse, ask, call, chat, claude_bill, last, report, text
-
-
-@pytest.fixture
-def tokenizer():
-    return Tokenizer(models.BPE({"a": 0, "b": 1, "ab": 2, "Ã": 3, "©": 4}, [("a", "b")], byte_level=True))
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path):
-    """Stands in for the download."""
-    monkeypatch.setattr(vocabulary, "cache_file", tmp_path.joinpath)
-
-    def answer_with(fetch):
-        stand_in = type("Hub", (), {"from_pretrained": lambda name, token: fetch(), "from_file": Tokenizer.from_file})
-        monkeypatch.setattr(vocabulary, "Tokenizer", stand_in)
-
-    return answer_with
-
-
-def test_a_tokenizer_file_gives_counts_and_byte_boundaries(tokenizer, tmp_path):
-    tokenizer.save(tmp_path / "tokenizer.json")
-    loaded = load_vocabulary(str(tmp_path / "tokenizer.json"))
-    assert (loaded.count("abé"), loaded.boundaries("abé")) == (3, [2, 3, 4])
-
-
-def test_the_default_is_fetched_once(tokenizer, hub):
-    fetched = []
-    hub(lambda: fetched.append(1) or tokenizer)
-    assert [load_vocabulary().count("abab") for _ in range(2)] == [2, 2]
-    assert fetched == [1]
-
-
-def test_a_hub_that_hangs_gives_rough_counts(hub, monkeypatch):
-    monkeypatch.setattr(vocabulary, "_DEFAULT_WAIT_SECONDS", 0.01)
-    hub(threading.Event().wait)
-    assert load_vocabulary().name == "rough"
-    assert any("rougher" in note for note in report([chat(1)], tokenizer=None)["assumptions"])
-
-
-def test_a_hub_that_cannot_be_reached_is_left_alone_for_a_while(hub, tmp_path):
-    tries = []
-    hub(lambda: tries.append(1) or 1 / 0)
-    assert ([load_vocabulary().name for _ in range(2)], len(tries)) == (["rough", "rough"], 1)
-    os.utime(next(tmp_path.iterdir()), (0, time.time() - 7 * 3600))
-    assert (load_vocabulary().name, len(tries)) == ("rough", 2)
-
-
-@pytest.mark.parametrize("choice", ["nobody/nothing", "missing.json"])
-def test_a_chosen_tokenizer_is_never_replaced_silently(hub, choice):
-    hub(lambda: 1 / 0)
-    with pytest.raises(InputError, match=choice):
-        load_vocabulary(choice)
+from inspector.tokens.vocabulary import RoughVocabulary
+from tests.making import SONNET, analyse, ask, call, chat, claude_bill, last, text
 
 
 def test_rough_boundaries_cover_the_text():

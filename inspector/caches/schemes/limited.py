@@ -45,6 +45,13 @@ class SlotCache(_LimitedCache):
         super().__init__(store)
         self._slots: defaultdict[Server, dict[int, Call]] = defaultdict(dict)  # the least recently used first
 
+    def look_up(self, call: Call, strict: bool) -> Lookup:
+        """What is still in another slot was not evicted, though this request cannot read it."""
+        hit, blocked = super().look_up(call, strict)
+        others = self._slots[server_of(call.request)].values() if blocked else ()
+        is_elsewhere = blocked and any(self._shared(call, held)[1] >= blocked.reach for held in others)
+        return Lookup(hit, None if is_elsewhere and blocked and Cause.EVICTED in blocked.obstacles else blocked)
+
     def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
         slots, chosen = self._slots[server_of(call.request)], self._chosen(call)
         slots.pop(chosen, None)

@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 
 from inspector.caches.reading import Reading
 from inspector.diagnosis.families.turns import Turn
-from inspector.diagnosis.habits import crowding, idling, replicas, shrinking
+from inspector.diagnosis.habits import crowding, idling, replicas, rewriting, shrinking
 from inspector.diagnosis.habits.traffic import Traffic
 from inspector.diagnosis.verdict import Hurdle
 from inspector.hosts.learning import by_host
 
-_HABITS = (shrinking, replicas, idling, crowding)
+_HABITS = (rewriting, shrinking, replicas, idling, crowding)
 
 
 def habits(

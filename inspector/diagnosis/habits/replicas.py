@@ -7,7 +7,7 @@ from inspector.caches.entries import Cause
 from inspector.caches.margins import SAME_BILL
 from inspector.caches.reading import Reading
 from inspector.diagnosis.habits.idling import LEAST_LIFETIME, idle
-from inspector.diagnosis.habits.traffic import Traffic, is_doubtful_hit
+from inspector.diagnosis.habits.traffic import Traffic, is_doubtful_hit, reads_history
 from inspector.diagnosis.verdict import Hurdle, Site, Spot
 from inspector.prompts.circumstances import have_other_keys
 
@@ -20,17 +20,17 @@ def explain(traffic: Traffic) -> dict[int, Hurdle]:
     # A stale read can lose too little to be a drop, and still shows the replica.
     short = [*traffic.drops, *filter(is_doubtful_hit, traffic.readings.values())]
     lags = {reading.request.number: lag for reading in short if (lag := _turns_behind(traffic, reading))}
-    partial = [reading for reading in short if _reads_history(reading)]
+    partial = [reading for reading in short if reads_history(reading)]
     if len(lags) < _LEAST_STALE or 2 * len(lags) <= len(partial) or _keys_explain_it(traffic):
         return {}
     # A replica that the conversation has not been to holds no more than the opening. So does one after a long gap.
-    survived = max([idle(reading) or 0 for reading in traffic.readings.values() if _reads_history(reading)])
+    survived = max([idle(reading) or 0 for reading in traffic.readings.values() if reads_history(reading)])
     may_have_expired = max(2 * survived, LEAST_LIFETIME)
     usual = Counter(lags.values()).most_common(1)[0][0]
     return {
         reading.request.number: Hurdle(Cause.REROUTED, Site(Spot.REPLICAS), figure=usual)
         for reading in traffic.drops
-        if reading.request.number in lags or (not _reads_history(reading) and (idle(reading) or 0) < may_have_expired)
+        if reading.request.number in lags or (not reads_history(reading) and (idle(reading) or 0) < may_have_expired)
     }
 
 
@@ -48,10 +48,6 @@ def _turns_behind(traffic: Traffic, reading: Reading) -> int:
         tokens = earlier.tokens
         held = tokens.read + tokens.write if earlier.call.scheme.bills_writes else tokens.input
         if lag > 1 and -SAME_BILL <= held - read <= rounding <= (later - held) / _LEAST_TURN:
-            return lag * _reads_history(reading)
+            return lag * reads_history(reading)
         later = held
     return 0
-
-
-def _reads_history(reading: Reading) -> bool:
-    return reading.use.reach > reading.call.prompt.ends[reading.call.prompt.system_end]

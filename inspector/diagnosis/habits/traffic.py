@@ -26,3 +26,7 @@ def is_doubtful_hit(reading: Reading) -> bool:
     """Its read is short of the prediction by more than rounding, though within the slack that the rules allow."""
     short = reading.predicted.read - reading.tokens.read
     return reading.measured and not reading.falls_short and short > reading.request.rules.step + LEAST_LOSS
+
+
+def reads_history(reading: Reading) -> bool:
+    return reading.use.reach > reading.call.prompt.ends[reading.call.prompt.system_end]

@@ -23,7 +23,8 @@ _TOLD = {
     Spot.CROWDED: (
         "give the server's cache more room",
         "Give the server one slot for each conversation that is open at once, or more memory for its cache. "
-        "In llama.cpp that is --parallel or --cache-ram, and in Ollama OLLAMA_NUM_PARALLEL.",
+        "In llama.cpp that is --parallel or --cache-ram, and in Ollama OLLAMA_NUM_PARALLEL. "
+        "If a conversation also misses when it runs alone, the chat template is the cause instead.",
     ),
     Spot.IDLE: (
         "keep the model loaded",
