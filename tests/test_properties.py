@@ -11,8 +11,8 @@ from inspector.errors import InputError
 from inspector.logs.formats import FORMAT_NAMES
 from inspector.reports.json_report import json_report
 from inspector.reports.markdown import markdown_report
+from inspector.tokens.counting import Countings
 from inspector.tokens.passages import PassageStore
-from inspector.tokens.vocabulary import RoughVocabulary
 from inspector.tui.diff.prompts import PromptDiff
 from inspector.tui.pair import Pair
 from tests import captures
@@ -26,7 +26,9 @@ def everything(analysis):
     for verdict in analysis.verdicts:
         if verdict.reading.prompt:
             rows = PromptDiff(
-                Pair(analysis, verdict, analysis.diagnosis.baseline(verdict), "baseline"), verdict.reading.prompt
+                Pair(analysis, verdict, analysis.diagnosis.baseline(verdict), "baseline"),
+                verdict.reading.prompt,
+                indents_json=True,
             ).rows()
             while rows:
                 row = rows.pop()
@@ -62,13 +64,15 @@ def test_the_order_of_lines_does_not_matter(log, rng):
 @given(logs(), BILLS)
 def test_a_prediction_never_uses_the_requests_own_bill(log, bill):
     log[0]["response"] = claude_bill(0, 2000)
-    assert last(log)["predicted"] == last([*log[:-1], log[-1] | {"response": bill}])["predicted"]
+    blind, seen = last(log)["predicted"], last([*log[:-1], log[-1] | {"response": bill}])
+    was_not_counted = seen["predicted"] == seen["billed"] and seen["billed"]["input"] < 768
+    assert seen["predicted"] == blind | ({"input": seen["billed"]["input"]} if was_not_counted else {})
 
 
 @given(st.lists(st.lists(st.sampled_from([*TEXTS, "é☕", "\n", ", "]), max_size=6).map("".join), max_size=5))
 def test_stored_text_comes_back_whole(monkeypatch, texts):
     monkeypatch.setattr("inspector.tokens.passages._IN_MEMORY_BYTES", 5000)
-    store = PassageStore(RoughVocabulary())
+    store = PassageStore(Countings("rough"))
     passages = [(store.text(passage := store.add(item.encode())), passage) for item in texts]
     assert [first for first, _ in passages] == [store.text(passage) for _, passage in passages] == texts
 
