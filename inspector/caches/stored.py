@@ -6,8 +6,10 @@ from xxhash import xxh3_64_intdigest
 
 from inspector.caches.schemes.explicit import LINK_FIELD, short_name
 from inspector.prompts.builder import assemble
-from inspector.prompts.model import Block, Field, Link, Part, Prompt, Request
+from inspector.prompts.model import FOLDED, Block, Field, Link, Part, Prompt, Request
 from inspector.tokens.passages import PassageStore
+
+_MOST_INHERITED = 64  # blocks
 
 
 class StoredContent:
@@ -32,6 +34,9 @@ class StoredContent:
             resent = bool(head) or link.path == "previous_response_id"
             skipped = [part for part in earlier.parts if resent and part.root in ("tools", "system", "instructions")]
             inherited = earlier.blocks[sum(len(part.blocks) for part in skipped) :]
+            history = earlier.blocks[earlier.system_end :]
+            if earlier.is_folded or len(history) > _MOST_INHERITED:
+                inherited = (*inherited[: len(inherited) - len(history)], self._folded(earlier))
             if link.path != LINK_FIELD:
                 output = parent.reply.usage.output if parent.reply.usage else 0
                 inherited += (self._stand_in("assistant", f"the reply to #{parent.number}", link, output),)
@@ -44,6 +49,12 @@ class StoredContent:
         asked = own.asked._replace(markers=markers)
         blocks = tuple(chain.from_iterable(part.blocks for part in parts))
         return assemble(parts, blocks, asked, own.settings, request.rules, own.messages_key), bool(found and found[2])
+
+    def _folded(self, earlier: Prompt) -> Block:
+        """Stored history cannot change, and a long chain that repeated it in every prompt would grow as a square."""
+        tokens = earlier.ends[-1] - earlier.ends[earlier.system_end] - earlier.hidden_tokens
+        field = Field("text", "", self._store.add(b"[the history that the server keeps]"), tokens, "summary")
+        return Block(earlier.folded_digest(), "user", FOLDED, (field,), tokens, ends_message=True)
 
     def _stand_in(self, role: str, label: str, link: Link, tokens: int) -> Block:
         field = Field("text", "", self._store.add(f"[{label}]".encode()), tokens, "summary")

@@ -216,6 +216,9 @@ def _compare_histories(
 ) -> None:
     ends, old_ends = prompt.ends, previous.ends
     at, sites = prompt.system_end, set()
+    if prompt.is_folded:
+        found.hold(ends[at], ends[end], old_ends[old_end])
+        return
     for edit in section_edits(prompt, previous, Section.MESSAGES, end, old_end):
         if at < edit.new.start:
             found.hold(ends[at], ends[edit.new.start], old_ends[edit.old.start])

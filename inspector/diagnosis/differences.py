@@ -42,7 +42,7 @@ class Located(NamedTuple):
 def first_difference(store: PassageStore, prompt: Prompt, baseline: Prompt) -> Located | None:
     """None when one prompt is the start of the other."""
     index = common_blocks(prompt, baseline)
-    if index in (len(prompt.blocks), len(baseline.blocks)):
+    if index in (len(prompt.blocks), len(baseline.blocks)) or (prompt.is_folded and index >= prompt.system_end):
         return None
     return locate(store, prompt, baseline, next(edits(prompt, baseline)))
 

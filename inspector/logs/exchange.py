@@ -36,8 +36,7 @@ class Doubt(StrEnum):
     PASSES = "usage sums several passes or server-side tool content, so it does not size the prompt"
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
+class Usage(NamedTuple):
     tokens: Tokens
     stated_input: int = 0  # the API's own figure, by its own convention
     output: int = 0
@@ -53,8 +52,7 @@ class Usage:
     region: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Reply:
+class Reply(NamedTuple):
     """The parts of a response that bear on caching."""
 
     usage: Usage | None = None

@@ -12,7 +12,7 @@ from xopen import xopen
 
 from inspector.logs.sources import Source
 
-_BUFFER = 1 << 20
+_BUFFER = 1 << 18
 _POLL_SECONDS = 0.1
 
 
@@ -30,7 +30,9 @@ def open_source(source: Source) -> Iterator[io.BufferedReader]:
 def open_unpacked(source: Source) -> Iterator[io.BufferedReader]:
     following = source.follow and source.path is not None and source.size is not None
     with _Following(source) if following else _Reading(source) as raw:
-        stream = io.BufferedReader(cast(Any, raw), _BUFFER)
+        stream = io.BufferedReader(
+            cast(Any, raw), _BUFFER if following or not source.size else min(source.size + 1, _BUFFER)
+        )
         unpacked: Any = xopen(stream, "rb", threads=0)
         yield stream if unpacked is stream else _buffered(_unpacking(unpacked.read1))
 

@@ -15,6 +15,8 @@ _TIME_IN_PREFIX = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z
 
 def moment(value: Any) -> float | None:
     """None when the value is missing, unreadable or ambiguous. Loggers write 0 for a time that they lack."""
+    if value is None:
+        return None
     epoch = number(value)
     if epoch is not None and (digits := _WITHOUT_SEPARATORS.fullmatch(str(value))):
         day, minute, second, fraction, glued_fraction = digits.groups("")

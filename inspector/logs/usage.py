@@ -17,23 +17,23 @@ _READS_INSIDE = (
     "cached_content_token_count",
     "cache_n",
 )
-_READS = (*_READS_APART, *_READS_INSIDE, "cache_read")
-_WRITES = (
+_READS = {*_READS_APART, *_READS_INSIDE, "cache_read"}
+_WRITES = {
     "cache_write_tokens",
     "cache_creation_tokens",
     "cache_creation_input_tokens",
     "cacheWriteInputTokens",
     "cacheWriteInputTokenCount",
     "cache_creation",  # a count in LangChain, and elsewhere an object
-)
+}
 _DETAILS = ("prompt_tokens_details", "input_tokens_details", "input_token_details")
-_LONG_WRITES = ("ephemeral_1h_input_tokens", "ttl_12h_tokens")
-_SHORT_WRITES = ("ephemeral_5m_input_tokens", "ttl_30m_tokens")
+_LONG_WRITES = {"ephemeral_1h_input_tokens", "ttl_12h_tokens"}
+_SHORT_WRITES = {"ephemeral_5m_input_tokens", "ttl_30m_tokens"}
 _WRITE_SPLITS = ("cache_creation", "cache_creation_token_details", "cache_write_tokens_details")
 _ZEROS_LEFT_OUT = ("promptTokenCount", "prompt_token_count", "total_input_tokens")
-_TOTALS_WITH_CACHE = ("prompt_tokens", "prompt_eval_count", "tokens_evaluated", *_ZEROS_LEFT_OUT)
-_INPUTS = ("input_tokens", "inputTokens", "inputTokenCount")
-_OUTPUTS = ("output_tokens", "completion_tokens", "outputTokens", "candidatesTokenCount", "total_output_tokens")
+_TOTALS_WITH_CACHE = {"prompt_tokens", "prompt_eval_count", "tokens_evaluated", *_ZEROS_LEFT_OUT}
+_INPUTS = {"input_tokens", "inputTokens", "inputTokenCount"}
+_OUTPUTS = {"output_tokens", "completion_tokens", "outputTokens", "candidatesTokenCount", "total_output_tokens"}
 _TIERS = ("service_tier", "serviceTier", "trafficType")
 _ORDINARY_TIERS = ("standard", "default", "auto", "on_demand", "unspecified")
 _NO_REGION = ("global", "not_available")
@@ -159,12 +159,15 @@ def _long_writes(fields: Json) -> int | None:
     return None if (long, short) in ((None, None), (0, 0)) else long or 0
 
 
-def _largest(fields: Json, keys: tuple[str, ...]) -> int | None:
+def _largest(fields: Json, keys: set[str]) -> int | None:
     """Gateways repeat a count under several names, and leave some of them at zero."""
-    counts = [count for key in keys if key in fields and (count := _count(fields[key])) is not None]
-    return max(counts) if counts else None
+    largest = None
+    for key in fields.keys() & keys:
+        if (count := _count(fields[key])) is not None and count >= (largest or 0):
+            largest = count
+    return largest
 
 
 def _count(value: Any) -> int | None:
-    count = number(value)
+    count = value if type(value) is int else number(value)
     return int(count) if count is not None and 0 <= count < _MOST_TOKENS else None

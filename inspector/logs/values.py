@@ -9,6 +9,7 @@ import orjson
 from inspector.logs.exchange import Json
 
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
+_NUMBER = re.compile(r"\d{1,20}(\.\d+)?")
 _STRIDE = 5  # four such steps fit in the 20 digits of the shortest integer beyond 64 bits
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _LONG_INTEGER = re.compile(rb"[:,\[ -]\d{20}")
@@ -69,7 +70,7 @@ def string(value: Any) -> str:
 
 
 def number(value: Any) -> float | None:
-    if type(value) is str and re.fullmatch(r"\d{1,20}(\.\d+)?", value):
+    if type(value) is str and _NUMBER.fullmatch(value):
         return float(value)
     return value if type(value) in (int, float) else None
 

@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import reduce
 from itertools import accumulate, count
 from operator import attrgetter, xor
 from typing import NamedTuple
@@ -74,6 +75,7 @@ class Part:
     lost_thinking: bool = False  # the provider drops the thinking that it was sent with
 
 
+FOLDED = "history"  # a block's kind
 ON_AN_EMPTY_MESSAGE = "on an empty message"  # the field of a marker that the host passes over
 
 
@@ -139,6 +141,8 @@ class Prompt:
         """For each position, a number that only the same prefix under the same settings has."""
         if self.known_keys is None:
             terms = list(map(hash, zip(self.digests, count())))
+            if self.is_folded:
+                terms[self.system_end :] = self._history_terms()
             tools_salt, system_salt, messages_salt = self.settings.salts
             if system_salt and self.tools_end < len(terms):
                 terms[self.tools_end] ^= system_salt
@@ -146,6 +150,21 @@ class Prompt:
                 terms[self.system_end] ^= messages_salt
             self.known_keys = array("q", list(accumulate(terms, xor, initial=tools_salt)))
         return self.known_keys
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether one block stands for the whole history of the request that it continues."""
+        return self.system_end < len(self.blocks) and self.blocks[self.system_end].kind == FOLDED
+
+    def folded_digest(self) -> int:
+        """With this digest, one block gives the same key as this prompt's whole history."""
+        return reduce(xor, self._history_terms())
+
+    def _history_terms(self) -> list[int]:
+        first, *rest = history = self.digests[self.system_end :]
+        if self.is_folded:
+            return [first, *map(hash, zip(rest, count()))]
+        return list(map(hash, zip(history, count(self.system_end))))
 
     @property
     def tools(self) -> range:

@@ -12,10 +12,15 @@ _SENTENCE_ENDS = (b". ", b"! ", b"? ", "。".encode(), b'",', b"\\n")  # the las
 _VALUE = re.compile(rb"((?<![\w.:+-])(?=[A-Za-z_.:+-]*+\d)[\w.:+-]++)")  # a word with a digit in it
 
 
+def has_a_digit(text: bytes) -> bool:
+    return any(map(text.__contains__, b"0123456789"))
+
+
 def _sentences(line: bytes) -> list[bytes]:
     cut_up = line.removesuffix(b"\n")
     for end in _SENTENCE_ENDS:
-        cut_up = cut_up.replace(end, end + b"\n")
+        if end[0] in cut_up:  # far quicker than looking for two bytes
+            cut_up = cut_up.replace(end, end + b"\n")
     *sentences, last = cut_up.split(b"\n")
     return [*sentences, last + b"\n" * line.endswith(b"\n")]
 
@@ -24,7 +29,7 @@ def _sentences(line: bytes) -> list[bytes]:
 _EVER_FINER = (
     (_sentences, LONGEST_USUAL_LINE),
     (lambda text: cut(text, _PHRASE_BYTES), _LONGEST_SENTENCE),
-    (_VALUE.split, LONGEST_USUAL_LINE),
+    (lambda text: _VALUE.split(text) if has_a_digit(text) else [text], LONGEST_USUAL_LINE),
 )
 
 

@@ -17,6 +17,7 @@ from inspector.tokens.counting import UNCOUNTED, Countings
 from inspector.tokens.vocabulary import Vocabulary
 
 _IN_MEMORY_BYTES = 32 << 20
+_WRITTEN_AT_ONCE = 1 << 20
 _PIECE_BYTES = 2048  # the average; a power of two
 _EDGE_BYTES = 96
 _SEPARATORS = (b"\n", b". ", "。".encode(), b",", b" ")
@@ -58,7 +59,8 @@ class PassageStore:
         self._by_closing: dict[bytes, tuple[Passage, ...]] = {}
         self._memory = bytearray()
         self._file: IO[bytes] | None = None
-        self._size = 0
+        self._unwritten = bytearray()  # what is still to go to the file
+        self._size = self._written = 0
         self._lock = threading.Lock()  # the screen reads while the loader writes
 
     def add(self, data: bytes, vocabulary: Vocabulary = UNCOUNTED.vocabulary) -> Passage:
@@ -130,9 +132,11 @@ class PassageStore:
         if passage.pieces:
             return b"".join(map(self.read, passage.pieces))
         offset = passage.offset
-        if offset < len(self._memory) or self._file is None:
+        if offset < len(self._memory):
             return bytes(self._memory[offset : offset + passage.size])
         with self._lock:
+            if (start := offset - self._written) >= 0 or self._file is None:
+                return bytes(self._unwritten[start : start + passage.size])
             self._file.seek(offset - len(self._memory))
             return self._file.read(passage.size)
 
@@ -172,6 +176,7 @@ class PassageStore:
         passage = Passage(digest, len(data), tokens, data.count(b"\n"), self._size, (), vocabulary)
         if self._size < _IN_MEMORY_BYTES:
             self._memory += data
+            self._written += len(data)
         else:
             self._spill(data)
         self._size += len(data)
@@ -179,14 +184,17 @@ class PassageStore:
         return passage
 
     def _spill(self, data: bytes) -> None:
+        self._unwritten += data
+        if len(self._unwritten) < _WRITTEN_AT_ONCE:
+            return
         with self._lock:
             try:
                 if self._file is None:
-                    self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                    self._file = tempfile.TemporaryFile(buffering=_PIECE_BYTES)  # noqa: SIM115
                     weakref.finalize(self, self._file.close)
-                if self._file.tell() != self._size - len(self._memory):
-                    self._file.seek(self._size - len(self._memory))
-                self._file.write(data)
+                self._file.seek(self._written - len(self._memory))
+                self._written += self._file.write(self._unwritten)
+                self._unwritten.clear()
             except OSError as error:
                 raise InputError(
                     f"{tempfile.gettempdir()}: {error.strerror}; set TMPDIR to a folder with room"

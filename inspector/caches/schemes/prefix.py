@@ -5,13 +5,13 @@ from itertools import islice, repeat
 from typing import ClassVar
 
 from inspector.caches import margins
-from inspector.caches.entries import Cause, Entry, Found, Lookup, Mark, expiry
+from inspector.caches.entries import NOTHING_FOUND, Cause, Entry, Found, Lookup, Mark, expiry
 from inspector.caches.scheme import Call, Kept, Marks, Scheme, Use
 from inspector.caches.schemes.forks import Fork
 from inspector.logs.exchange import NO_REPLY, Json, Reply, Tokens
 from inspector.logs.replies import opening_digest
 from inspector.prompts.compare import shared_opening, text_of
-from inspector.prompts.model import Prompt, Request
+from inspector.prompts.model import Accuracy, Prompt, Request
 from inspector.rules.model import Rules, Ttl
 from inspector.tokens.passages import PassageStore
 
@@ -48,6 +48,8 @@ class PrefixCache(Scheme):
 
     def look_up(self, call: Call, strict: bool) -> Lookup:
         prompt, now = call.prompt, call.request.start
+        if prompt.accuracy == Accuracy.BY_SIZE:  # too short to be cached
+            return NOTHING_FOUND
         keys, hit, blocked = prompt.keys, None, None
         for position in range(len(keys) - 1, -1, -1):
             node = self._nodes.get(keys[position])
@@ -97,7 +99,7 @@ class PrefixCache(Scheme):
         return int(read + 0.01) // rules.step * rules.step if read + 0.01 >= rules.minimum else 0
 
     def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
-        if not call.marks:
+        if not call.marks or call.prompt.accuracy == Accuracy.BY_SIZE:
             return ()
         prompt, number, start, ttl = call.prompt, call.request.number, call.request.start, call.marks[-1].ttl
         keys, (hit, blocked), exact = prompt.keys, lookup, use.billed_sizes is not None
@@ -194,10 +196,10 @@ class PrefixCache(Scheme):
             holder = node[1].keys
             end = min(len(keys), len(holder)) - 1
             if keys[end] != holder[end]:
-                end = next(at for at in range(position, end) if keys[at + 1] != holder[at + 1])
+                end = next((at for at in range(position, end) if keys[at + 1] != holder[at + 1]), position)
             if end + 1 < len(holder):
                 self._fork(keys[end], end)
-            position = end + 1
+            position = max(position, end) + 1
 
 
 def _longest_first(found: Found) -> tuple[float, bool]:

@@ -64,7 +64,7 @@ def _summarises(prompt: Prompt, earlier: Prompt, turn: Turn) -> bool:
     if any(block.kind == _BLOCK_KIND for block in prompt.blocks[kept_end:]):
         return True
     history = prompt.digests[prompt.system_end : kept_end]
-    if len(history) >= old_end - earlier.system_end or set(earlier.digests).issuperset(history):
+    if prompt.is_folded or len(history) >= old_end - earlier.system_end or set(earlier.digests).issuperset(history):
         return False
     for edit in section_edits(prompt, earlier, Section.MESSAGES, kept_end, old_end):
         new, old = prompt.blocks[edit.new.start : edit.new.stop], earlier.blocks[edit.old.start : edit.old.stop]

@@ -121,7 +121,8 @@ def _family(store: PassageStore, number: int, calls: list[Call], every_turn: Map
 
 def _turns(store: PassageStore, calls: Sequence[Call], kinship: Kinship, heads: Mapping[int, int]) -> dict[int, Turn]:
     """A request of another family that carries a conversation's history is a side call, with three exceptions."""
-    finders: defaultdict[str, TurnFinder] = defaultdict(lambda: TurnFinder(store))
+    built_on = {call.request.continues.id for call in calls if call.request.continues}
+    finders: defaultdict[str, TurnFinder] = defaultdict(lambda: TurnFinder(store, built_on))
     by_number, groups = {call.request.number: call for call in calls}, kinship.groups
     turns, crossings = {}, {}
     for number, call in by_number.items():

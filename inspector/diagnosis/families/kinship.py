@@ -5,7 +5,7 @@ faults. So any good sign of a common template joins two heads.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from inspector.diagnosis.families.groups import Groups
 from inspector.prompts.compare import block_label
 from inspector.prompts.model import Block, Prompt
-from inspector.tokens.lines import lines_of
+from inspector.tokens.lines import has_a_digit, lines_of
 from inspector.tokens.passages import Passage, PassageStore
 
 KEEPS_CHANGING = 3  # values; two can be two things, but three are a pattern
@@ -23,7 +23,7 @@ _CACHEABLE_BYTES = 1024 * _BYTES_PER_TOKEN
 _FRAME_BYTES = 200
 _LEAST_LINE_BYTES = 24
 _VALUE = re.compile(rb"(?<!\S)[^\s\d]*+\d\S*")
-_WORDS = re.compile(rb"[A-Za-z\x80-\xff]{3}.*[A-Za-z\x80-\xff]{3}")
+_WORDS = re.compile(rb"[A-Za-z\x80-\xff]{3}.*?[A-Za-z\x80-\xff]{3}")
 
 
 class Head(NamedTuple):
@@ -75,7 +75,7 @@ class Kinship:
     def _join_by_text(self, number: int) -> None:
         """Most of its instructions are another's. With the same tools, enough to cache will do, or a much-used line."""
         head, owners, size = self.heads[number], self._owners, 0
-        shared: Counter[int] = Counter()
+        shared: defaultdict[int, int] = defaultdict(int)
         for piece in _pieces(head):
             size += piece.size
             if (owner := owners.get(piece.digest)) is not None:
@@ -85,7 +85,7 @@ class Kinship:
                 if (owner := owners.setdefault(line, number)) != number:
                     shared[owner] += line_size
             owners.setdefault(piece.digest, number)
-        by_group: Counter[int] = Counter()
+        by_group: defaultdict[int, int] = defaultdict(int)
         for owner, count in shared.items():
             by_group[self.groups.leader(owner)] += count
         kin = []
@@ -127,5 +127,5 @@ def _pieces(head: Head) -> Iterator[Passage]:
 
 
 def _bare(line: bytes) -> bytes:
-    line = _VALUE.sub(b"#", line)
+    line = _VALUE.sub(b"#", line) if has_a_digit(line) else line
     return line if _WORDS.search(line) else b""

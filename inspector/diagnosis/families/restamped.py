@@ -7,7 +7,8 @@ from inspector.diagnosis.edits import LEAST_ANCHOR_TOKENS
 from inspector.prompts.model import Block, Prompt
 from inspector.tokens.passages import PassageStore
 
-_DIGITS = re.compile(rb"\d+")
+_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_ZEROS = re.compile(rb"00+")
 
 
 class Restamped:
@@ -16,6 +17,7 @@ class Restamped:
     def __init__(self, store: PassageStore) -> None:
         self._store = store
         self._unread: defaultdict[int, list[tuple[Prompt, int]]] = defaultdict(list)  # by their number of messages
+        self._bare: dict[int, int] = {}
         self._ranks: dict[tuple[int, ...], int] = {}
 
     def add(self, prompt: Prompt, rank: int) -> None:
@@ -33,4 +35,7 @@ class Restamped:
         return len(messages), *map(self._without_digits, messages[:1] + messages[1:][-2:])
 
     def _without_digits(self, block: Block) -> int:
-        return hash(_DIGITS.sub(b"0", b"".join(self._store.read(field.passage) for field in block.fields)))
+        if block.digest not in self._bare:
+            text = b"".join(self._store.read(field.passage) for field in block.fields)
+            self._bare[block.digest] = hash(_ZEROS.sub(b"0", text.translate(_DIGITS_AS_ZEROS)))
+        return self._bare[block.digest]

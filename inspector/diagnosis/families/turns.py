@@ -1,7 +1,7 @@
 """Finds the earlier request whose history a request carries."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import NamedTuple
 
 from inspector.caches.scheme import Call
@@ -43,10 +43,11 @@ class Link(NamedTuple):
 
 
 class TurnFinder:
-    """Takes one account's calls in order of start."""
+    """Takes one account's calls in order of start. `continued` holds the ids of the responses that others build on."""
 
-    def __init__(self, store: PassageStore) -> None:
-        self._store = store
+    def __init__(self, store: PassageStore, continued: Container[str]) -> None:
+        self._store, self._continued = store, continued
+        self._by_history: dict[int, int] = {}
         self._calls: list[tuple[Call, int]] = []
         self._by_whole_prompt: dict[int, int] = {}
         self._askers: defaultdict[int, list[int]] = defaultdict(list)  # by block, who had it in their newest turn
@@ -55,11 +56,17 @@ class TurnFinder:
     def link(self, call: Call, kin: int) -> Link | None:
         prompt = call.prompt
         reply, question = newest_turn(prompt)
-        found = self._best(prompt, reply, kin) if reply < question else None
+        if prompt.is_folded and (rank := self._by_history.get(prompt.digests[prompt.system_end])) is not None:
+            added = len(prompt.blocks) - prompt.system_end - 1
+            found: Link | None = Link(True, -added, reply, rank, Turn(self._calls[rank][0].request.number, added, 0))
+        else:
+            found = self._best(prompt, reply, kin) if reply < question else None
         rank = len(self._calls)
         self._calls.append((call, kin))
         self._by_whole_prompt[hash(prompt.digests)] = rank
         self._restamped.add(prompt, rank)
+        if call.request.reply.id in self._continued and prompt.system_end < len(prompt.blocks):
+            self._by_history[prompt.folded_digest()] = rank
         for digest in prompt.digests[max(question - 1, reply) :]:
             askers = self._askers[digest]
             askers.append(rank)

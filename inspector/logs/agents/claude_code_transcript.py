@@ -1,7 +1,6 @@
 """Claude Code's session transcripts. Newer ones hold each request too."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import PurePath
 from typing import Any
 
@@ -96,7 +95,7 @@ class Transcript:
         reply = read_reply(record["message"])
         if reply.usage and self._open:  # behind a gateway, only the last line may have the whole usage
             exchange = self._open[2]
-            exchange.reply = replace(reply, miss_reason=reply.miss_reason or exchange.reply.miss_reason)
+            exchange.reply = reply._replace(miss_reason=reply.miss_reason or exchange.reply.miss_reason)
         elif reply.usage and identity not in self._counted:
             self._open = identity, *self._call(line, record, conversation, reply)
             self._latest_call[conversation] = line

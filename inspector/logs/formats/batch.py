@@ -1,7 +1,6 @@
 """OpenAI's and Anthropic's batches. A request and its result are separate records with one `custom_id`."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from inspector.logs.endpoints import is_request_body, why_unreadable
 from inspector.logs.exchange import Exchange, Gap, Json, RecordError
@@ -41,7 +40,7 @@ def _result(record: Json) -> Exchange | None:
     reply, status = read_reply(body), status_code(outcome.get("status_code"))
     if record.get("error") or outcome.get("type", "succeeded") != "succeeded":
         error = record.get("error") or mapping(outcome.get("error")).get("error") or outcome.get("type")
-        reply = replace(read_reply({"error": error}), is_error=True)
+        reply = read_reply({"error": error})._replace(is_error=True)
     elif reply.usage is None and not reply.is_error and (status or 0) < 400:
         return None
     time = moment(first_of(body, ("created", "created_at")))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from inspector.logs.endpoints import is_request_body
@@ -90,7 +89,7 @@ def _invocation(record: Json, source: Source) -> Iterator[Exchange]:
     reply = read_reply(_stored(mapping(record.get("output")), "output", source))
     yield Exchange(
         body=body if is_request_body(body) else None,
-        reply=replace(reply, usage=reply.usage or read_usage(sent), is_error=bool(record.get("errorCode"))),
+        reply=reply._replace(usage=reply.usage or read_usage(sent), is_error=bool(record.get("errorCode"))),
         start=moment(record.get("timestamp")),
         account=string(record.get("accountId")),
         model=string(record.get("modelId")),

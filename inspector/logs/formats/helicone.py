@@ -1,7 +1,6 @@
 """Helicone's request export."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Json, Usage
@@ -41,7 +40,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
     start = moment(record["request_created_at"])
     yield Exchange(
         body=body if is_request_body(body) else None,
-        reply=replace(reply, usage=usage),
+        reply=reply._replace(usage=usage),
         url=string(first_of(record, ("target_url", "request_path"))),
         status=status_code(record.get("response_status")),
         start=start,

@@ -1,7 +1,6 @@
 """Bare request bodies, and logs that wrap a call under the usual keys."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from inspector.logs.endpoints import PROMPT_FIELDS, is_request_body, why_unreadable
@@ -65,7 +64,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
         return
     yield Exchange(
         body=body,
-        reply=replace(reply, is_error=True) if status is None and any(map(around.get, _ERRORS)) else reply,
+        reply=reply._replace(is_error=True) if status is None and any(map(around.get, _ERRORS)) else reply,
         url=string(first_of(around, _URLS)),
         status=status,
         start=start,
@@ -89,7 +88,7 @@ def _answer(record: Json) -> Exchange | None:
     if reply.usage is None:
         if not (reply.is_error or (status or 0) >= 400 or any(map(record.get, _ERRORS))):
             return None
-        reply = replace(reply, is_error=True)
+        reply = reply._replace(is_error=True)
     return Exchange(
         None,
         reply,

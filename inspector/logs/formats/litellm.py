@@ -1,7 +1,6 @@
 """LiteLLM's standard logging payloads and spend logs."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import orjson
 
@@ -57,7 +56,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
         return
     yield Exchange(
         body=body,
-        reply=replace(reply, usage=usage, is_error=failed),
+        reply=reply._replace(usage=usage, is_error=failed),
         url=string(record.get("api_base")),
         start=moment(record["startTime"]),
         first_byte=moment(record.get("completionStartTime")) if record.get("stream") else None,

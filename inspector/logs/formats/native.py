@@ -1,7 +1,6 @@
 """The product's own format, which the recorder writes."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json, RecordError
@@ -48,7 +47,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
         labels=None if _OWN_KEYS.issuperset(record) else beside(record, _OWN_KEYS),
     )
     if exchange.status is None and get("error"):
-        exchange.reply = replace(exchange.reply, is_error=True)
+        exchange.reply = exchange.reply._replace(is_error=True)
     if exchange.start is None and get("timestamp"):
         exchange.gaps = frozenset({Gap.TIME})
     yield exchange

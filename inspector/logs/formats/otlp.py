@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from inspector.logs.exchange import NO_GAPS, Exchange, Json
@@ -103,7 +102,7 @@ def _call(record: Json, attributes: Json) -> Exchange | None:
     call.session = string(first_of(attributes, ("session.id", "gen_ai.conversation.id")))
     status = first_of(mapping(record.get("status")) or record, ("code", "status_code"))
     if (status or attributes.get("otel.status_code")) in _ERROR_CODES:
-        call.status, call.reply = 500, replace(call.reply, is_error=True)
+        call.status, call.reply = 500, call.reply._replace(is_error=True)
     return call if call.body or call.reply.usage or call.reply.is_error else None
 
 
