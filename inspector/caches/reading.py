@@ -97,7 +97,12 @@ class Reading(NamedTuple):
     def tokens_at(self, place: float) -> float:
         """An estimated place in the provider's tokens. Pinned where the read, the write and the prompt end."""
         call, use, (total, read, write, _) = self.call, self.use, self.tokens
-        if not total or self.is_exact or (self.doubt and not self.measured) or not call.complete:
+        if (
+            not total
+            or (call.prompt.accuracy >= Accuracy.OWN_VOCABULARY and self.is_exact)
+            or (self.doubt and not self.measured)
+            or not call.complete
+        ):
             return place * use.scale
         if place >= call.prompt.tokens:
             return total + (place - call.prompt.tokens) * use.scale

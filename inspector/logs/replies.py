@@ -14,24 +14,34 @@ _USAGE = re.compile(r'"usage(?:Metadata)?"\s*:\s*\{')
 _USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata")
 _BARE_USAGE = ("prompt_eval_count", "prompt_eval_cached_count", "tokens_evaluated")
 _TIER_KEYS = ("service_tier", "serviceTier")
-_KEPT: tuple[str, ...] = ("id", "responseId", "model", "provider", "error", "timings", *_TIER_KEYS, *_BARE_USAGE)
-_KEPT += ("diagnostics", "prompt_cache_diagnostics", "context_management")
+_REMARKS = (
+    "provider",
+    "error",
+    "timings",
+    "diagnostics",
+    "prompt_cache_diagnostics",
+    "context_management",
+    *_TIER_KEYS,
+)
+_KEPT = ("id", "responseId", "model", *_REMARKS, *_BARE_USAGE)
+_UNUSUAL = frozenset((*_REMARKS, "name", "input_tokens", "totalTokens"))
 _HOLDERS = ("message", "response", "interaction", "metadata", "delta")
 _LONGEST_ERROR = 300
 
 
 def read_reply(response: Any) -> Reply:
     """`response` is a JSON body, a list of stream events, or either of them or SSE as text."""
-    if isinstance(response, str) and "}\n{" in response:  # a stream of one object to a line
-        response = response.strip().splitlines()[-1:]
-    response = unwrap(response)
-    if isinstance(response, str):
-        response = _events(response)
-    if isinstance(response, list):
-        response = _merge(response)
+    if type(response) is not dict:
+        response = _put_together(response)
     if not response or not isinstance(response, dict):
         return NO_REPLY
     usage = mapping(first_of(response, _USAGE_KEYS)) or {key: response[key] for key in _BARE_USAGE if key in response}
+    model, name = (
+        string(response.get("model") or response.get("modelVersion")),
+        string(response.get("id") or response.get("responseId")),
+    )
+    if _UNUSUAL.isdisjoint(response) and not model.endswith(".gguf") and "iterations" not in usage:
+        return Reply(read_usage(usage) if usage else None, name, model)
     if "cachedContents/" in string(response.get("name")):
         size = int(number(usage.get("totalTokenCount")) or 0)
         stored = Usage(Tokens(size, write=size)) if size > 0 else None
@@ -43,11 +53,10 @@ def read_reply(response: Any) -> Reply:
         usage = {"cache_n": timings["cache_n"], "prompt_tokens": total} | usage
     billed, error = read_usage(usage) if usage else None, response.get("error")
     was_compacted = billed is not None and "compaction" in [kind for kind, _, _ in billed.other_passes]
-    model = string(response.get("model") or response.get("modelVersion"))
     is_llama_cpp = "prompt_n" in timings or model.endswith(".gguf")
     return Reply(
         usage=billed,
-        id=string(response.get("id") or response.get("responseId")),
+        id=name,
         model=model,
         upstream=string(response.get("provider")),
         miss_reason=_miss_reason(response),
@@ -58,6 +67,15 @@ def read_reply(response: Any) -> Reply:
         server=LLAMA_CPP if is_llama_cpp else "",
         opening=_opening(response) if is_llama_cpp else 0,
     )
+
+
+def _put_together(response: Any) -> Any:
+    if isinstance(response, str) and "}\n{" in response:  # a stream of one object to a line
+        response = response.strip().splitlines()[-1:]
+    response = unwrap(response)
+    if isinstance(response, str):
+        response = _events(response)
+    return _merge(response) if isinstance(response, list) else response
 
 
 def opening_digest(text: str) -> int:

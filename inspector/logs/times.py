@@ -17,7 +17,7 @@ def moment(value: Any) -> float | None:
     """None when the value is missing, unreadable or ambiguous. Loggers write 0 for a time that they lack."""
     if value is None:
         return None
-    epoch = number(value)
+    epoch = None if type(value) is str and value[4:5] == "-" else number(value)
     if epoch is not None and (digits := _WITHOUT_SEPARATORS.fullmatch(str(value))):
         day, minute, second, fraction, glued_fraction = digits.groups("")
         value, epoch = f"{day}T{second or minute.ljust(6, '0')}.{fraction or glued_fraction or 0}", None

@@ -35,6 +35,7 @@ _TOTALS_WITH_CACHE = {"prompt_tokens", "prompt_eval_count", "tokens_evaluated", 
 _INPUTS = {"input_tokens", "inputTokens", "inputTokenCount"}
 _OUTPUTS = {"output_tokens", "completion_tokens", "outputTokens", "candidatesTokenCount", "total_output_tokens"}
 _TIERS = ("service_tier", "serviceTier", "trafficType")
+_TERMS = frozenset((*_TIERS, "speed", "inference_geo"))
 _ORDINARY_TIERS = ("standard", "default", "auto", "on_demand", "unspecified")
 _NO_REGION = ("global", "not_available")
 _OWN_PASSES = ("message", "fallback_message")
@@ -67,7 +68,13 @@ def read_usage(usage: Json) -> Usage | None:
     read_tokens = min(read or 0, total)
     write_tokens = min(write or 0, total - read_tokens)
     long_write = _long_writes(fields) if write_tokens else None
-    region = string(usage.get("inference_geo"))
+    tier = speed = region = ""
+    if not _TERMS.isdisjoint(usage):
+        tier, speed, region = (
+            tier_of(first_of(usage, _TIERS)),
+            string(usage.get("speed")),
+            string(usage.get("inference_geo")),
+        )
     return Usage(
         tokens=Tokens(total, read_tokens, write_tokens, min(long_write or 0, write_tokens)),
         stated_input=stated,
@@ -79,8 +86,8 @@ def read_usage(usage: Json) -> Usage | None:
         doubt=doubt,
         first_pass=first_pass,
         other_passes=other_passes,
-        tier=tier_of(first_of(usage, _TIERS)),
-        speed=string(usage.get("speed")),
+        tier=tier,
+        speed=speed,
         region="" if region in _NO_REGION else region,
     )
 

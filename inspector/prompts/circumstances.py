@@ -24,6 +24,8 @@ class Packer:
         self._known: dict[bytes, bytes] = {}
 
     def pack(self, body: Json, headers: Any) -> bytes:
+        if not headers and _NOT_KEPT.issuperset(body):
+            return b""
         fields = {key: value for key, value in body.items() if key not in _NOT_KEPT}
         if isinstance(config := fields.get("toolConfig"), dict):
             fields["toolConfig"] = config | {"tools": None}

@@ -13,6 +13,7 @@ _LEAST_SECRET = 8  # characters; a shorter credential is a placeholder
 _IN_A_BODY = ("metadata", "requestMetadata", "labels")
 
 Labels = Mapping[str, str]
+_NONE: Labels = {}
 
 
 class Labeller:
@@ -22,6 +23,8 @@ class Labeller:
 
     def labels(self, exchange: Exchange) -> Labels:
         logged = _from_the_call(exchange) | (exchange.labels or {})
+        if not logged and not exchange.account:
+            return _NONE
         if account := exchange.account or string(logged.get("account")):  # it may be a key
             logged["account"] = self._accounts.setdefault(account, f"account-{len(self._accounts) + 1}")
         pairs = tuple([(name, text) for name, value in logged.items() if 0 < len(text := spelled(value)) <= _LONGEST])

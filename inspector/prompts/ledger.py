@@ -119,7 +119,7 @@ class Ledger:
         server = self._servers.get((place.host, place.port, str(named))) if self._servers else ""
         model, where = str(named or answered or "unknown"), (place.host, place.path, server or exchange.provider)
         rules = self._book.rules_for(model, *where)
-        if not exchange.provider:
+        if place.host and not exchange.provider:
             self._places.add((rules, place.host))
         # A deployment or an alias hides the model, which the response names.
         if rules.names_are_free or "/deployments/" in place.path:

@@ -197,7 +197,9 @@ class PartBuilder:
             tokens = store.exact_count(passage.leaves(), vocabulary)
         else:
             scale = self.rules.token_scale if is_text else self.rules.json_scale
-            tokens = round(store.count(passage, vocabulary) * scale)
+            tokens = round(
+                (passage.tokens if passage.counted_with is vocabulary else store.count(passage, vocabulary)) * scale
+            )
         return Field(name, path, passage, tokens, "text" if is_text else "json")
 
 

@@ -13,7 +13,7 @@ _VALUE = re.compile(rb"((?<![\w.:+-])(?=[A-Za-z_.:+-]*+\d)[\w.:+-]++)")  # a wor
 
 
 def has_a_digit(text: bytes) -> bool:
-    return any(map(text.__contains__, b"0123456789"))
+    return len(text.translate(None, b"0123456789")) < len(text)
 
 
 def _sentences(line: bytes) -> list[bytes]:
@@ -21,6 +21,8 @@ def _sentences(line: bytes) -> list[bytes]:
     for end in _SENTENCE_ENDS:
         if end[0] in cut_up:  # far quicker than looking for two bytes
             cut_up = cut_up.replace(end, end + b"\n")
+    if b"\n" not in cut_up:
+        return [line]
     *sentences, last = cut_up.split(b"\n")
     return [*sentences, last + b"\n" * line.endswith(b"\n")]
 
@@ -37,13 +39,13 @@ def lines_of(store: PassageStore, piece: Passage) -> Lines:
     """A line's digest leaves out the spacing at its end."""
     if piece.lines is None:
         *ended, last = store.read(piece).split(b"\n")
-        lines = [line + b"\n" for line in ended] + [last] * bool(last)
+        lines = [line + b"\n" for line in ended] if ended else []
+        if last:
+            lines.append(last)
         for split, longest in _EVER_FINER if piece.size > LONGEST_USUAL_LINE else ():
             if max(map(len, lines)) > longest:
-                parts = [split(line) if len(line) > longest else [line] for line in lines]
-                lines = [part for group in parts for part in group if part]
-        digests = [digest_of(line.rstrip()) for line in lines]
-        piece.lines = Lines(tuple(digests), tuple(map(len, lines)))
+                lines = [part for line in lines for part in (split(line) if len(line) > longest else (line,)) if part]
+        piece.lines = Lines(tuple(map(digest_of, map(bytes.rstrip, lines))), tuple(map(len, lines)))
     return piece.lines
 
 

@@ -23,7 +23,7 @@ def compactions(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, 
     ended: dict[Hashable, int] = {}  # the last request of the latest conversation to end
     for call in calls:
         number, prompt = call.request.number, call.prompt
-        is_recorded = any(event.what in _COMPACTING for event in call.request.events)
+        is_recorded = bool(call.request.events) and any(event.what in _COMPACTING for event in call.request.events)
         if turn := turns.get(number):
             if is_recorded or _summarises(prompt, prompts[turn.previous], turn):
                 found[number] = turn._replace(compacted=True)
@@ -36,7 +36,8 @@ def compactions(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, 
             ):
                 found[number] = Turn(previous, 0, 0, compacted=True)
                 continued.add(previous)
-        if number not in continued and len(set(newest_turn(prompt))) > 1:
+        has_history = len(prompt.blocks) > prompt.system_end + 1
+        if has_history and number not in continued and len(set(newest_turn(prompt))) > 1:
             ended.update(dict.fromkeys(_identities(call), number))
     # A summary that is written anew on every turn is an edit like any other.
     rolling = {end for number, turn in found.items() if turn.previous in found for end in (number, turn.previous)}

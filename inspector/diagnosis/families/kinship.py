@@ -6,7 +6,6 @@ faults. So any good sign of a common template joins two heads.
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from inspector.tokens.passages import Passage, PassageStore
 
 KEEPS_CHANGING = 3  # values; two can be two things, but three are a pattern
 _CHANGING_TOOLS = frozenset(("",))
+_NO_TOOLS: frozenset[str] = frozenset()
 _BYTES_PER_TOKEN = 4
 _CACHEABLE_BYTES = 1024 * _BYTES_PER_TOKEN
 _FRAME_BYTES = 200
@@ -43,7 +43,7 @@ class Kinship:
         self._toolsets: dict[tuple[int, ...], frozenset[str]] = {}
         self._owners: dict[int, int] = {}  # the first head with each piece and line
         self._borrowers: defaultdict[int, list[int]] = defaultdict(list)
-        self._framed: defaultdict[tuple[frozenset[str], bytes, bytes], list[int]] = defaultdict(list)
+        self._framed: dict[int, tuple[int, ...]] = {}  # the latest heads with each frame
 
     def head_of(self, prompt: Prompt) -> int:
         end = prompt.system_end
@@ -52,9 +52,10 @@ class Kinship:
         number = self._numbers.get(key := prompt.digests[:end])
         if number is None:
             number = self._numbers[key] = len(self.heads)
-            tool_bytes = (prompt.ends[prompt.tools.stop] - prompt.ends[prompt.tools.start]) * _BYTES_PER_TOKEN
+            tools = prompt.tools
+            tool_bytes = (prompt.ends[tools.stop] - prompt.ends[tools.start]) * _BYTES_PER_TOKEN
             instructions = tuple([block for block in prompt.blocks[prompt.tools_end : end] if block.role != "tools"])
-            self.heads.append(Head(self._tool_names(prompt), tool_bytes, instructions))
+            self.heads.append(Head(self._tool_names(prompt) if tools else _NO_TOOLS, tool_bytes, instructions))
             self._join_by_text(number)
             self._join_by_frame(number, self.heads[number].tools)
         return number
@@ -85,6 +86,8 @@ class Kinship:
                 if (owner := owners.setdefault(line, number)) != number:
                     shared[owner] += line_size
             owners.setdefault(piece.digest, number)
+        if not shared:
+            return
         by_group: defaultdict[int, int] = defaultdict(int)
         for owner, count in shared.items():
             by_group[self.groups.leader(owner)] += count
@@ -103,27 +106,29 @@ class Kinship:
 
     def _join_by_frame(self, number: int, tools: frozenset[str]) -> None:
         """It has the same tools, and opens or closes with the same line apart from any values."""
-        head = self.heads[number]
-        pieces = list(_pieces(head))
+        pieces = _pieces(self.heads[number])
         if not pieces:
             return
-        first = _bare(self._store.read(pieces[0]).lstrip()[:_FRAME_BYTES].partition(b"\n")[0])
-        last = _bare(self._store.read(pieces[-1]).rstrip()[-_FRAME_BYTES:].rpartition(b"\n")[2])
-        frames = {(first, last), (first, b""), (b"", last)} - {(b"", b"")}
+        opening = self._store.read(pieces[0])
+        closing = self._store.read(pieces[-1]) if len(pieces) > 1 else opening
+        first = _bare(opening.lstrip()[:_FRAME_BYTES].partition(b"\n")[0])
+        last = _bare(closing.rstrip()[-_FRAME_BYTES:].rpartition(b"\n")[2])
+        frames = {(first, last), (first, b""), (b"", last)}
         if first == last and len(pieces) == 1 and pieces[0].size < _FRAME_BYTES and len(words := first.split()) > 2:
             # Instructions of one line have nothing else to go by than that line with one word filled in.
             frames |= {(b" ".join([*words[:at], b"#", *words[at + 1 :]]), b"") for at in range(1, len(words))}
+        frames.discard((b"", b""))
         for frame in frames:
-            alike = self._framed[tools, *frame]
-            alike.append(number)
+            earlier = self._framed.get(key := hash((tools, frame)), ())
+            self._framed[key] = (*earlier[2 - KEEPS_CHANGING :], number) if earlier else (number,)
             # With no tools to go by, two features may well share one stock line.
-            if tools or all(frame) or len(alike) >= KEEPS_CHANGING:
-                for other in alike[-KEEPS_CHANGING:]:
+            if earlier and (tools or all(frame) or len(earlier) + 1 >= KEEPS_CHANGING):
+                for other in earlier:
                     self.groups.join(other, number)
 
 
-def _pieces(head: Head) -> Iterator[Passage]:
-    return (piece for block in head.blocks for field in block.fields for piece in field.passage.leaves())
+def _pieces(head: Head) -> list[Passage]:
+    return [piece for block in head.blocks for field in block.fields for piece in field.passage.leaves()]
 
 
 def _bare(line: bytes) -> bytes:

@@ -1,6 +1,5 @@
 """Finds the earlier request whose history a request carries."""
 
-from collections import defaultdict
 from collections.abc import Container, Iterator
 from typing import NamedTuple
 
@@ -50,7 +49,7 @@ class TurnFinder:
         self._by_history: dict[int, int] = {}
         self._calls: list[tuple[Call, int]] = []
         self._by_whole_prompt: dict[int, int] = {}
-        self._askers: defaultdict[int, list[int]] = defaultdict(list)  # by block, who had it in their newest turn
+        self._askers: dict[int, tuple[int, ...]] = {}  # by block, who had it in their newest turn
         self._restamped = Restamped(store)
 
     def link(self, call: Call, kin: int) -> Link | None:
@@ -68,9 +67,7 @@ class TurnFinder:
         if call.request.reply.id in self._continued and prompt.system_end < len(prompt.blocks):
             self._by_history[prompt.folded_digest()] = rank
         for digest in prompt.digests[max(question - 1, reply) :]:
-            askers = self._askers[digest]
-            askers.append(rank)
-            del askers[:-_MOST_ASKERS]
+            self._askers[digest] = (*self._askers.get(digest, ())[1 - _MOST_ASKERS :], rank)
         return found
 
     def _best(self, prompt: Prompt, reply: int, kin: int) -> Link | None:

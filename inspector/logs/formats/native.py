@@ -1,6 +1,6 @@
 """The product's own format, which the recorder writes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json, RecordError
@@ -23,13 +23,12 @@ def recognises(record: Json) -> bool:
     return is_request_body(record.get("request"))
 
 
-def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
+def exchanges(record: Json, source: Source) -> Iterable[Exchange | RecordError]:
     get = record.get
     if not is_request_body(get("request")):
-        return
+        return ()
     if not _OTHER_SPELLINGS.isdisjoint(record):  # one of them may hold a field that this record lacks
-        yield from home_made.exchanges(record, source)
-        return
+        return home_made.exchanges(record, source)
     response = get("response")
     if isinstance(response, dict) and "body" in response:
         response = response["body"]
@@ -50,7 +49,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
         exchange.reply = exchange.reply._replace(is_error=True)
     if exchange.start is None and get("timestamp"):
         exchange.gaps = frozenset({Gap.TIME})
-    yield exchange
+    return (exchange,)
 
 
 FORMAT = (EachRecord(recognises, exchanges),)

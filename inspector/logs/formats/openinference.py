@@ -1,6 +1,5 @@
 """Span attributes under the OpenInference conventions."""
 
-
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import NO_GAPS, Exchange, Gap, Json
 from inspector.logs.formats.numbered import numbered

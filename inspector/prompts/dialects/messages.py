@@ -35,6 +35,9 @@ def _read_system(part: PartBuilder, system: Any, path: str = "") -> None:
 
 def _read_message(part: PartBuilder, message: Any) -> None:
     role = role_of(message)
+    if len(message) == 2 and role != "tool" and type(text := message.get("content")) is str:
+        part.content(role, ".content", text)
+        return
     if role == "tool":
         part.item(role, "", message, "tool_result")
         return

@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from sys import intern
 from typing import Any
 
 from inspector.prompts.model import Link
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.spelling import Spelling
+
+_ROLES = {"model": "assistant", "developer": "system", "function": "tool"}
 
 Reader = Callable[[PartBuilder, Any], None]
 Head = tuple[str, Any, Reader]  # its path, its value and how to read it
@@ -29,4 +32,4 @@ def read_tools(part: PartBuilder, tools: Any) -> None:
 
 def role_of(message: Any) -> str:
     role = str(message.get("role") or "user")
-    return {"model": "assistant", "developer": "system", "function": "tool"}.get(role, role)
+    return _ROLES.get(role) or intern(role)
