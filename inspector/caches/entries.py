@@ -2,9 +2,9 @@
 
 import math
 from enum import StrEnum
-from typing import NamedTuple
 
 from inspector.rules.model import Ttl
+from inspector.value import Value
 
 
 class Cause(StrEnum):
@@ -26,7 +26,7 @@ class Cause(StrEnum):
     UNEXPLAINED = "unexplained"
 
 
-class Mark(NamedTuple):
+class Mark(Value, frozen=True):
     """A breakpoint. `position` counts the blocks in front of it."""
 
     position: int
@@ -34,7 +34,7 @@ class Mark(NamedTuple):
     automatic: bool = False
 
 
-class Entry(NamedTuple):
+class Entry(Value, frozen=True):
     size: float
     exact: bool  # the size was billed, not estimated
     writer: int
@@ -53,14 +53,14 @@ class Entry(NamedTuple):
         return (Cause.RACED,) if now < self.ready else ()
 
 
-class Found(NamedTuple):
+class Found(Value, frozen=True):
     position: int  # whole blocks
     reach: float  # estimated tokens, which can end inside the next block
     entry: Entry
     obstacles: tuple[Cause, ...] = ()
 
 
-class Lookup(NamedTuple):
+class Lookup(Value, frozen=True):
     hit: Found | None = None
     blocked: Found | None = None  # a longer entry that the rules keep it from
 

@@ -8,6 +8,7 @@ from inspector.caches.entries import Cause, Entry, Found, Mark
 from inspector.caches.scheme import Call, Kept, Use
 from inspector.logs.exchange import Doubt, Tokens
 from inspector.prompts.model import Accuracy, Prompt, Request
+from inspector.value import Value
 
 
 class Breakpoint(NamedTuple):
@@ -18,7 +19,7 @@ class Breakpoint(NamedTuple):
     denied: bool  # the rules say written, but the bill shows no such write
 
 
-class Reading(NamedTuple):
+class Reading(Value, frozen=True):
     call: Call
     use: Use
     tokens: Tokens  # billed if the log has usage, else predicted
@@ -96,7 +97,8 @@ class Reading(NamedTuple):
 
     def tokens_at(self, place: float) -> float:
         """An estimated place in the provider's tokens. Pinned where the read, the write and the prompt end."""
-        call, use, (total, read, write, _) = self.call, self.use, self.tokens
+        call, use, tokens = self.call, self.use, self.tokens
+        total, read, write = tokens.input, tokens.read, tokens.write
         if (
             not total
             or (call.prompt.accuracy >= Accuracy.OWN_VOCABULARY and self.is_exact)

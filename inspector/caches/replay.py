@@ -6,7 +6,6 @@ same request as it was sent. With no fix applied, both give the same tokens.
 
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import NamedTuple
 
 from inspector.caches.bills import usable_bill
 from inspector.caches.entries import Found
@@ -17,11 +16,12 @@ from inspector.caches.sizing import Sizer
 from inspector.logs.exchange import Tokens
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
+from inspector.value import Value
 
 _NOTHING = Tokens(0)
 
 
-class Precedent(NamedTuple):
+class Precedent(Value, frozen=True):
     """What the log shows beyond the rules, which no fix can claim or undo. Places are in estimated tokens."""
 
     reading: Reading
@@ -101,7 +101,7 @@ def _held_to_its_bill(cache: Scheme, sizer: Sizer, call: Call) -> Reading:
 
 
 def _held_to_its_precedent(cache: Scheme, call: Call, known: Precedent) -> Reading:
-    before, least_read, most_read, most_stored = known
+    before, least_read, most_read, most_stored = known.reading, known.least_read, known.most_read, known.most_stored
     lookup = cache.look_up(call, before.strict)
     hit = lookup.hit
     use = cache.expect(call, hit, before.use.least, before.use.scale)
@@ -135,5 +135,5 @@ def _has_lapsed(call: Call, hit: Found | None, use: Use) -> bool:
 
 def _resized(predicted: Tokens, total: int) -> Tokens:
     """For usage that gives the input but is silent about the cache."""
-    read, write, long_write = (count * total // predicted.input for count in predicted[1:])
-    return Tokens(total, read, write, long_write)
+    counts = predicted.read, predicted.write, predicted.long_write
+    return Tokens(total, *(count * total // predicted.input for count in counts))

@@ -5,19 +5,20 @@ A scheme's class answers what holds for any such cache. An instance holds the en
 
 import math
 from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 from inspector.caches.entries import NOTHING_FOUND, Entry, Found, Lookup, Mark
 from inspector.logs.exchange import Json, Tokens
 from inspector.prompts.model import Prompt, Request
 from inspector.rules.model import Rules, Ttl
 from inspector.tokens.passages import PassageStore
+from inspector.value import Value
 
 Marks = tuple[Mark, ...]
 Kept = tuple[tuple[int, Entry], ...]  # by position, the entries at a call's breakpoints once it has run
 
 
-class Call(NamedTuple):
+class Call(Value, frozen=True):
     """A request as it reaches the cache, as it was sent or with a fix applied."""
 
     request: Request
@@ -44,7 +45,7 @@ class Call(NamedTuple):
         return Call(self.request, prompt, marks, self.scheme, self.ready, self.complete, self.inferred_marks)
 
 
-class Use(NamedTuple):
+class Use(Value, frozen=True):
     """What a call did with the cache. Places are in estimated tokens."""
 
     reach: float  # where its read ended

@@ -25,8 +25,8 @@ class Rates:
     long_write: float
 
     def cost(self, tokens: Tokens) -> float:
-        total, read, write, long_write = tokens
-        plain = total - read - write
+        read, write, long_write = tokens.read, tokens.write, tokens.long_write
+        plain = tokens.input - read - write
         return plain * self.input + read * self.read + (write - long_write) * self.write + long_write * self.long_write
 
     def premium(self, tokens: Tokens, lost: int) -> float:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from heapq import nlargest
-from typing import NamedTuple
 
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.reading import Reading
@@ -12,11 +11,12 @@ from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.families.sharing import LEAST_MOVE
 from inspector.prompts.compare import common_blocks
 from inspector.prompts.model import Prompt
+from inspector.value import Value
 
 _MOST_TRIED = 3  # holders of its blocks, and of its stretches
 
 
-class Baseline(NamedTuple):
+class Baseline(Value, frozen=True):
     reading: Reading
     comparison: Comparison
     latest: Reading | None  # the family's last request to the same model

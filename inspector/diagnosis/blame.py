@@ -8,7 +8,6 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from inspector.caches.entries import Cause, Found
 from inspector.caches.margins import FULL_HIT, LEAST_LOSS
@@ -19,12 +18,13 @@ from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.reported import reported
 from inspector.diagnosis.verdict import ANYWHERE, OWN_START, Difference, Hurdle, SharedEnd, Site, Spot
 from inspector.prompts.settings import SettingChange, changed_settings
+from inspector.value import Value
 
 Span = tuple[float, float]
 _NEED_LOGGED_MARKERS = (Cause.NO_BREAKPOINT, Cause.LOOKBACK)
 
 
-class Claim(NamedTuple):
+class Claim(Value, frozen=True):
     hurdle: Hurdle
     start: float
     end: float
@@ -33,12 +33,13 @@ class Claim(NamedTuple):
 def blame(family: Family, reading: Reading, baseline: Baseline, habit: Hurdle | None) -> list[Hurdle]:
     """`habit` is what the host's bills show to be behind a read that falls short of the rules."""
     reach = reading.use.reach
-    lost = [(max(start, reach), end) for start, end, _ in baseline.comparison.held if end > max(start, reach)]
-    if _size(lost, 0, math.inf) * reading.use.scale < LEAST_LOSS:
+    lost = [(max(one.start, reach), one.end) for one in baseline.comparison.held if one.start < one.end > reach]
+    if not lost or _size(lost, 0, math.inf) * reading.use.scale < LEAST_LOSS:
         return []
     shares: dict[tuple[Cause, Site], tuple[Hurdle, float]] = {}
     left = lost
-    for hurdle, start, end in _Case(family, reading, baseline, lost).claims(habit):
+    for claim in _Case(family, reading, baseline, lost).claims(habit):
+        hurdle, start, end = claim.hurdle, claim.start, claim.end
         taken = [(max(low, start), min(high, end)) for low, high in left if low < end and high > start]
         if taken or _size(lost, start, end) >= LEAST_LOSS:
             first, tokens = shares.get(key := (hurdle.cause, hurdle.site), (hurdle, 0.0))
@@ -54,7 +55,7 @@ def blame(family: Family, reading: Reading, baseline: Baseline, habit: Hurdle | 
     for hurdle, tokens in shares.values():
         counted += tokens
         share = round(total * counted / estimate) - given
-        hurdles.append(Hurdle(hurdle.cause, hurdle.site, share, *hurdle[3:]))
+        hurdles.append(hurdle.replace(tokens=share))
         given += share
     return hurdles
 
@@ -92,7 +93,7 @@ class _Case:
         cached = self._readable(max([span.old_end for span in held]))
         # Up to here the request would have read the baseline's entries, had the two been the same.
         self._covered = max(
-            [end - max(old_end - cached, 0) for start, end, old_end in held if old_end - (end - start) <= cached],
+            [one.end - max(one.old_end - cached, 0) for one in held if one.old_end - (one.end - one.start) <= cached],
             default=0,
         )
         self._in_the_way = [item for item in baseline.comparison.differences if self._stands_in_the_way(item)]
@@ -113,7 +114,7 @@ class _Case:
             yield from (Claim(self._changed(item), 0, math.inf) for item in differences)
             return
         if unread := reading.unread:
-            yield Claim(self._why_unread(habit)._replace(entry=unread), reach, unread.reach)
+            yield Claim(self._why_unread(habit).replace(entry=unread), reach, unread.reach)
         # An old entry for this very prefix is beside the point if the baseline's would have served but for a change.
         blocked = reading.blocked
         if blocked and (
@@ -123,7 +124,7 @@ class _Case:
                 yield from self._judged(
                     Hurdle(cause, entry=blocked, shared_end=self._end(blocked.reach)), 0, blocked.reach
                 )
-        yield from (claim._replace(end=covered) for claim in settings + expiry)
+        yield from (claim.replace(end=covered) for claim in settings + expiry)
         yield from self._unmarked(first)
         borders = [0, *(item.start for item in differences[1:]), math.inf]
         for item, (start, end) in zip(differences, pairwise(borders), strict=False):

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from itertools import count, takewhile
 from operator import eq
-from typing import NamedTuple
 
 from inspector.diagnosis.edits import Edit, section_edits, slides_the_window
 from inspector.diagnosis.families.family import Family
@@ -12,9 +11,10 @@ from inspector.diagnosis.families.turns import Turn
 from inspector.diagnosis.verdict import Difference, Site, Spot
 from inspector.prompts.compare import are_comparable, common_blocks, shared_opening, shared_tokens
 from inspector.prompts.model import Prompt, Section
+from inspector.value import Value
 
 
-class Held(NamedTuple):
+class Held(Value, frozen=True):
     """A span of the prompt that the baseline had too, in estimated tokens."""
 
     start: float
@@ -22,7 +22,7 @@ class Held(NamedTuple):
     old_end: float
 
 
-class Comparison(NamedTuple):
+class Comparison(Value, frozen=True):
     """Both are in the prompt's order."""
 
     held: list[Held]
@@ -30,7 +30,7 @@ class Comparison(NamedTuple):
 
     @property
     def tokens(self) -> float:
-        return sum([end - start for start, end, _ in self.held])
+        return sum([span.end - span.start for span in self.held])
 
     def hold(self, start: float, end: float, old_end: float) -> None:
         held = self.held

@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.verdict import Verdict
+from inspector.value import Value
 
 
 def conversation_labels(timeline: Sequence[Verdict]) -> dict[int, str]:
@@ -26,7 +26,7 @@ def _letters(index: int) -> str:
     return (_letters(index // 26 - 1) if index >= 26 else "") + chr(ord("A") + index % 26)
 
 
-class Idle(NamedTuple):
+class Idle(Value, frozen=True):
     """How long the entry that a request needed had gone unused."""
 
     number: int

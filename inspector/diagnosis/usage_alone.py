@@ -55,7 +55,7 @@ class UsageAlone:
         if not lost or (Happening.REWIND in happened and self._reads_an_earlier_turn(reading)):
             return []
         if first := next(causes := self._causes(reading, previous, happened), None):
-            return [first._replace(tokens=lost), *[one for one in causes if one.cause != first.cause][:1]]
+            return [first.replace(tokens=lost), *[one for one in causes if one.cause != first.cause][:1]]
         return list(self._unannounced(reading, previous, happened, lost))
 
     def _causes(self, reading: Reading, previous: Reading, happened: set[Happening]) -> Iterator[Hurdle]:

@@ -8,6 +8,7 @@ from inspector.caches.reading import Reading
 from inspector.costs.prices import Rates
 from inspector.prompts.model import Request
 from inspector.prompts.settings import SettingChange
+from inspector.value import Value
 
 
 class Outcome(StrEnum):
@@ -69,7 +70,7 @@ ANYWHERE = Site(Spot.ANYWHERE)
 OWN_START = Site(Spot.RECORDED, "start")  # the first messages of a conversation with a coding agent
 
 
-class Difference(NamedTuple):
+class Difference(Value, frozen=True):
     """Where a prompt differs from its baseline."""
 
     site: Site
@@ -81,14 +82,14 @@ class Difference(NamedTuple):
     old_text: tuple[int, int] | None = None
 
 
-class SharedEnd(NamedTuple):
+class SharedEnd(Value, frozen=True):
     """Where the content ends that a request has in common with its baseline."""
 
     block: int
     inside: bool  # the rest of that block differs
 
 
-class Hurdle(NamedTuple):
+class Hurdle(Value, frozen=True):
     """Something that would lose tokens by itself. One that another hides has none to its name."""
 
     cause: Cause
@@ -101,7 +102,7 @@ class Hurdle(NamedTuple):
     figure: float = 0  # what a host's habit comes to: a count, a size or a time
 
 
-class Verdict(NamedTuple):
+class Verdict(Value, frozen=True):
     request: Request
     reading: Reading
     rank: int  # its place in order of start

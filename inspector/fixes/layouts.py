@@ -52,7 +52,7 @@ class Layouts:
         ranges[-1] = self._without_its_separator(*ranges[-1])
         stretches, byte, tokens = [], 0, 0.0
         for (_, stretch), (_, start, end) in zip(pieces, ranges, strict=True):
-            stretches.append(stretch._replace(start=byte, end=byte + end - start, offset=tokens))
+            stretches.append(stretch.replace(start=byte, end=byte + end - start, offset=tokens))
             byte, tokens = byte + end - start, tokens + stretch.tokens
         made = make_block(role, "text", (Field("text", ".text", self._store.excerpt(ranges), round(tokens), "text"),))
         for block, stretch in pieces:

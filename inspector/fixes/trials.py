@@ -59,7 +59,7 @@ class Trials:
     def replayed(self, calls: Sequence[Call], fixes: Collection[Fix] = ()) -> list[Reading]:
         precedents = self._precedents
         if lifted := [number for fix in fixes for number in fix.lifts if number in precedents]:
-            precedents = precedents | {number: precedents[number]._replace(most_read=math.inf) for number in lifted}
+            precedents = precedents | {number: precedents[number].replace(most_read=math.inf) for number in lifted}
         return list(replay(self._case.diagnosis.store, calls, precedents))
 
     @cached_property

@@ -29,16 +29,14 @@ def by_their_conventions(requests: Sequence[Request]) -> tuple[list[Request], li
         rules = bills[0][0].rules
         if rules.silent_on_a_miss or not has_a_cache(rules):
             reread |= {
-                request.number: usage._replace(reports_reads=True)
-                for request, usage in bills
-                if not usage.reports_reads
+                request.number: usage.replace(reports_reads=True) for request, usage in bills if not usage.reports_reads
             }
         for rereading, finding in _REREADINGS.items():
             if found := {number: usage for number, usage in rereading(bills).items() if number not in reread}:
                 reread |= found
                 lessons.append(Lesson(rules.model, finding))
     return [
-        replace(request, reply=request.reply._replace(usage=reread[request.number]))
+        replace(request, reply=request.reply.replace(usage=reread[request.number]))
         if request.number in reread
         else request
         for request in requests
@@ -53,7 +51,7 @@ def _silence_is_zero(bills: Sequence[Bill]) -> dict[int, Usage]:
         return {}
     kinds = {(is_streamed(request), usage.leaves_out_cache) for request, usage in reporting}
     return {
-        request.number: usage._replace(reports_reads=True)
+        request.number: usage.replace(reports_reads=True)
         for request, usage in (silent if kinds else ())
         if (is_streamed(request), usage.leaves_out_cache) in kinds
     }
@@ -63,7 +61,7 @@ def _writes_are_apart(bills: Sequence[Bill]) -> dict[int, Usage]:
     """Some bill's writes do not fit in its input. Then those that happen to fit are outside it too."""
     shown = [usage for _, usage in bills if usage.tokens.input > usage.stated_input and not usage.leaves_out_cache]
     return {
-        request.number: usage._replace(tokens=usage.tokens._replace(input=usage.stated_input + usage.tokens.write))
+        request.number: usage.replace(tokens=usage.tokens.replace(input=usage.stated_input + usage.tokens.write))
         for request, usage in (bills if shown else ())
         if usage.tokens.write and usage.tokens.input == usage.stated_input
     }
@@ -94,7 +92,7 @@ def _inside(
     recent: deque[Usage] = deque(maxlen=_RECENT)
     inside = apart = 0
     for request, usage in bills:
-        total, read, write, _ = usage.tokens
+        total, read, write = usage.tokens.input, usage.tokens.read, usage.tokens.write
         if not usage.leaves_out_cache or read + write > input_of(usage):
             return {}
         if request.prompt and abs(request.prompt.tokens - total) < abs(request.prompt.tokens - input_of(usage)):
@@ -104,7 +102,7 @@ def _inside(
             inside, apart = inside + fits, apart + (not fits)
         recent.append(usage)
     return {
-        request.number: usage._replace(tokens=usage.tokens._replace(input=input_of(usage)), leaves_out_cache=False)
+        request.number: usage.replace(tokens=usage.tokens.replace(input=input_of(usage)), leaves_out_cache=False)
         for request, usage in (bills if inside > apart else ())
     }
 

@@ -41,7 +41,7 @@ def learn(
         return Learnt(first, lessons, frozenset(cleared))
     second = replay(store, as_sent(store, [amended.get(request.number, request) for request in requests]))
     # A prediction does not get to see the bills that follow it.
-    readings = [reading._replace(predicted=earlier.predicted) for reading, earlier in zip(second, first, strict=True)]
+    readings = [reading.replace(predicted=earlier.predicted) for reading, earlier in zip(second, first, strict=True)]
     return Learnt(readings, lessons, frozenset(cleared))
 
 

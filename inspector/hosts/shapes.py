@@ -54,8 +54,8 @@ def _drops_the_long_ttl(store: PassageStore, fit: Fit) -> bool:
 
 
 def _with_short_writes(request: Request) -> Request:
-    usage = request.reply.usage and request.reply.usage._replace(splits_writes=True)
-    return replace(request, reply=request.reply._replace(usage=usage))
+    usage = request.reply.usage and request.reply.usage.replace(splits_writes=True)
+    return replace(request, reply=request.reply.replace(usage=usage))
 
 
 def _tools_behind(rules: Rules) -> Amendment:

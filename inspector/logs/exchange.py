@@ -4,10 +4,12 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
+from inspector.value import Value
+
 Json = dict[str, Any]
 
 
-class Tokens(NamedTuple):
+class Tokens(Value, frozen=True):
     """A request's input. `input` includes `read` and `write`; `write` includes `long_write`."""
 
     input: int
@@ -36,7 +38,7 @@ class Doubt(StrEnum):
     PASSES = "usage sums several passes or server-side tool content, so it does not size the prompt"
 
 
-class Usage(NamedTuple):
+class Usage(Value, frozen=True):
     tokens: Tokens
     stated_input: int = 0  # the API's own figure, by its own convention
     output: int = 0
@@ -52,7 +54,7 @@ class Usage(NamedTuple):
     region: str = ""
 
 
-class Reply(NamedTuple):
+class Reply(Value, frozen=True):
     """The parts of a response that bear on caching."""
 
     usage: Usage | None = None
@@ -118,7 +120,7 @@ class Exchange:
     events: tuple[Event, ...] = ()  # since the previous call of its conversation
 
 
-class Logged(NamedTuple):
+class Logged(Value, frozen=True):
     file: str
     line: int
     exchange: Exchange

@@ -12,6 +12,7 @@ import orjson
 
 from inspector.logs.long_lists import LongList, long_list_in
 from inspector.logs.values import parse, unwrap, value_at
+from inspector.value import Value
 
 MOST_RECORD_BYTES = 256 << 20
 MOST_NESTING = 1024
@@ -31,7 +32,7 @@ _REST_IS_LOST = "the list of records is cut short or damaged; those before that 
 Line = tuple[int, bytes | None]  # None stands for a line over the limit
 
 
-class Record(NamedTuple):
+class Record(Value, frozen=True):
     line: int
     value: Any
     prefix: str = ""

@@ -50,7 +50,7 @@ class Ledger:
         if isinstance(item, Unreadable):
             self.unreadable.append(item)
             return
-        file, line, exchange = item
+        file, line, exchange = item.file, item.line, item.exchange
         self._calls_in[file] += 1
         try:
             request = self._compact(file, line, exchange)

@@ -174,7 +174,7 @@ class Values:
             is_predicted=verdict.is_predicted,
             unjudged=verdict.unjudged,
             causes=tuple([cause.value for cause in verdict.causes]),
-            change=changed and name_of(diagnosis, verdict, changed).naming.change.value,
+            change=name_of(diagnosis, verdict, changed).naming.change.value if changed else None,
             baseline=verdict.baseline,
             divergence=found and model.Divergence(voice.bare_path(found.path), found.byte, found.token),
             breakpoints=tuple(

@@ -25,9 +25,10 @@ def gaps(analysis: Analysis, palette: Palette, in_one_line: bool) -> Table | Tex
         return Text(f"{title}, of {len(analysis.idles):,}" + f"; the longest is {longest}" * bool(analysis.idles))
     lines = [Text(title + "; the costliest:" * bool(expired), BOLD)]
     costliest = nlargest(_MOST_EXPIRIES, expired, key=lambda idle: costliness(analysis.diagnosis[idle.number]))
-    for number, previous, seconds, ttl, _ in costliest:
-        gap = f"#{previous} → #{number}".ljust(16) + f"{duration(seconds):>8} idle, TTL {duration(ttl)}, lost "
-        lines.append(Text.assemble(gap, palette.loss(*costliness(analysis.diagnosis[number]))))
+    for idle in costliest:
+        gap = f"#{idle.previous} → #{idle.number}".ljust(16) + f"{duration(idle.seconds):>8} idle"
+        lost = palette.loss(*costliness(analysis.diagnosis[idle.number]))
+        lines.append(Text.assemble(f"{gap}, TTL {duration(idle.ttl_seconds)}, lost ", lost))
     table = Table.grid(padding=(0, 4))
     table.add_row(_histogram(analysis, palette), Text("\n").join(lines))
     return table

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from msgspec.structs import astuple
 
 from inspector.logs.exchange import Doubt
 from inspector.logs.replies import read_reply
@@ -34,7 +35,7 @@ from tests.making import (
     ],
 )
 def test_each_way_of_counting_gives_the_same_tokens(usage):
-    assert read_reply({"usage": usage}).usage.tokens[:3] == (100, 70, 20)
+    assert astuple(read_reply({"usage": usage}).usage.tokens)[:3] == (100, 70, 20)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
@@ -42,7 +43,7 @@ def test_a_stream_merges_its_first_and_last_usage(line_end):
     events = [{"type": "message_start", "message": claude_bill(70, 20, 10)}, *[{"type": "ping"}] * 9]
     events += [{"type": "message_delta", "usage": {"output_tokens": 5, "cache_read_input_tokens": None}}, {}]
     usage = read_reply("".join(f"data: {json.dumps(event)}{line_end * 2}" for event in events)).usage
-    assert (usage.tokens[:3], usage.output) == ((100, 70, 20), 5)
+    assert (astuple(usage.tokens)[:3], usage.output) == ((100, 70, 20), 5)
 
 
 def cost(body, response, url=ANTHROPIC, **more):

@@ -5,6 +5,7 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 from orjson import dumps
 
 from inspector.logs.replies import read_reply
@@ -32,7 +33,7 @@ INTERACTIONS = "https://generativelanguage.googleapis.com/v1beta/interactions"
 )
 def test_each_apis_own_usage(response):
     usage = read_reply(response).usage
-    assert (usage.tokens[:2], usage.reports_reads) == ((100, 70), True)
+    assert (astuple(usage.tokens)[:2], usage.reports_reads) == ((100, 70), True)
 
 
 @pytest.mark.parametrize(

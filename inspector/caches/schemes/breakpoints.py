@@ -34,7 +34,7 @@ class BreakpointCache(Scheme):
         prompt, rules, usage = call.prompt, call.request.rules, call.request.reply.usage
         ttl = rules.ttls[-1] if usage and usage.tokens.long_write else rules.ttl()
         positions = sorted({prompt.system_end, len(prompt.blocks)} - {0})
-        return call._replace(marks=tuple(Mark(at, ttl, automatic=True) for at in positions), inferred_marks=True)
+        return call.replace(marks=tuple(Mark(at, ttl, automatic=True) for at in positions), inferred_marks=True)
 
     @classmethod
     def as_billed(cls, call: Call, billed: Tokens, splits_writes: bool) -> tuple[Call, Tokens]:
@@ -48,7 +48,7 @@ class BreakpointCache(Scheme):
             long_write = (
                 billed.write if call.marks[-1].ttl.long else (size - billed.read) * (size >= call.request.rules.minimum)
             )
-            return call, billed._replace(long_write=min(max(long_write, 0), billed.write))
+            return call, billed.replace(long_write=min(max(long_write, 0), billed.write))
         if billed.long_write == billed.write or not call.marks[-1].ttl.long:
             return call, billed
         # What was read keeps the TTL that it had, so no mark in front of the write is judged.
@@ -56,7 +56,7 @@ class BreakpointCache(Scheme):
         last_long = min([0, *long_ends[:-1]], key=lambda end: abs(end * scale - held))
         short = call.request.rules.ttls[0]
         marks = [
-            mark._replace(ttl=_in_place_of(short, mark.ttl)) if ends[mark.position] > last_long else mark
+            mark.replace(ttl=_in_place_of(short, mark.ttl)) if ends[mark.position] > last_long else mark
             for mark in call.marks
         ]
         return call.with_marks(tuple(marks)), billed
@@ -102,7 +102,8 @@ class BreakpointCache(Scheme):
     def predict(self, call: Call, hit: Found | None, use: Use) -> Tokens:
         reach, scale = use.reach, use.scale
         read = hit.entry.size if hit and hit.entry.exact else reach * scale
-        written, long_written = (round(max(end - reach, 0) * scale) for end in fee_ends(call, use))
+        end, long_end = fee_ends(call, use)
+        written, long_written = round(max(end - reach, 0) * scale), round(max(long_end - reach, 0) * scale)
         total = round(read + (call.prompt.tokens - reach) * scale)
         return Tokens(max(total, round(read) + written, 1), round(read), written, long_written)
 
@@ -145,7 +146,8 @@ class BreakpointCache(Scheme):
         position = bisect_right(ends, use.reach) - 1
         if position and ends[position] == use.reach and (source := entries.get(keys[position])):
             entries[keys[position]] = _refreshed(source, request, sizes.get(use.reach))
-        for at, ttl, _ in call.written_marks:
+        for mark in call.written_marks:
+            at, ttl = mark.position, mark.ttl
             end, key = ends[at], keys[at]
             if not use.least <= end <= use.stored:
                 continue
@@ -198,10 +200,10 @@ class BreakpointCache(Scheme):
 def fee_ends(call: Call, use: Use) -> tuple[float, float]:
     """Where the tokens that pay a write fee end, and those that pay the longer TTL's."""
     written = long_written = 0.0
-    for position, ttl, _ in call.marks:
-        if ttl.write_rate > 1 and use.least <= (end := call.prompt.ends[position]) <= use.stored:
+    for mark in call.marks:
+        if mark.ttl.write_rate > 1 and use.least <= (end := call.prompt.ends[mark.position]) <= use.stored:
             written = end
-            if ttl.long:
+            if mark.ttl.long:
                 long_written = end
     return written, long_written
 

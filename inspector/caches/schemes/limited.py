@@ -32,7 +32,7 @@ class _LimitedCache(PrefixCache):
         if reach >= lookup.hit.reach:
             return lookup
         hit = Found(position, reach, self._nodes[call.prompt.keys[position]][0])
-        return Lookup(hit if reach else None, lookup.hit._replace(obstacles=(Cause.EVICTED,)))
+        return Lookup(hit if reach else None, lookup.hit.replace(obstacles=(Cause.EVICTED,)))
 
     def _still_held(self, call: Call, ideal: Found) -> tuple[int, float]:
         raise NotImplementedError
@@ -47,10 +47,11 @@ class SlotCache(_LimitedCache):
 
     def look_up(self, call: Call, strict: bool) -> Lookup:
         """What is still in another slot was not evicted, though this request cannot read it."""
-        hit, blocked = super().look_up(call, strict)
-        others = self._slots[server_of(call.request)].values() if blocked else ()
-        is_elsewhere = blocked and any(self._shared(call, held)[1] >= blocked.reach for held in others)
-        return Lookup(hit, None if is_elsewhere and blocked and Cause.EVICTED in blocked.obstacles else blocked)
+        lookup = super().look_up(call, strict)
+        if (blocked := lookup.blocked) is None or Cause.EVICTED not in blocked.obstacles:
+            return lookup
+        slots = self._slots[server_of(call.request)].values()
+        return Lookup(lookup.hit) if any(self._shared(call, held)[1] >= blocked.reach for held in slots) else lookup
 
     def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
         slots, chosen = self._slots[server_of(call.request)], self._chosen(call)

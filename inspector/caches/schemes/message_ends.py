@@ -28,7 +28,7 @@ class MessageEndCache(BreakpointCache):
         automatic, last = next((mark for mark in marks if mark.automatic), None), _last_message_end(prompt.blocks)
         if automatic and last and automatic.position != last:
             placed = {mark.position: Mark(mark.position, mark.ttl) for mark in marks}
-            placed[last] = automatic._replace(position=last)
+            placed[last] = automatic.replace(position=last)
             marks = tuple(placed[at] for at in sorted(placed))
         return super().fitted(prompt, marks, rules)
 

@@ -102,7 +102,7 @@ class PrefixCache(Scheme):
         if not call.marks or call.prompt.accuracy == Accuracy.BY_SIZE:
             return ()
         prompt, number, start, ttl = call.prompt, call.request.number, call.request.start, call.marks[-1].ttl
-        keys, (hit, blocked), exact = prompt.keys, lookup, use.billed_sizes is not None
+        keys, hit, blocked, exact = prompt.keys, lookup.hit, lookup.blocked, use.billed_sizes is not None
         if call.request.prompt:  # a stand-in made from usage has no text to fork in
             self._note_fork(prompt)
 
@@ -133,7 +133,7 @@ class PrefixCache(Scheme):
         last, reach = prompt.blocks[position - 1], prompt.ends[position]
         if text_of(last) and last.fields[0].vocabulary:  # the token that ends a reply is never computed
             reach = prompt.ends[position - 1] + last.lead + last.fields[0].tokens
-        return hit._replace(reach=max(hit.reach, reach))
+        return hit.replace(reach=max(hit.reach, reach))
 
     def _is_as_written(self, prompt: Prompt, start: int, end: int) -> bool:
         """A client may send back something else than the reply that it got."""

@@ -26,7 +26,7 @@ def compactions(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, 
         is_recorded = bool(call.request.events) and any(event.what in _COMPACTING for event in call.request.events)
         if turn := turns.get(number):
             if is_recorded or _summarises(prompt, prompts[turn.previous], turn):
-                found[number] = turn._replace(compacted=True)
+                found[number] = turn.replace(compacted=True)
         elif ended:
             previous = next((ended[key] for key in _identities(call) if key in ended), None)
             if (
@@ -42,7 +42,9 @@ def compactions(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, 
     # A summary that is written anew on every turn is an edit like any other.
     rolling = {end for number, turn in found.items() if turn.previous in found for end in (number, turn.previous)}
     return {
-        number: turn._replace(compacted=number not in rolling or has_new_compaction(prompts[number], prompts[turn[0]]))
+        number: turn.replace(
+            compacted=number not in rolling or has_new_compaction(prompts[number], prompts[turn.previous])
+        )
         for number, turn in found.items()
     }
 

@@ -7,13 +7,13 @@ faults. So any good sign of a common template joins two heads.
 import re
 from collections import defaultdict
 from itertools import takewhile
-from typing import NamedTuple
 
 from inspector.diagnosis.families.groups import Groups
 from inspector.prompts.compare import block_label
 from inspector.prompts.model import Block, Prompt
 from inspector.tokens.lines import has_a_digit, lines_of
 from inspector.tokens.passages import Passage, PassageStore
+from inspector.value import Value
 
 KEEPS_CHANGING = 3  # values; two can be two things, but three are a pattern
 _CHANGING_TOOLS = frozenset(("",))
@@ -26,7 +26,7 @@ _VALUE = re.compile(rb"(?<!\S)[^\s\d]*+\d\S*")
 _WORDS = re.compile(rb"[A-Za-z\x80-\xff]{3}.*?[A-Za-z\x80-\xff]{3}")
 
 
-class Head(NamedTuple):
+class Head(Value, frozen=True):
     """The tools and the instructions. A request with no system prompt has its instructions in its first message."""
 
     tools: frozenset[str]

@@ -13,6 +13,7 @@ from inspector.diagnosis.text_changes import line_label
 from inspector.prompts.compare import block_label, text_of
 from inspector.prompts.model import Block, Prompt
 from inspector.tokens.passages import PassageStore
+from inspector.value import Value
 
 NO_SLOT = 0
 _LONGEST_LABELLED = 200  # bytes
@@ -21,7 +22,7 @@ _MOST_SLOTS = 4  # of one kind; those behind them count as one, so that the sear
 SlotKey = tuple[Per, Gap]
 
 
-class Filling(NamedTuple):
+class Filling(Value, frozen=True, order=True):
     """What is known of one run of text."""
 
     per: Per
@@ -31,7 +32,7 @@ class Filling(NamedTuple):
     group: frozenset[int] = frozenset()  # the conversations that have a group's text
 
 
-class Stretch(NamedTuple):
+class Stretch(Value, frozen=True):
     identity: int
     start: int  # bytes into its block's text
     end: int
@@ -40,7 +41,7 @@ class Stretch(NamedTuple):
     filling: Filling
 
 
-class Placed(NamedTuple):
+class Placed(Value, frozen=True):
     """A stretch in one prompt, in estimated tokens."""
 
     stretch: Stretch

@@ -9,6 +9,7 @@ from inspector.diagnosis.families.restamped import Restamped
 from inspector.prompts.compare import shared_tokens, text_of
 from inspector.prompts.model import Block, Prompt
 from inspector.tokens.passages import PassageStore
+from inspector.value import Value
 
 _MOST_ASKERS = 4  # remembered for one block, and tried for one request
 _MOST_SUMMARY_BLOCKS = 2
@@ -23,7 +24,7 @@ class Growth(NamedTuple):
     newest_first: bool = False  # earlier turns stand behind the new text
 
 
-class Turn(NamedTuple):
+class Turn(Value, frozen=True, order=True):
     """How a request follows the previous one of its conversation."""
 
     previous: int

@@ -13,7 +13,7 @@ from inspector.diagnosis.verdict import Spot
 from inspector.diagnosis.voice import Voice
 from inspector.fixes import showing
 from inspector.fixes.case import Case, places_its_own
-from inspector.fixes.editing import shifted, with_front, with_mark
+from inspector.fixes.editing import in_order, shifted, with_front, with_mark
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.prompts.model import Block
 
@@ -89,7 +89,7 @@ class AddBreakpoint(Fix):
             elif automatic:
                 change += f", the top-level {showing.marker_name(call, voice)} included"
             change += "."
-        elif displaced := sorted(set(call.marks) - set(with_mark(call, index + 1).marks)):
+        elif displaced := in_order(set(call.marks) - set(with_mark(call, index + 1).marks)):
             least_useful = " and ".join(voice.path(call.prompt.path(mark.position - 1)) for mark in displaced)
             change += f" To stay within {most} breakpoints, remove the one on {least_useful}."
         if index < call.prompt.tools_end or is_there:

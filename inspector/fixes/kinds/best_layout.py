@@ -87,7 +87,7 @@ class BestLayout(Fix):
         marks = []
         if call.scheme.takes_breakpoints and call.marks:
             wanted = {found.shared_end, found.group_end * self._marks_groups} - {0}
-            marks = [new_mark(call, prompt.system_end)._replace(position=first + position) for position in wanted]
+            marks = [new_mark(call, prompt.system_end).replace(position=first + position) for position in wanted]
         for mark in call.marks:
             place = (
                 len(found.blocks)
@@ -95,7 +95,7 @@ class BestLayout(Fix):
                 else found.old_ends.get(mark.position - first)
             )
             if place:
-                marks.append(mark._replace(position=first + place))
+                marks.append(mark.replace(position=first + place))
         return with_front(call, end, found.blocks, marks)
 
     def _rearrange(self, front: tuple[Block, ...]) -> Rearranged | None:

@@ -54,7 +54,7 @@ class HostRemedy(Fix):
         self.shared_as = (pattern.key.site, case.example(pattern)[0].request.rules)
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [call._replace() if call.request.number in self.lifts else call for call in calls]
+        return [call.replace() if call.request.number in self.lifts else call for call in calls]
 
     def is_open_to(self, client: Client) -> bool:
         return self.patterns[0].key.site.spot in _TOLD  # these are settings of the server

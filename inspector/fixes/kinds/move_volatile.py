@@ -73,7 +73,11 @@ class MoveVolatile(Fix):
         if not trailer:
             return call
         places = list(accumulate([len(kept) for kept, _ in parted], initial=first))
-        marks = [Mark(places[at - first], ttl, auto) for at, ttl, auto in call.marks if first < at <= end]
+        marks = [
+            Mark(places[at - first], one.ttl, one.automatic)
+            for one in call.marks
+            if first < (at := one.position) <= end
+        ]
         return with_front(call, end, tuple([block for kept, _ in parted for block in kept]), marks, *trailer)
 
     def _moves(self, filling: Filling) -> bool:

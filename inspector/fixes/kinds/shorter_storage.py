@@ -47,7 +47,7 @@ class ShorterStorage(Fix):
         self._idle_seconds, self._needed = idle_seconds, round(used_for + _SPARE_SECONDS)
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [call._replace() if call.request.number in self._idle_seconds else call for call in calls]
+        return [call.replace() if call.request.number in self._idle_seconds else call for call in calls]
 
     def fees(self, readings: Sequence[Reading]) -> float:
         return -sum(

@@ -21,7 +21,7 @@ class WarmFirst(Fix):
     stage = Stage.TIMING
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [call._replace(ready=-math.inf) for call in calls]
+        return [call.replace(ready=-math.inf) for call in calls]
 
     def advice(self, voice: Voice) -> Advice:
         change = "Of requests that start together, send one first, and the rest as soon as its response has begun."

@@ -95,7 +95,7 @@ class Transcript:
         reply = read_reply(record["message"])
         if reply.usage and self._open:  # behind a gateway, only the last line may have the whole usage
             exchange = self._open[2]
-            exchange.reply = reply._replace(miss_reason=reply.miss_reason or exchange.reply.miss_reason)
+            exchange.reply = reply.replace(miss_reason=reply.miss_reason or exchange.reply.miss_reason)
         elif reply.usage and identity not in self._counted:
             self._open = identity, *self._call(line, record, conversation, reply)
             self._latest_call[conversation] = line

@@ -40,7 +40,7 @@ def _result(record: Json) -> Exchange | None:
     reply, status = read_reply(body), status_code(outcome.get("status_code"))
     if record.get("error") or outcome.get("type", "succeeded") != "succeeded":
         error = record.get("error") or mapping(outcome.get("error")).get("error") or outcome.get("type")
-        reply = read_reply({"error": error})._replace(is_error=True)
+        reply = read_reply({"error": error}).replace(is_error=True)
     elif reply.usage is None and not reply.is_error and (status or 0) < 400:
         return None
     time = moment(first_of(body, ("created", "created_at")))

@@ -89,7 +89,7 @@ def _invocation(record: Json, source: Source) -> Iterator[Exchange]:
     reply = read_reply(_stored(mapping(record.get("output")), "output", source))
     yield Exchange(
         body=body if is_request_body(body) else None,
-        reply=reply._replace(usage=reply.usage or read_usage(sent), is_error=bool(record.get("errorCode"))),
+        reply=reply.replace(usage=reply.usage or read_usage(sent), is_error=bool(record.get("errorCode"))),
         start=moment(record.get("timestamp")),
         account=string(record.get("accountId")),
         model=string(record.get("modelId")),

@@ -40,7 +40,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
     start = moment(record["request_created_at"])
     yield Exchange(
         body=body if is_request_body(body) else None,
-        reply=reply._replace(usage=usage),
+        reply=reply.replace(usage=usage),
         url=string(first_of(record, ("target_url", "request_path"))),
         status=status_code(record.get("response_status")),
         start=start,

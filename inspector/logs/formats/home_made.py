@@ -64,7 +64,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
         return
     yield Exchange(
         body=body,
-        reply=reply._replace(is_error=True) if status is None and any(map(around.get, _ERRORS)) else reply,
+        reply=reply.replace(is_error=True) if status is None and any(map(around.get, _ERRORS)) else reply,
         url=string(first_of(around, _URLS)),
         status=status,
         start=start,
@@ -88,7 +88,7 @@ def _answer(record: Json) -> Exchange | None:
     if reply.usage is None:
         if not (reply.is_error or (status or 0) >= 400 or any(map(record.get, _ERRORS))):
             return None
-        reply = reply._replace(is_error=True)
+        reply = reply.replace(is_error=True)
     return Exchange(
         None,
         reply,

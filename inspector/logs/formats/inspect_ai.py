@@ -139,7 +139,7 @@ def _exchange(event: Json, body: Json | None, gaps: frozenset[Gap], session: str
     failed = bool(event.get("error") or output.get("error"))
     return Exchange(
         body=body,
-        reply=reply._replace(usage=usage, model=reply.model or string(output.get("model")), is_error=failed),
+        reply=reply.replace(usage=usage, model=reply.model or string(output.get("model")), is_error=failed),
         start=start,
         end=moment(event.get("completed")) or shifted(start, output.get("time"), 1),
         session=session,

@@ -56,7 +56,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
         return
     yield Exchange(
         body=body,
-        reply=reply._replace(usage=usage, is_error=failed),
+        reply=reply.replace(usage=usage, is_error=failed),
         url=string(record.get("api_base")),
         start=moment(record["startTime"]),
         first_byte=moment(record.get("completionStartTime")) if record.get("stream") else None,

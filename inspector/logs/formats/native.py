@@ -46,7 +46,7 @@ def exchanges(record: Json, source: Source) -> Iterable[Exchange | RecordError]:
         labels=None if _OWN_KEYS.issuperset(record) else beside(record, _OWN_KEYS),
     )
     if exchange.status is None and get("error"):
-        exchange.reply = exchange.reply._replace(is_error=True)
+        exchange.reply = exchange.reply.replace(is_error=True)
     if exchange.start is None and get("timestamp"):
         exchange.gaps = frozenset({Gap.TIME})
     return (exchange,)

@@ -25,7 +25,7 @@ def exchange(attributes: Json) -> Exchange | None:
     )
     options = mapping(attributes.get("llm.invocation_parameters"))
     model = string(attributes.get("llm.model_name") or options.get("model"))
-    found = Exchange(None, reply._replace(usage=usage), model=model)
+    found = Exchange(None, reply.replace(usage=usage), model=model)
     arguments = mapping(attributes.get("input.value"))
     if is_request_body(arguments) and "config" in arguments:  # Google's SDK keeps the system prompt and tools there
         found.body, found.gaps = traced_prompt(arguments, {})

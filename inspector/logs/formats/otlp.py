@@ -102,7 +102,7 @@ def _call(record: Json, attributes: Json) -> Exchange | None:
     call.session = string(first_of(attributes, ("session.id", "gen_ai.conversation.id")))
     status = first_of(mapping(record.get("status")) or record, ("code", "status_code"))
     if (status or attributes.get("otel.status_code")) in _ERROR_CODES:
-        call.status, call.reply = 500, call.reply._replace(is_error=True)
+        call.status, call.reply = 500, call.reply.replace(is_error=True)
     return call if call.body or call.reply.usage or call.reply.is_error else None
 
 

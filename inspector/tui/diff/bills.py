@@ -11,7 +11,8 @@ def bills(pair: Pair, width: int, palette: Palette) -> list[Text]:
     sides = [verdict for verdict in (pair.left, pair.right) if verdict]
     largest, lines = max(verdict.reading.tokens.input for verdict in sides) or 1, []
     for verdict in sides:
-        total, read, write, _ = tokens = verdict.reading.tokens
+        tokens = verdict.reading.tokens
+        total, read, write = tokens.input, tokens.read, tokens.write
         line = Text(f" #{verdict.number} {visible(verdict.request.rules.model)}")
         for glyph, count, word in (
             (READ, read, "read"),
