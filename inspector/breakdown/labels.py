@@ -25,6 +25,8 @@ class Labels:
         }
 
     def value(self, verdict: Verdict, name: str) -> str | None:
+        if name not in ALWAYS_THERE:
+            return verdict.request.labels.get(name)
         match name:
             case "model":
                 return verdict.request.rules.model
@@ -32,9 +34,7 @@ class Labels:
                 return family_name(verdict.family) if verdict.family else None
             case "conversation":
                 return self._conversations[verdict.number] or None
-            case "file":
-                return verdict.request.file
-        return verdict.request.labels.get(name)
+        return verdict.request.file
 
     @cached_property
     def counts(self) -> dict[str, Counter[str]]:

@@ -19,6 +19,22 @@ class Breakpoint(NamedTuple):
     denied: bool  # the rules say written, but the bill shows no such write
 
 
+class Ruler(Value, frozen=True):
+    """Turns an estimated place in a prompt into the provider's tokens, between places whose sizes are known."""
+
+    places: tuple[float, ...]
+    sizes: tuple[float, ...]
+    scale: float  # behind the last
+
+    def tokens_at(self, place: float) -> float:
+        places, sizes = self.places, self.sizes
+        if place >= places[-1]:
+            return sizes[-1] + (place - places[-1]) * self.scale
+        at = bisect_right(places, place)
+        share = (place - places[at - 1]) / (places[at] - places[at - 1])
+        return sizes[at - 1] + (sizes[at] - sizes[at - 1]) * share
+
+
 class Reading(Value, frozen=True):
     call: Call
     use: Use
@@ -58,10 +74,12 @@ class Reading(Value, frozen=True):
     @property
     def is_exact(self) -> bool:
         """Whether its tokens were counted as the provider does. A bill has the last word on that."""
-        prompt, usage = self.call.prompt, self.request.reply.usage
-        if usage is None:
+        prompt = self.call.prompt
+        if prompt.accuracy <= Accuracy.SCALED:
+            return False
+        if (usage := self.request.reply.usage) is None:
             return prompt.accuracy == Accuracy.EXACT and self.use.scale == 1
-        return prompt.accuracy >= Accuracy.OWN_VOCABULARY and usage.tokens.input == prompt.tokens
+        return usage.tokens.input == prompt.tokens
 
     @property
     def falls_short(self) -> bool:
@@ -78,6 +96,12 @@ class Reading(Value, frozen=True):
         if self.tokens.input < margins.most_billed(prompt.tokens) + self.request.rules.minimum:
             return False
         return all(field.form != "summary" for block in prompt.blocks for field in block.fields)
+
+    @property
+    def was_denied_a_write(self) -> bool:
+        marks = self.call.marks
+        is_short = bool(marks) and self.call.prompt.ends[marks[-1].position] > self.use.stored
+        return is_short and any(point.denied for point in self.breakpoints())
 
     def breakpoints(self) -> list[Breakpoint]:
         if self.prompt is None or self.request.failed:
@@ -96,25 +120,19 @@ class Reading(Value, frozen=True):
         return found
 
     def tokens_at(self, place: float) -> float:
-        """An estimated place in the provider's tokens. Pinned where the read, the write and the prompt end."""
+        return self.ruler().tokens_at(place)
+
+    def ruler(self) -> Ruler:
+        """Pinned where the read, the write and the prompt end."""
         call, use, tokens = self.call, self.use, self.tokens
         total, read, write = tokens.input, tokens.read, tokens.write
-        if (
-            not total
-            or (call.prompt.accuracy >= Accuracy.OWN_VOCABULARY and self.is_exact)
-            or (self.doubt and not self.measured)
-            or not call.complete
-        ):
-            return place * use.scale
-        if place >= call.prompt.tokens:
-            return total + (place - call.prompt.tokens) * use.scale
+        if not total or (self.doubt and not self.measured) or not call.complete or self.is_exact:
+            return Ruler((0,), (0,), use.scale)
         # A read that the provider rounded down ends short of the prefix that it matched.
-        rounding = min(call.request.rules.step - 1, total - read - write) if read else 0
-        matched = read + (rounding / 2 if self.measured else min(max(use.reach * use.scale - read, 0), rounding))
-        places, sizes = [0, use.reach, call.prompt.tokens], [0, matched, total]
+        matched: float = read
+        if read and (rounding := min(call.request.rules.step - 1, total - read - write)):
+            matched += rounding / 2 if self.measured else min(max(use.reach * use.scale - read, 0), rounding)
         if write and use.reach < use.stored:
-            places.insert(2, use.stored)
-            sizes.insert(2, max(read + write, matched))
-        at = bisect_right(places, place)
-        share = (place - places[at - 1]) / (places[at] - places[at - 1])
-        return sizes[at - 1] + (sizes[at] - sizes[at - 1]) * share
+            places = 0, use.reach, use.stored, call.prompt.tokens
+            return Ruler(places, (0, matched, max(read + write, matched), total), use.scale)
+        return Ruler((0, use.reach, call.prompt.tokens), (0, matched, total), use.scale)

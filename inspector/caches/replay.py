@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from inspector.caches.bills import usable_bill
 from inspector.caches.entries import Found
-from inspector.caches.reading import Reading
+from inspector.caches.reading import Reading, Ruler
 from inspector.caches.scheme import Call, Scheme, Use
 from inspector.caches.schemes.breakpoints import fee_ends
 from inspector.caches.sizing import Sizer
@@ -28,6 +28,8 @@ class Precedent(Value, frozen=True):
     least_read: float  # it was warmed by traffic that is not being replayed
     most_read: float  # the bill denied it more
     most_stored: float
+    ruler: Ruler
+    fee_ends: tuple[float, float]
 
 
 def precedent(reading: Reading, replayed: Collection[int]) -> Precedent:
@@ -40,6 +42,8 @@ def precedent(reading: Reading, replayed: Collection[int]) -> Precedent:
         0 if is_own else use.reach,
         use.reach if reading.unread or reading.was_evicted else math.inf,
         use.stored if use.stored < last >= use.least else math.inf,
+        reading.ruler(),
+        fee_ends(call, use),
     )
 
 
@@ -106,19 +110,22 @@ def _held_to_its_precedent(cache: Scheme, call: Call, known: Precedent) -> Readi
     hit = lookup.hit
     use = cache.expect(call, hit, before.use.least, before.use.scale)
     reach = hit.reach if hit and (hit.reach >= use.least or hit.reach == before.use.reach) else 0
-    reach = min(max(reach, cache.held_to(call, least_read)) if least_read else reach, most_read)
+    if least_read:
+        reach = max(reach, cache.held_to(call, least_read))
+    if reach > most_read:
+        reach = most_read
     if reach != use.reach or most_stored < use.stored:
         use = Use(reach, max(min(use.stored, most_stored), reach), use.least, use.scale)
-    tokens = _rebilled(cache, call, use, before)
+    tokens = _rebilled(cache, call, use, known)
     return Reading(call, use, tokens, tokens, hit, lookup.blocked, cache.keep(call, lookup, use))
 
 
-def _rebilled(cache: Scheme, call: Call, use: Use, before: Reading) -> Tokens:
+def _rebilled(cache: Scheme, call: Call, use: Use, known: Precedent) -> Tokens:
     """Sizes come from the precedent's, so that an error in the estimates is no saving."""
-    fees, fees_before = fee_ends(call, use), fee_ends(before.call, before.use)
+    before, fees, fees_before = known.reading, fee_ends(call, use), known.fee_ends
     if use.reach == before.use.reach and fees == fees_before and call.prompt.tokens == before.call.prompt.tokens:
         return before.tokens
-    size, read = before.tokens_at, before.tokens.read
+    size, read = known.ruler.tokens_at, before.tokens.read
     if use.reach != before.use.reach:
         read = cache.rounded(size(use.reach), call.request.rules)
     write = max(round(size(fees[0])) - read, 0) if fees[0] > use.reach else 0

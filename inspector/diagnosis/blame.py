@@ -37,13 +37,13 @@ def blame(family: Family, reading: Reading, baseline: Baseline, habit: Hurdle | 
     if not lost or _size(lost, 0, math.inf) * reading.use.scale < LEAST_LOSS:
         return []
     shares: dict[tuple[Cause, Site], tuple[Hurdle, float]] = {}
-    left = lost
+    left, size = lost, reading.ruler().tokens_at
     for claim in _Case(family, reading, baseline, lost).claims(habit):
         hurdle, start, end = claim.hurdle, claim.start, claim.end
         taken = [(max(low, start), min(high, end)) for low, high in left if low < end and high > start]
         if taken or _size(lost, start, end) >= LEAST_LOSS:
             first, tokens = shares.get(key := (hurdle.cause, hurdle.site), (hurdle, 0.0))
-            shares[key] = first, tokens + sum([reading.tokens_at(high) - reading.tokens_at(low) for low, high in taken])
+            shares[key] = first, tokens + sum([size(high) - size(low) for low, high in taken])
         if taken:
             outside = [span for low, high in left for span in ((low, min(high, start)), (max(low, end), high))]
             left = [(low, high) for low, high in outside if low < high]
@@ -138,7 +138,7 @@ class _Case:
         yield from self._unmarked(math.inf)
         yield from settings + expiry
         yield from self._race()
-        if reading.measured and any(point.denied for point in self._baseline.reading.breakpoints()):
+        if reading.measured and self._baseline.reading.was_denied_a_write:
             yield Claim(Hurdle(Cause.UNEXPLAINED), self._baseline.reading.use.stored, covered)
 
     def _readable(self, shared: float) -> float:

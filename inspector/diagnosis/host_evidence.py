@@ -74,7 +74,7 @@ def unexplained(diagnosis: Diagnosis, verdict: Verdict, voice: Voice) -> str:
         return f"It was billed as a miss, and the cause may be hidden because {gaps[0].value}."
     if reading.seems_cut:
         return "It was billed for far more than the logged prompt, so the log may leave out what changed."
-    if _was_denied_a_write(baseline):
+    if baseline.reading.was_denied_a_write:
         return f"#{baseline.number} has a breakpoint on the shared prefix, but its usage shows no write there."
     other = _last_user(diagnosis, verdict)
     changed = differing(request, other.request)
@@ -111,7 +111,7 @@ def what_to_check(diagnosis: Diagnosis, verdict: Verdict, voice: Voice, recurs: 
         )
     if baseline is None or verdict.reading.prompt is None or _gaps(verdict, baseline) or verdict.reading.seems_cut:
         return CAPTURE_ADVICE
-    if _was_denied_a_write(baseline):
+    if baseline.reading.was_denied_a_write:
         return "Check that no gateway or SDK removes the marker on its way to the provider."
     other = _last_user(diagnosis, verdict)
     if verdict.gap is not None and verdict.gap < _RACE_SECONDS and not _rules_out_a_race(verdict, other):
@@ -175,10 +175,6 @@ def _names(paths: list[str], voice: Voice) -> str:
 
 def _gaps(verdict: Verdict, baseline: Verdict) -> list[Gap]:
     return sorted((verdict.request.gaps | baseline.request.gaps) & {Gap.MARKERS, Gap.TOOLS, Gap.CUT})
-
-
-def _was_denied_a_write(verdict: Verdict) -> bool:
-    return any(point.denied for point in verdict.reading.breakpoints())
 
 
 def _rules_out_a_race(verdict: Verdict, baseline: Verdict) -> bool:

@@ -1,6 +1,7 @@
 """Takes the blocks of a family's template apart into stretches, and makes new blocks of those."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -26,10 +27,7 @@ class Layouts:
         self._made: dict[tuple[str, bool, tuple[int, ...]], Block] = {}
 
     def front_end(self, prompt: Prompt) -> int:
-        end, digests, cuts = prompt.tools_end, prompt.digests, self._cuts
-        while end < len(digests) and digests[end] in cuts:
-            end += 1
-        return end
+        return prompt.tools_end + len(list(takewhile(self._cuts.__contains__, prompt.digests[prompt.tools_end :])))
 
     def knows(self, block: Block) -> bool:
         return block.digest in self._cuts

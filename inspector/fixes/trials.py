@@ -92,7 +92,8 @@ class Trials:
             input_tokens += tokens.input
             read_tokens += tokens.read
             reads.append(use.reach * use.scale)
-            for cause in blocked.obstacles if blocked else ():
-                assert blocked is not None
-                at_stake[cause] += (blocked.reach - use.reach) * use.scale * max(rates.long_write, rates.input)
+            if blocked:
+                worth = (blocked.reach - use.reach) * use.scale * max(rates.long_write, rates.input)
+                for cause in blocked.obstacles:
+                    at_stake[cause] += worth
         return Trial(cost, input_tokens, read_tokens, reads, bills, at_stake)

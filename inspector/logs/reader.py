@@ -125,7 +125,7 @@ class _Reading:
         """The calls in a record, or in the records that it holds."""
         inner: Iterable[Any] = value if isinstance(value, list) else ()
         if isinstance(value, dict):
-            if is_a_report(value):
+            if "findings" in value and is_a_report(value):
                 return [(line, RecordError("this is a saved report, which only prompt-diff compare opens"))]
             kind = self._kind_of(value)
             try:

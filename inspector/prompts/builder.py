@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
 from itertools import accumulate, compress
+from operator import attrgetter
 from typing import Any
 
 from orjson import dumps
@@ -36,7 +37,9 @@ from inspector.tokens.counting import UNCOUNTED, Counting
 from inspector.tokens.passages import PassageStore
 
 _TEMPLATE_OPTIONS = "chat_template_kwargs"
+_CACHE_OPTIONS = frozenset(("prompt_cache_options", "prompt_cache_retention", "cache_control"))
 _SURELY_UNDER = 0.75
+_HAS_THINKING = attrgetter("has_thinking")
 _NO_FEATURES: frozenset[str] = frozenset()
 
 
@@ -72,14 +75,17 @@ class PromptBuilder:
 
     def _build(self, body: Json, outline: Outline, request: Request, upstream: str, counting: Counting) -> Prompt:
         rules, account = request.rules, request.account
-        parts = [self._read(rules, counting, read, root, [value])[0] for root, value, read in outline.head]
+        parts: list[Part] = []
+        for root, value, read in outline.head:
+            parts += self._read(rules, counting, read, root, [value])
         parts += self._read(rules, counting, outline.read_message, None, outline.messages)
         if counting.template and outline.messages_key != "prompt" and not outline.continues:
             try:
                 return self._templated(body, parts, outline, request, counting)
             except RefusedError:
                 request.gaps |= {Gap.TEMPLATE}
-        if not rules.keeps_thinking and not asks_for(body, rules.keeps_thinking_with):
+        has_thinking = not rules.keeps_thinking and any(map(_HAS_THINKING, parts))
+        if has_thinking and not asks_for(body, rules.keeps_thinking_with):
             parts = self._drop_old_thinking(parts)
 
         blocks: list[Block] = []
@@ -93,14 +99,7 @@ class PromptBuilder:
             if part.features:
                 features |= part.features
 
-        options = mapping(body["prompt_cache_options"]) if "prompt_cache_options" in body else {}
-        top_level = body.get("cache_control")
-        asked = _asked(
-            tuple(markers),
-            string(mapping(top_level).get("ttl")) if top_level else None,
-            string(options.get("ttl") or body.get("prompt_cache_retention")),
-            options.get("mode") == "explicit",
-        )
+        asked = _asked(tuple(markers), *(() if _CACHE_OPTIONS.isdisjoint(body) else _cache_options(body)))
         settings = self._settings.read(body, (rules, account, upstream, features))
         prompt = assemble(tuple(parts), tuple(blocks), asked, settings, rules, outline.messages_key)
         prompt.may_drop_reasoning = rules.evicts
@@ -151,8 +150,6 @@ class PromptBuilder:
 
     def _drop_old_thinking(self, parts: list[Part]) -> list[Part]:
         """Older models see no thinking from before the latest user content that is not a tool result."""
-        if not any([part.has_thinking for part in parts]):  # noqa: C419
-            return parts
         latest = max(
             (index for index, part in enumerate(parts) if any(block.is_user_input for block in part.blocks)), default=0
         )
@@ -175,8 +172,16 @@ def _was_too_short(request: Request) -> bool:
     return usage.tokens.input < _SURELY_UNDER * request.rules.minimum
 
 
+def _cache_options(body: Json) -> tuple[str | None, str, bool]:
+    options, top_level = mapping(body.get("prompt_cache_options")), body.get("cache_control")
+    ttl = string(options.get("ttl") or body.get("prompt_cache_retention"))
+    return string(mapping(top_level).get("ttl")) if top_level else None, ttl, options.get("mode") == "explicit"
+
+
 @lru_cache(maxsize=4096)
-def _asked(markers: tuple[tuple[int, str, str], ...], top_level: str | None, ttl: str, explicit_only: bool) -> Asked:
+def _asked(
+    markers: tuple[tuple[int, str, str], ...], top_level: str | None = None, ttl: str = "", explicit_only: bool = False
+) -> Asked:
     return Asked(tuple(Marker(*marker) for marker in markers), top_level, ttl, explicit_only)
 
 

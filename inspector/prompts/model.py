@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import reduce
 from itertools import accumulate, count
-from operator import attrgetter, xor
+from operator import xor
 from typing import NamedTuple
 
 from inspector.logs.endpoints import Endpoint
@@ -213,7 +213,6 @@ class Prompt:
 
 
 INHERITED_ROOTS = ("previous_response_id", "previous_interaction_id", "conversation", "thread", "cachedContent")
-_TOKENS = attrgetter("tokens")
 
 
 def _join(root: str, part: Part, index: int) -> str:
@@ -222,7 +221,7 @@ def _join(root: str, part: Part, index: int) -> str:
 
 def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0) -> "array[int]":
     """`hidden_tokens` are the provider's own, in front of the block at `hidden_at`."""
-    sizes = [0, *map(_TOKENS, blocks)]
+    sizes = [0] + [block.tokens for block in blocks]
     if hidden_tokens and hidden_at < len(blocks):
         sizes[hidden_at + 1] += hidden_tokens
     return array("q", list(accumulate(sizes)))

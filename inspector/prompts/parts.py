@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import orjson
@@ -135,7 +135,9 @@ class PartBuilder:
             first.tokens += around_tools if first.kind == "tool" else self.rules.message_tokens
             first.lead = BEFORE_A_MESSAGE * self._frames_as_openai
             last.ends_message = last.kind != "tool"
-        return Part(root, tuple(blocks), tuple(self._paths), tuple(self._markers), self._features, self._has_thinking)
+        return Part(
+            root, tuple(blocks), _shared(tuple(self._paths)), tuple(self._markers), self._features, self._has_thinking
+        )
 
     def _count_as_openai(self, fields: tuple[Field, ...], tool: Json | None) -> None:
         """The model sees no ids, and a tool's schema only as a declaration."""
@@ -218,6 +220,11 @@ def make_block(role: str, kind: str, fields: tuple[Field, ...]) -> Block:
         identity += f" {field.name}={field.passage.digest}"
         tokens += field.tokens
     return Block(xxh3_64_intdigest(identity.encode()), role, kind, fields, tokens)
+
+
+@lru_cache(maxsize=1024)
+def _shared(paths: tuple[str, ...]) -> tuple[str, ...]:
+    return paths
 
 
 @cache

@@ -53,6 +53,6 @@ def line_sizes(store: PassageStore, passage: Passage) -> dict[int, int]:
     """The bytes that each distinct line takes up in all, in the order in which they first stand."""
     sizes: dict[int, int] = {}
     for piece in passage.leaves():
-        for digest, size in zip(*lines_of(store, piece), strict=True):
+        for digest, size in lines_of(store, piece).each():
             sizes[digest] = sizes.get(digest, 0) + size
     return sizes

@@ -4,20 +4,21 @@ import tempfile
 import threading
 import weakref
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, compress, pairwise, repeat
 from operator import and_, attrgetter, lt
-from typing import IO, NamedTuple
+from typing import IO
 
 from xxhash import xxh3_64_intdigest as digest_of
 
 from inspector.errors import InputError
 from inspector.tokens.counting import UNCOUNTED, Countings
 from inspector.tokens.vocabulary import Vocabulary
+from inspector.value import Value
 
 _IN_MEMORY_BYTES = 32 << 20
-_WRITTEN_AT_ONCE = 1 << 20
+_WRITTEN_AT_ONCE, _READ_AT_ONCE = 1 << 20, 1 << 15
 _PIECE_BYTES = 2048  # the average; a power of two
 _EDGE_BYTES = 96
 _SEPARATORS = (b"\n", b". ", "。".encode(), b",", b" ")
@@ -26,9 +27,12 @@ _SEAM = 64  # characters, on either side of a cut, that can bear on the tokens t
 _TOKENS, _NEWLINES, _COUNTED_WITH = attrgetter("tokens"), attrgetter("newlines"), attrgetter("counted_with")
 
 
-class Lines(NamedTuple):
+class Lines(Value, frozen=True):
     digests: tuple[int, ...]
     sizes: tuple[int, ...]  # in bytes, with the line feed
+
+    def each(self) -> Iterator[tuple[int, int]]:
+        return zip(self.digests, self.sizes)  # noqa: B905
 
 
 @dataclass(slots=True, eq=False)
@@ -69,9 +73,10 @@ class PassageStore:
         passage = self._known.get(digest)
         if passage is not None:
             return passage
-        pieces = self._pieces(data, vocabulary) if len(data) > _PIECE_BYTES else ()
-        if len(pieces) < 2:
-            return pieces[0] if pieces else self._add_leaf(digest, data, vocabulary)
+        if len(data) <= _PIECE_BYTES:
+            return self._add_leaf(digest, data, vocabulary)
+        if len(pieces := self._pieces(data, vocabulary)) == 1:
+            return pieces[0]
         tokens, newlines = sum(map(_TOKENS, pieces)), sum(map(_NEWLINES, pieces))
         counted_with = vocabulary if set(map(_COUNTED_WITH, pieces)) == {vocabulary} else None
         passage = self._known[digest] = Passage(digest, len(data), tokens, newlines, -1, pieces, counted_with)
@@ -178,19 +183,18 @@ class PassageStore:
             self._memory += data
             self._written += len(data)
         else:
-            self._spill(data)
+            self._unwritten += data
+            if len(self._unwritten) >= _WRITTEN_AT_ONCE:
+                self._spill()
         self._size += len(data)
         self._known[digest] = passage
         return passage
 
-    def _spill(self, data: bytes) -> None:
-        self._unwritten += data
-        if len(self._unwritten) < _WRITTEN_AT_ONCE:
-            return
+    def _spill(self) -> None:
         with self._lock:
             try:
                 if self._file is None:
-                    self._file = tempfile.TemporaryFile(buffering=_PIECE_BYTES)  # noqa: SIM115
+                    self._file = tempfile.TemporaryFile(buffering=_READ_AT_ONCE)  # noqa: SIM115
                     weakref.finalize(self, self._file.close)
                 self._file.seek(self._written - len(self._memory))
                 self._written += self._file.write(self._unwritten)

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from dataclasses import replace
 from functools import cache
+from itertools import compress
 from typing import ClassVar
 
 from inspector.caches import margins
@@ -79,12 +80,10 @@ class BreakpointCache(Scheme):
         return 0
 
     def look_up(self, call: Call, strict: bool) -> Lookup:
-        prompt, now, find = call.prompt, call.request.start, self._entries.get
+        prompt, now, entries = call.prompt, call.request.start, self._entries
         keys, blocked = prompt.keys, None
-        for position in range(len(keys) - 1, 0, -1):
-            entry = find(keys[position])
-            if entry is None:
-                continue
+        for position in compress(range(len(keys) - 1, 0, -1), map(entries.__contains__, reversed(keys))):
+            entry = entries[keys[position]]
             obstacles = entry.obstacles(now, strict)
             if obstacles and blocked:
                 continue
@@ -97,7 +96,7 @@ class BreakpointCache(Scheme):
     def expect(self, call: Call, hit: Found | None, least: float, scale: float) -> Use:
         reach = hit.reach if hit else 0
         last = call.prompt.ends[call.marks[-1].position] if call.marks else 0
-        return Use(reach, max(last if last >= least else 0, reach), least, scale)
+        return Use(reach, last if reach < last >= least else reach, least, scale)
 
     def predict(self, call: Call, hit: Found | None, use: Use) -> Tokens:
         reach, scale = use.reach, use.scale
@@ -152,16 +151,19 @@ class BreakpointCache(Scheme):
             if not use.least <= end <= use.stored:
                 continue
             entry, was_read = entries.get(key), end <= use.reach
-            obstacles = entry.obstacles(start, strict=False) if entry else ()
-            if entry is None or not was_read or (at != position and obstacles == (Cause.EXPIRED,)):
+            if entry and was_read and at == position:
+                kept.append((at, entry))
+                continue
+            obstacles = entry.obstacles(start, False) if entry else ()
+            if entry is None or not was_read or Cause.EXPIRED in obstacles:
                 ready = 0 if was_read else call.ready
-                if entry and obstacles == (Cause.RACED,):
+                if entry and Cause.RACED in obstacles:
                     ready = min(ready, entry.ready)
                 size = sizes.get(end) or end * use.scale
                 entry = entries[key] = Entry(
                     size, end in sizes, number, number, start, ttl, expiry(start, ttl.seconds), ready
                 )
-            elif at != position:
+            else:
                 entry = entries[key] = _refreshed(entry, request, None)
             kept.append((at, entry))
         return tuple(kept)

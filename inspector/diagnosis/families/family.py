@@ -166,14 +166,17 @@ def _join_strangers(
         # One that goes on with a whole system prompt of its own is another agent.
         if not others and not (call.request.number in continued and _system_tokens(call) >= LEAST_MOVE)
     ]
+    if len(loners) < KEEPS_CHANGING:
+        return
     quoted = Counter([digest for _, call in loners for digest in call.prompt.digests[call.prompt.system_end :]])
     alike: defaultdict[Hashable, list[int]] = defaultdict(list)
     for leader, call in loners:
         prompt, tools = call.prompt, kinship.heads[leader].tools
-        messages = range(prompt.system_end, len(prompt.blocks))
         # Those that quote one text are side calls.
-        if all(quoted[prompt.digests[at]] == 1 or prompt.blocks[at].tokens < LEAST_MOVE for at in messages):
-            alike[call.request.rules, tools, prompt.system_end, len(messages), prompt.asked].append(leader)
+        if not [
+            one for one in prompt.blocks[prompt.system_end :] if one.tokens >= LEAST_MOVE and quoted[one.digest] > 1
+        ]:
+            alike[call.request.rules, tools, prompt.system_end, len(prompt.blocks), prompt.asked].append(leader)
     for leaders in alike.values():
         for leader in leaders if len(leaders) >= KEEPS_CHANGING else ():
             kinship.groups.join(leaders[0], leader)

@@ -82,7 +82,7 @@ class Kinship:
             if (owner := owners.get(piece.digest)) is not None:
                 shared[owner] += piece.size
                 continue
-            for line, line_size in zip(*lines_of(self._store, piece), strict=True):
+            for line, line_size in lines_of(self._store, piece).each():
                 if (owner := owners.setdefault(line, number)) != number:
                     shared[owner] += line_size
             owners.setdefault(piece.digest, number)

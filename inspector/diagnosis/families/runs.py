@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
 from inspector.tokens.lines import lines_of
-from inspector.tokens.passages import Passage, PassageStore
+from inspector.tokens.passages import Lines, Passage, PassageStore
 
 Form = tuple[Block, ...]  # a request's system prompt, and the messages with which its conversation opened
 
@@ -55,9 +55,9 @@ def _units(store: PassageStore, pieces: Iterable[Passage], everywhere: set[Passa
     digests: list[int] = []
     sizes: list[int] = []
     for piece in pieces:
-        more, more_sizes = ((piece.digest,), (piece.size,)) if piece in everywhere else lines_of(store, piece)
-        digests += more
-        sizes += more_sizes
+        lines = Lines((piece.digest,), (piece.size,)) if piece in everywhere else lines_of(store, piece)
+        digests += lines.digests
+        sizes += lines.sizes
     return digests, sizes
 
 

@@ -49,7 +49,7 @@ def read_starts(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, 
                 if (bringer := bringers.get(piece.digest, rank)) != rank:
                     known, latest = known + piece.size, max(latest, bringer)
                     continue
-                for line, size in zip(*lines_of(store, piece), strict=True):
+                for line, size in lines_of(store, piece).each():
                     if (bringer := bringers.setdefault(line, rank)) != rank:
                         known, latest = known + size, max(latest, bringer)
                 bringers.setdefault(piece.digest, rank)

@@ -4,7 +4,7 @@ from typing import Any
 
 from inspector.logs.exchange import Json
 from inspector.logs.values import mapping, string
-from inspector.prompts.dialects.outline import Head, Outline, read_tools, role_of
+from inspector.prompts.dialects.outline import Head, Outline, Reader, read_tools, role_of
 from inspector.prompts.model import ON_AN_EMPTY_MESSAGE, Link
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.spelling import MESSAGES
@@ -14,7 +14,7 @@ BILLING_HEADER = "x-anthropic-billing-header:"
 
 def outline(body: Json) -> Outline:
     head: list[Head] = []
-    for key, read in (("tools", read_tools), ("functions", read_tools), ("system", _read_system)):
+    for key, read in _HEAD:
         if value := body.get(key):
             head.append((key, value, read))
     found = Outline(head, "messages", body["messages"], _read_message, MESSAGES)
@@ -55,3 +55,6 @@ def _read_message(part: PartBuilder, message: Any) -> None:
     if call := message.get("function_call"):
         part.item(role, ".function_call", call, "tool_use")
     part.marker_on(message, ON_AN_EMPTY_MESSAGE * (part.rules.markers_need_content and not message.get("content")))
+
+
+_HEAD: tuple[tuple[str, Reader], ...] = (("tools", read_tools), ("functions", read_tools), ("system", _read_system))
