@@ -82,9 +82,9 @@ class Baselines:
 
     def _closest(self, prompt: Prompt, number: int, shelf: _Shelf) -> tuple[Reading, Comparison] | None:
         """The one with most in common. In a close call, one with the same system prompt, and then the latest."""
-        if not shelf.readings:
+        fresh_from = self._family.fresh_from.get(number, 0)
+        if not shelf.readings or not (fresh_from or shelf.readings[-1].call.prompt.digests[:1] == prompt.digests[:1]):
             return None
-        fresh_from = self._family.fresh_from[number]
         if fresh_from and (place := shelf.by_block.get(prompt.digests[fresh_from - 1])) is not None:
             best = shelf.readings[place]
             if (common := common_blocks(prompt, best.call.prompt)) >= fresh_from:

@@ -41,11 +41,10 @@ def find_repeats(store: PassageStore, timeline: Sequence[Verdict]) -> Repeats:
             continue
         text = store.read(passage)
         edge_bytes = min(_EDGE_BYTES, len(text) // 16 * 4)
-        is_similar = False
-        for edge in (hash((prefix, text[:edge_bytes])), hash((text[len(text) - edge_bytes :], prefix))):
-            other, endings[edge] = endings.get(edge), passage
-            is_similar = is_similar or (other is not None and _is_close(store, text, other))
-        if is_similar:
+        opening, closing = hash((prefix, text[:edge_bytes])), hash((text[len(text) - edge_bytes :], prefix))
+        one, other = endings.get(opening), endings.get(closing)
+        endings[opening] = endings[closing] = passage
+        if (one and _is_close(store, text, one)) or (other and _is_close(store, text, other)):
             similar.append(verdict)
     return Repeats(len(identical), _cost(identical), len(similar), _cost(similar))
 

@@ -1,7 +1,7 @@
 """Sorts a log's calls into families, and each family's into conversations."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -94,8 +94,8 @@ class Family:
 def find_families(store: PassageStore, calls: Sequence[Call]) -> list[Family]:
     """`calls` are those that were served, in order of start."""
     with_prompts = [call for call in calls if call.request.prompt]
-    kinship = Kinship(store)
-    heads = {call.request.number: kinship.head_of(call.prompt) for call in with_prompts}
+    kinship = Kinship(store, with_prompts)
+    heads = kinship.head_of
     turns = _turns(store, with_prompts, kinship, heads)
     _join_strangers(with_prompts, kinship, heads, turns)
 
@@ -103,16 +103,18 @@ def find_families(store: PassageStore, calls: Sequence[Call]) -> list[Family]:
     for call in calls:
         head = heads.get(call.request.number)
         members[call.request.client if head is None else kinship.groups.leader(head)].append(call)
-    return [_family(store, number, own, turns) for number, own in enumerate(members.values(), 1)]
+    return [_family(store, number, own, turns, kinship.loners) for number, own in enumerate(members.values(), 1)]
 
 
-def _family(store: PassageStore, number: int, calls: list[Call], every_turn: Mapping[int, Turn]) -> Family:
+def _family(
+    store: PassageStore, number: int, calls: list[Call], every_turn: Mapping[int, Turn], loners: Container[int]
+) -> Family:
     if calls[0].request.prompt is None:
         return Family(store, number, calls, _turns_by_session(calls), {})
     turns = {call.request.number: turn for call in calls if (turn := every_turn.get(call.request.number))}
     if len(calls) == 1:
         return Family(store, number, calls, turns, {})
-    starts = read_starts(store, calls, turns)
+    starts = read_starts(store, calls, turns, loners)
     turns |= starts.grown
     numbers = {call.request.number for call in calls}
     turns |= compactions(store, calls, {own: turn for own, turn in turns.items() if turn.previous in numbers})

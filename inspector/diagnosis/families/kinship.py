@@ -5,12 +5,14 @@ faults. So any good sign of a common template joins two heads.
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import takewhile
 
+from inspector.caches.scheme import Call
 from inspector.diagnosis.families.groups import Groups
 from inspector.prompts.compare import block_label
-from inspector.prompts.model import Block, Prompt
+from inspector.prompts.model import Accuracy, Block, Prompt
 from inspector.tokens.lines import has_a_digit, lines_of
 from inspector.tokens.passages import Passage, PassageStore
 from inspector.value import Value
@@ -32,10 +34,13 @@ class Head(Value, frozen=True):
     tools: frozenset[str]
     tool_bytes: int
     blocks: tuple[Block, ...]
+    frames: dict[int, bool]  # digests of its first line, its last, or both, which are marked as such
 
 
 class Kinship:
-    def __init__(self, store: PassageStore) -> None:
+    """`head_of` gives each request's head, by request number."""
+
+    def __init__(self, store: PassageStore, calls: Sequence[Call]) -> None:
         self.groups: Groups[int] = Groups()
         self.heads: list[Head] = []
         self._store = store
@@ -44,8 +49,15 @@ class Kinship:
         self._owners: dict[int, int] = {}  # the first head with each piece and line
         self._borrowers: defaultdict[int, list[int]] = defaultdict(list)
         self._framed: dict[int, tuple[int, ...]] = {}  # the latest heads with each frame
+        self.head_of = {call.request.number: self._head_number(call.prompt) for call in calls}
+        self.loners = self._loners(calls)
+        left_out = {self.head_of[number] for number in self.loners}
+        for number, head in enumerate(self.heads):
+            if number not in left_out:
+                self._join_by_text(number)
+                self._join_by_frame(number, head.tools)
 
-    def head_of(self, prompt: Prompt) -> int:
+    def _head_number(self, prompt: Prompt) -> int:
         end = prompt.system_end
         if end == prompt.tools_end:
             end += sum(1 for _ in takewhile(lambda block: block.role != "assistant", prompt.blocks[end:]))
@@ -54,11 +66,17 @@ class Kinship:
             number = self._numbers[key] = len(self.heads)
             tools = prompt.tools
             tool_bytes = (prompt.ends[tools.stop] - prompt.ends[tools.start]) * _BYTES_PER_TOKEN
-            instructions = tuple([block for block in prompt.blocks[prompt.tools_end : end] if block.role != "tools"])
-            self.heads.append(Head(self._tool_names(prompt) if tools else _NO_TOOLS, tool_bytes, instructions))
-            self._join_by_text(number)
-            self._join_by_frame(number, self.heads[number].tools)
+            blocks = tuple([block for block in prompt.blocks[prompt.tools_end : end] if block.role != "tools"])
+            names = self._tool_names(prompt) if tools else _NO_TOOLS
+            self.heads.append(Head(names, tool_bytes, blocks, _frames(self._store, _pieces(blocks))))
         return number
+
+    def _loners(self, calls: Sequence[Call]) -> set[int]:
+        """The requests that are too short to cache, and open and close like no other. Their lines are not compared."""
+        short = [call.request.number for call in calls if call.prompt.accuracy == Accuracy.BY_SIZE]
+        uses = Counter([frame for head in self.head_of.values() for frame in self.heads[head].frames] if short else ())
+        shared = {frame for frame, count in uses.items() if count > 1}
+        return {one for one in short if (frames := self.heads[self.head_of[one]].frames) and shared.isdisjoint(frames)}
 
     def note_turn(self, head: int, previous: int) -> None:
         """Where a conversation's tools change, they say nothing about which code built it."""
@@ -77,7 +95,7 @@ class Kinship:
         """Most of its instructions are another's. With the same tools, enough to cache will do, or a much-used line."""
         head, owners, size = self.heads[number], self._owners, 0
         shared: defaultdict[int, int] = defaultdict(int)
-        for piece in _pieces(head):
+        for piece in _pieces(head.blocks):
             size += piece.size
             if (owner := owners.get(piece.digest)) is not None:
                 shared[owner] += piece.size
@@ -106,29 +124,32 @@ class Kinship:
 
     def _join_by_frame(self, number: int, tools: frozenset[str]) -> None:
         """It has the same tools, and opens or closes with the same line apart from any values."""
-        pieces = _pieces(self.heads[number])
-        if not pieces:
-            return
-        opening = self._store.read(pieces[0])
-        closing = self._store.read(pieces[-1]) if len(pieces) > 1 else opening
-        first = _bare(opening.lstrip()[:_FRAME_BYTES].partition(b"\n")[0])
-        last = _bare(closing.rstrip()[-_FRAME_BYTES:].rpartition(b"\n")[2])
-        frames = {(first, last), (first, b""), (b"", last)}
-        if first == last and len(pieces) == 1 and pieces[0].size < _FRAME_BYTES and len(words := first.split()) > 2:
-            # Instructions of one line have nothing else to go by than that line with one word filled in.
-            frames |= {(b" ".join([*words[:at], b"#", *words[at + 1 :]]), b"") for at in range(1, len(words))}
-        frames.discard((b"", b""))
-        for frame in frames:
+        for frame, has_both_ends in self.heads[number].frames.items():
             earlier = self._framed.get(key := hash((tools, frame)), ())
-            self._framed[key] = (*earlier[2 - KEEPS_CHANGING :], number) if earlier else (number,)
+            self._framed[key] = (*earlier[2 - KEEPS_CHANGING :], number)
             # With no tools to go by, two features may well share one stock line.
-            if earlier and (tools or all(frame) or len(earlier) + 1 >= KEEPS_CHANGING):
+            if tools or has_both_ends or len(earlier) + 1 >= KEEPS_CHANGING:
                 for other in earlier:
                     self.groups.join(other, number)
 
 
-def _pieces(head: Head) -> list[Passage]:
-    return [piece for block in head.blocks for field in block.fields for piece in field.passage.leaves()]
+def _frames(store: PassageStore, pieces: Sequence[Passage]) -> dict[int, bool]:
+    if not pieces:
+        return {}
+    opening = store.read(pieces[0])
+    closing = store.read(pieces[-1]) if len(pieces) > 1 else opening
+    first = _bare(opening.lstrip()[:_FRAME_BYTES].partition(b"\n")[0])
+    last = _bare(closing.rstrip()[-_FRAME_BYTES:].rpartition(b"\n")[2])
+    frames = {hash((first, b"")): False, hash((b"", last)): False, hash((first, last)): bool(first and last)}
+    if first == last and len(pieces) == 1 and pieces[0].size < _FRAME_BYTES and len(words := first.split()) > 2:
+        # Instructions of one line have nothing else to go by than that line with one word filled in.
+        frames |= {hash((b" ".join([*words[:at], b"#", *words[at + 1 :]]), b"")): False for at in range(1, len(words))}
+    frames.pop(hash((b"", b"")), None)
+    return frames
+
+
+def _pieces(blocks: Sequence[Block]) -> list[Passage]:
+    return [piece for block in blocks for field in block.fields for piece in field.passage.leaves()]
 
 
 def _bare(line: bytes) -> bytes:

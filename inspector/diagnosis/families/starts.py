@@ -1,6 +1,6 @@
 """Looks at the requests of a family that carry no earlier turn as messages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import NamedTuple
 
 from inspector.caches.margins import LEAST_LOSS
@@ -29,7 +29,9 @@ class _Insertion(NamedTuple):
     is_all: bool  # the blocks behind it are the same
 
 
-def read_starts(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, Turn]) -> Starts:
+def read_starts(
+    store: PassageStore, calls: Sequence[Call], turns: Mapping[int, Turn], loners: Container[int]
+) -> Starts:
     fresh: dict[int, int] = {}
     insertions: dict[int, _Insertion] = {}
     bringers: dict[int, int] = {}  # by block, piece or line, the first call that had it
@@ -42,7 +44,7 @@ def read_starts(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, 
             if bringers.setdefault(block.digest, rank) != rank:
                 fresh_from = index + 1
                 continue
-            if (text := text_of(block)) is None:
+            if number in loners or (text := text_of(block)) is None:
                 continue
             known, latest = 0, -1
             for piece in text.leaves():
