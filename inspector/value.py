@@ -1,4 +1,4 @@
-"""The base of the frozen values that are made or read for every request."""
+"""The bases of the objects that are made or read for every request."""
 
 from typing import Any, Self
 
@@ -7,6 +7,13 @@ from msgspec import Struct, structs
 
 class Value(Struct, frozen=True):
     """Twice as quick to make as a named tuple, and three times as quick to read."""
+
+    def replace(self, **changes: Any) -> Self:
+        return structs.replace(self, **changes)
+
+
+class Thing(Struct, eq=False):
+    """The same for an object that can change, and equals only itself."""
 
     def replace(self, **changes: Any) -> Self:
         return structs.replace(self, **changes)

@@ -48,6 +48,8 @@ class _Evidence:
         self._draws = _conversations(own)
         self.values: Concentration = {}
         for name in (*own[0].request.labels, *_OF_THE_FAMILY):
+            if len(labels.counts[name]) == 1 and name in _OF_THE_FAMILY:
+                continue
             counts = Counter([labels.value(verdict, name) for verdict in own])
             if None not in counts and len(counts) < self._draws:
                 self.values[name] = tuple([value or "" for value, _ in counts.most_common()])

@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Sequence
+from operator import attrgetter
 
 from inspector.caches.entries import Mark
 from inspector.caches.registry import scheme_for
@@ -42,6 +43,8 @@ def as_sent(store: PassageStore, requests: Sequence[Request]) -> list[Call]:
 
 def in_order_of_start(requests: Sequence[Request]) -> list[Request]:
     """A request with no time stands behind the one before it in its file and account, or else before the next."""
+    if None not in [request.start for request in requests]:
+        return sorted(requests, key=attrgetter("start"))
     places: dict[int, float] = {}
     for run, default in ((requests, None), (reversed(requests), math.inf)):
         neighbours: dict[tuple[str, str], float] = {}

@@ -42,30 +42,39 @@ class Totals:
 
 
 def add_up(verdicts: Sequence[Verdict]) -> Totals:
-    served = [verdict for verdict in verdicts if not verdict.request.failed]
-    tokens = [verdict.reading.tokens for verdict in served]
-    priced = [verdict for verdict in served if verdict.rates]
-    checked = [verdict for verdict in served if verdict.reading.measured and verdict.request.prompt]
-    starts = [verdict.request.start for verdict in served if verdict.request.start is not None]
-
-    def dollars(amounts: list[float]) -> float | None:
-        return sum(amounts) if priced else None
-
+    served = unjudged = predicted = refused = priced = checked = matched = total = read = write = lost = 0
+    cost = uncached = lost_usd = 0.0
+    starts = []
+    for verdict in verdicts:
+        request, reading = verdict.request, verdict.reading
+        if request.failed:
+            refused += bool(request.stores_for)
+            continue
+        served, unjudged, predicted = served + 1, unjudged + verdict.unjudged, predicted + verdict.is_predicted
+        tokens, lost = reading.tokens, lost + verdict.lost_tokens
+        total, read, write = total + tokens.input, read + tokens.read, write + tokens.write
+        if verdict.rates:
+            priced, cost = priced + 1, cost + (verdict.cost_usd or 0)
+            uncached, lost_usd = uncached + (verdict.uncached_usd or 0), lost_usd + (verdict.lost_usd or 0)
+        if reading.measured and request.prompt:
+            checked, matched = checked + 1, matched + prediction_matched(verdict)
+        if request.start is not None:
+            starts.append(request.start)
     return Totals(
-        requests=len(served),
-        failed=len(verdicts) - len(served),
-        refused_caches=sum([verdict.request.failed and bool(verdict.request.stores_for) for verdict in verdicts]),
-        unjudged=sum([verdict.unjudged for verdict in served]),
-        predicted=sum([verdict.is_predicted for verdict in served]),
-        input_tokens=sum([item.input for item in tokens]),
-        read_tokens=sum([item.read for item in tokens]),
-        write_tokens=sum([item.write for item in tokens]),
-        lost_tokens=sum([verdict.lost_tokens for verdict in served]),
-        cost_usd=dollars([verdict.cost_usd or 0.0 for verdict in priced]),
-        uncached_usd=dollars([verdict.uncached_usd or 0.0 for verdict in priced]),
-        lost_usd=dollars([verdict.lost_usd or 0.0 for verdict in priced]),
-        checked=len(checked),
-        matched=sum(map(prediction_matched, checked)),
+        requests=served,
+        failed=len(verdicts) - served,
+        refused_caches=refused,
+        unjudged=unjudged,
+        predicted=predicted,
+        input_tokens=total,
+        read_tokens=read,
+        write_tokens=write,
+        lost_tokens=lost,
+        cost_usd=cost if priced else None,
+        uncached_usd=uncached if priced else None,
+        lost_usd=lost_usd if priced else None,
+        checked=checked,
+        matched=matched,
         first_start=min(starts, default=None),
         last_start=max(starts, default=None),
     )

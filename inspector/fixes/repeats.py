@@ -1,5 +1,6 @@
 """Requests that a response cache or a semantic cache could have answered."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,11 +29,16 @@ def find_repeats(store: PassageStore, timeline: Sequence[Verdict]) -> Repeats:
     endings: dict[int, Passage] = {}
     identical: list[Verdict] = []
     similar: list[Verdict] = []
-    for verdict in timeline:
-        prompt = verdict.reading.prompt
-        if prompt is None or not prompt.blocks or verdict.request.failed or verdict.request.stores_for:
+    asking = [
+        (verdict, hash((prompt.settings.salts, prompt.digests[:-1])), prompt.blocks[-1])
+        for verdict in timeline
+        if (request := verdict.request).prompt and not request.failed and not request.stores_for
+        if (prompt := verdict.reading.call.prompt).blocks
+    ]
+    uses = Counter([prefix for _, prefix, _ in asking])
+    for verdict, prefix, last in asking:
+        if uses[prefix] == 1:
             continue
-        prefix, last = hash((prompt.settings.salts, prompt.digests[:-1])), prompt.blocks[-1]
         if (key := hash((prefix, last.digest))) in whole:
             identical.append(verdict)
             continue

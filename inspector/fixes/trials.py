@@ -45,14 +45,20 @@ class Trials:
     def __init__(self, case: Case) -> None:
         self._case = case
         self._traffics: dict[tuple[Fix, ...], Traffic] = {}
-        self.as_sent = self._summed([verdict.reading for verdict in case.verdicts], ())
-        self._trials: dict[tuple[Fix, ...], Trial] = {(): self.as_sent}
+        self._trials: dict[tuple[Fix, ...], Trial] = {}
+
+    @property
+    def as_sent(self) -> Trial:
+        return self.run(())
 
     def run(self, fixes: tuple[Fix, ...]) -> Trial:
         if fixes not in self._trials:
             effective, calls = self._traffic(fixes)
             if effective not in self._trials:
-                self._trials[effective] = self._summed(self.replayed(calls, effective), effective)
+                readings = (
+                    self.replayed(calls, effective) if effective else [one.reading for one in self._case.verdicts]
+                )
+                self._trials[effective] = self._summed(readings, effective)
             self._trials[fixes] = self._trials[effective]
         return self._trials[fixes]
 

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
 
 from inspector.caches.registry import has_a_cache
 from inspector.hosts.lesson import Lesson
@@ -36,7 +35,7 @@ def by_their_conventions(requests: Sequence[Request]) -> tuple[list[Request], li
                 reread |= found
                 lessons.append(Lesson(rules.model, finding))
     return [
-        replace(request, reply=request.reply.replace(usage=reread[request.number]))
+        request.replace(reply=request.reply.replace(usage=reread[request.number]))
         if request.number in reread
         else request
         for request in requests

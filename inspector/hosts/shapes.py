@@ -26,7 +26,7 @@ def shapes(store: PassageStore, fit: Fit) -> Iterator[tuple[Amendment, str]]:
             yield _with_short_writes, "its entries live no longer than the shortest TTL, whatever they ask for"
     elif step := _block_size(fit):
         rules = replace(call.request.rules, step=step, slack=min(call.request.rules.slack, step))
-        yield (lambda request: replace(request, rules=rules)), f"its cache reads in blocks of {step:,} tokens"
+        yield (lambda request: request.replace(rules=rules)), f"its cache reads in blocks of {step:,} tokens"
     elif len(fit.short | fit.beyond) >= least and any(map(_may_have_its_tools_behind, fit.readings)):
         amendment = _tools_behind(replace(call.request.rules, tools_follow_system=True))
         other = refit(store, fit.readings, amendment)
@@ -55,12 +55,12 @@ def _drops_the_long_ttl(store: PassageStore, fit: Fit) -> bool:
 
 def _with_short_writes(request: Request) -> Request:
     usage = request.reply.usage and request.reply.usage.replace(splits_writes=True)
-    return replace(request, reply=request.reply.replace(usage=usage))
+    return request.replace(reply=request.reply.replace(usage=usage))
 
 
 def _tools_behind(rules: Rules) -> Amendment:
     def amended(request: Request) -> Request:
         prompt = with_tools_behind(request.prompt) if request.prompt and not request.continues else request.prompt
-        return replace(request, rules=rules, prompt=prompt)
+        return request.replace(rules=rules, prompt=prompt)
 
     return amended

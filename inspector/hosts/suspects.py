@@ -6,7 +6,6 @@ A suspect is tried by replaying the host's requests as if it split the cache. On
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
@@ -119,7 +118,7 @@ def _splitting_by(path: str, section: Section) -> Amendment:
         if (settings, value) not in known:
             setting = Setting(shown_path(path), value.decode(), section, row_for(request.rules, path), learnt=True)
             known[settings, value] = make_settings(settings.by_name | {path: setting}, settings.account)
-        return replace(request, prompt=replace(request.prompt, settings=known[settings, value], known_keys=None))
+        return request.replace(prompt=request.prompt.replace(settings=known[settings, value], known_keys=None))
 
     return amended
 

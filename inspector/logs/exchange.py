@@ -1,10 +1,9 @@
 """One API call as a log shows it, whatever the log's format."""
 
-from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
-from inspector.value import Value
+from inspector.value import Thing, Value
 
 Json = dict[str, Any]
 
@@ -96,8 +95,7 @@ NO_REPLY = Reply()
 NO_GAPS: frozenset[Gap] = frozenset()
 
 
-@dataclass(slots=True)
-class Exchange:
+class Exchange(Thing):
     body: Json | None  # None when the log holds usage alone
     reply: Reply = NO_REPLY
     url: str = ""

@@ -169,8 +169,8 @@ def _long_writes(fields: Json) -> int | None:
 def _largest(fields: Json, keys: set[str]) -> int | None:
     """Gateways repeat a count under several names, and leave some of them at zero."""
     largest = None
-    for key in fields.keys() & keys:
-        if (count := _count(fields[key])) is not None and count >= (largest or 0):
+    for key, value in fields.items():
+        if key in keys and (count := _count(value)) is not None and count >= (largest or 0):
             largest = count
     return largest
 

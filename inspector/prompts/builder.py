@@ -1,6 +1,5 @@
 """Builds the compact form of a body. Work for a part that was seen before is not done again."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
@@ -216,8 +215,7 @@ def with_tools_behind(prompt: Prompt) -> Prompt:
     sizes = list(accumulate([len(part.blocks) for part in prompt.parts]))
     first, end = sizes.index(tools_end) + 1, sizes.index(system_end) + 1
     blocks = old[tools_end:system_end] + old[:tools_end] + old[system_end:]
-    return dataclasses.replace(
-        prompt,
+    return prompt.replace(
         blocks=blocks,
         digests=tuple([block.digest for block in blocks]),
         ends=running_tokens(blocks, system_end, prompt.hidden_tokens),

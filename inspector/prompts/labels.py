@@ -6,6 +6,7 @@ from functools import lru_cache
 from inspector.logs.credentials import holds_a_credential, names_a_credential
 from inspector.logs.exchange import Exchange, Json
 from inspector.logs.values import header, mapping, string
+from inspector.prompts.model import NO_LABELS
 
 ALWAYS_THERE = ("model", "family", "conversation", "file")  # the product gives these itself
 _LONGEST = 100  # characters of a name or a value
@@ -13,7 +14,6 @@ _LEAST_SECRET = 8  # characters; a shorter credential is a placeholder
 _IN_A_BODY = ("metadata", "requestMetadata", "labels")
 
 Labels = Mapping[str, str]
-_NONE: Labels = {}
 
 
 class Labeller:
@@ -24,7 +24,7 @@ class Labeller:
     def labels(self, exchange: Exchange) -> Labels:
         logged = _from_the_call(exchange) | (exchange.labels or {})
         if not logged and not exchange.account:
-            return _NONE
+            return NO_LABELS
         if account := exchange.account or string(logged.get("account")):  # it may be a key
             logged["account"] = self._accounts.setdefault(account, f"account-{len(self._accounts) + 1}")
         pairs = tuple([(name, text) for name, value in logged.items() if 0 < len(text := spelled(value)) <= _LONGEST])

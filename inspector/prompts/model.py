@@ -2,11 +2,12 @@
 
 from array import array
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import reduce
 from itertools import accumulate, count
 from operator import xor
+from types import MappingProxyType
 from typing import NamedTuple
 
 from inspector.logs.endpoints import Endpoint
@@ -15,6 +16,7 @@ from inspector.prompts.spelling import MESSAGES, Spelling
 from inspector.rules.model import Rules, Watched
 from inspector.tokens.passages import Passage
 from inspector.tokens.vocabulary import Vocabulary
+from inspector.value import Thing
 
 
 class Section(IntEnum):
@@ -34,8 +36,7 @@ class Accuracy(IntEnum):
     EXACT = 3
 
 
-@dataclass(slots=True)
-class Field:
+class Field(Thing):
     name: str  # the same however the request spells the block
     path: str  # from the block, as logged
     passage: Passage
@@ -45,8 +46,7 @@ class Field:
     vocabulary: Vocabulary | None = None  # set where a read inside it has to be right to the token
 
 
-@dataclass(slots=True, eq=False)
-class Block:
+class Block(Thing):
     """The unit that a provider compares. Two blocks are the same if their digests are."""
 
     digest: int
@@ -62,8 +62,7 @@ class Block:
         return self.role == "user" and self.kind != "tool_result"
 
 
-@dataclass(slots=True, eq=False)
-class Part:
+class Part(Thing):
     """The tools, the system prompt or one message. Requests that repeat it share it."""
 
     root: str | None  # None for a message, whose path depends on where it stands
@@ -75,6 +74,7 @@ class Part:
     lost_thinking: bool = False  # the provider drops the thinking that it was sent with
 
 
+NO_LABELS: Mapping[str, str] = MappingProxyType({})
 FOLDED = "history"  # a block's kind
 ON_AN_EMPTY_MESSAGE = "on an empty message"  # the field of a marker that the host passes over
 
@@ -119,8 +119,7 @@ class Settings:
     salts: tuple[int, int, int]  # a digest of the settings of each section
 
 
-@dataclass(slots=True, eq=False)
-class Prompt:
+class Prompt(Thing):
     blocks: tuple[Block, ...]
     digests: tuple[int, ...]
     ends: "array[int]"  # estimated tokens in front of each position, from 0 to len(blocks)
@@ -234,8 +233,7 @@ class Link(NamedTuple):
     id: str
 
 
-@dataclass(slots=True, eq=False)
-class Request:
+class Request(Thing):
     number: int
     file: str
     line: int
@@ -255,12 +253,12 @@ class Request:
     stores_for: float | None = None  # seconds, if this call creates an explicit cache
     uses_server_tools: bool = False
     spelling: Spelling = MESSAGES
-    endpoint: Endpoint = Endpoint()  # noqa: RUF009
+    endpoint: Endpoint = Endpoint()
     circumstances: bytes = b""  # its headers, and the body's fields beside the prompt; see circumstances.py
     turned_off: str = ""  # the field by which it asks for no caching
     other_passes: tuple[tuple[Rules, Tokens], ...] = ()
     cut_mark: str = ""
-    labels: Mapping[str, str] = field(default_factory=dict)  # log text
+    labels: Mapping[str, str] = NO_LABELS  # log text
     client: str = ""
     events: tuple[Event, ...] = ()
     call_id: str = ""

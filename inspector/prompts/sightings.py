@@ -1,6 +1,5 @@
 """Counts each call once, however many records show it."""
 
-import dataclasses
 from collections.abc import Hashable
 
 from inspector.prompts.model import Request
@@ -46,11 +45,11 @@ class Sightings:
         first = self.requests[index]
         self.duplicates += first.prompt is not None and again.prompt is not None
         if first.prompt is None and again.prompt is not None:
-            first, again = dataclasses.replace(again, number=first.number), first
+            first, again = again.replace(number=first.number), first
         if first.reply.usage is None and (again.reply.usage or again.failed):
             answer = {name: getattr(again, name) for name in ("reply", "end", "status", "failed")}
-            first = dataclasses.replace(first, **answer)
-        self.requests[index] = dataclasses.replace(first, labels={**again.labels, **first.labels})
+            first = first.replace(**answer)
+        self.requests[index] = first.replace(labels={**again.labels, **first.labels})
 
 
 def _is_unanswered(request: Request) -> bool:

@@ -5,7 +5,6 @@ them the model sees and in what order, and each gets the tokens from its own tex
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import count, pairwise
 from typing import NamedTuple
@@ -129,7 +128,7 @@ class Templater:
 
     def _as_seen(self, block: Block, tokens: int, lead: int) -> Block:
         """Without the fields, the spaces and the reasoning that the template leaves out."""
-        fields = [replace(field) for field in block.fields if self._is_seen(block, field)]
+        fields = [field.replace() for field in block.fields if self._is_seen(block, field)]
         if text_of(block) or (block.kind == "tool_result" and len(fields) == 1 and fields[0].form == "text"):
             fields = [self._trimmed(block.role if text_of(block) else "tool", fields[0])]
         media = sum([field.tokens for field in fields if field.form == "summary"])
@@ -156,7 +155,7 @@ class Templater:
         """The server parses a call's arguments, and writes them anew."""
         if key_of(field) not in ARGUMENTS:
             return field
-        return replace(field, passage=self._store.add(orjson.dumps(unwrap(self._store.text(field.passage)))))
+        return field.replace(passage=self._store.add(orjson.dumps(unwrap(self._store.text(field.passage)))))
 
     def _part(self, part: Part, blocks: tuple[Block, ...], items: Sequence[_Placed]) -> Part:
         if (part, blocks) not in self._parts:

@@ -5,7 +5,6 @@ import threading
 import weakref
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, compress, pairwise, repeat
 from operator import and_, attrgetter, lt
 from typing import IO
@@ -15,7 +14,7 @@ from xxhash import xxh3_64_intdigest as digest_of
 from inspector.errors import InputError
 from inspector.tokens.counting import UNCOUNTED, Countings
 from inspector.tokens.vocabulary import Vocabulary
-from inspector.value import Value
+from inspector.value import Thing, Value
 
 _IN_MEMORY_BYTES = 32 << 20
 _WRITTEN_AT_ONCE, _READ_AT_ONCE = 1 << 20, 1 << 15
@@ -35,8 +34,7 @@ class Lines(Value, frozen=True):
         return zip(self.digests, self.sizes)  # noqa: B905
 
 
-@dataclass(slots=True, eq=False)
-class Passage:
+class Passage(Thing):
     """A text. A long one is a row of pieces, cut by content so that an edit changes only the piece it is in."""
 
     digest: int

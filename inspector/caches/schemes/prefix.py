@@ -1,6 +1,7 @@
 """A cache that reuses any stored prefix, down to the token: OpenAI before GPT-5.6, Gemini, vLLM."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice, repeat
 from typing import ClassVar
 
@@ -16,6 +17,7 @@ from inspector.rules.model import Rules, Ttl
 from inspector.tokens.passages import PassageStore
 
 _MOST_TRIED = 64  # in each direction from a block's place among its siblings
+_NO_SIZES: dict[float, float] = {}
 
 
 class PrefixCache(Scheme):
@@ -32,7 +34,7 @@ class PrefixCache(Scheme):
 
     @classmethod
     def breakpoints(cls, request: Request, prompt: Prompt) -> Marks:
-        return (Mark(len(prompt.blocks), request.rules.ttl(prompt.asked.ttl), automatic=True),) if prompt.blocks else ()
+        return _at_the_end(len(prompt.blocks), request.rules, prompt.asked.ttl)
 
     @classmethod
     def fitted(cls, prompt: Prompt, marks: Marks, rules: Rules) -> Marks:
@@ -93,7 +95,7 @@ class PrefixCache(Scheme):
                 reach = hit.reach * billed.read / size
         elif hit and not margins.surely_reaches(hit.reach, least):
             least = max(least, hit.reach + 1)
-        return Use(reach, prompt.ends[-1], min(least, reach or least), scale, {})
+        return Use(reach, prompt.ends[-1], min(least, reach or least), scale, _NO_SIZES)
 
     def rounded(self, read: float, rules: Rules) -> int:
         return int(read + 0.01) // rules.step * rules.step if read + 0.01 >= rules.minimum else 0
@@ -200,6 +202,11 @@ class PrefixCache(Scheme):
             if end + 1 < len(holder):
                 self._fork(keys[end], end)
             position = max(position, end) + 1
+
+
+@lru_cache(maxsize=4096)
+def _at_the_end(blocks: int, rules: Rules, ttl: str) -> Marks:
+    return (Mark(blocks, rules.ttl(ttl), automatic=True),) if blocks else ()
 
 
 def _longest_first(found: Found) -> tuple[float, bool]:

@@ -96,7 +96,7 @@ def find_families(store: PassageStore, calls: Sequence[Call]) -> list[Family]:
     with_prompts = [call for call in calls if call.request.prompt]
     kinship = Kinship(store, with_prompts)
     heads = kinship.head_of
-    turns = _turns(store, with_prompts, kinship, heads)
+    turns = _turns(store, [call for call in with_prompts if call.request.number not in kinship.loners], kinship, heads)
     _join_strangers(with_prompts, kinship, heads, turns)
 
     members: defaultdict[int | str, list[Call]] = defaultdict(list)

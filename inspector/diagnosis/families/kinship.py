@@ -66,7 +66,8 @@ class Kinship:
             number = self._numbers[key] = len(self.heads)
             tools = prompt.tools
             tool_bytes = (prompt.ends[tools.stop] - prompt.ends[tools.start]) * _BYTES_PER_TOKEN
-            blocks = tuple([block for block in prompt.blocks[prompt.tools_end : end] if block.role != "tools"])
+            blocks = prompt.blocks[prompt.tools_end : end]
+            blocks = tuple([block for block in blocks if block.role != "tools"]) if tools else blocks
             names = self._tool_names(prompt) if tools else _NO_TOOLS
             self.heads.append(Head(names, tool_bytes, blocks, _frames(self._store, _pieces(blocks))))
         return number

@@ -79,4 +79,4 @@ def _larger(rules: Rules) -> list[Rules]:
 
 
 def _under(rules: Rules, call: Call) -> Call:
-    return call.replace(request=replace(call.request, rules=rules), scheme=scheme_of(rules))
+    return call.replace(request=call.request.replace(rules=rules), scheme=scheme_of(rules))

@@ -1,6 +1,5 @@
 """A setting, or a gateway's host, keeps one value."""
 
-import dataclasses
 from collections.abc import Iterator, Sequence
 
 from inspector.caches.entries import Cause
@@ -50,7 +49,7 @@ class PinSetting(Fix):
                     pinned[settings, wanted] = make_settings(
                         others | ({name: wanted} if wanted else {}), settings.account
                     )
-                prompt = dataclasses.replace(call.prompt, settings=pinned[settings, wanted], known_keys=None)
+                prompt = call.prompt.replace(settings=pinned[settings, wanted], known_keys=None)
                 call = call.with_prompt(prompt, call.marks)
             mended.append(call)
         return mended

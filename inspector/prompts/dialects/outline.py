@@ -1,13 +1,13 @@
 """What a dialect says about one body."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from sys import intern
 from typing import Any
 
 from inspector.prompts.model import Link
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.spelling import Spelling
+from inspector.value import Thing
 
 _ROLES = {"model": "assistant", "developer": "system", "function": "tool"}
 
@@ -15,8 +15,7 @@ Reader = Callable[[PartBuilder, Any], None]
 Head = tuple[str, Any, Reader]  # its path, its value and how to read it
 
 
-@dataclass(slots=True)
-class Outline:
+class Outline(Thing):
     head: list[Head]
     messages_key: str
     messages: list[Any]
