@@ -46,7 +46,7 @@ class Entry(Value, frozen=True):
 
     def obstacles(self, now: float | None, strict: bool) -> tuple[Cause, ...]:
         """Unless `strict`, a best-effort entry has the longest life that it can have."""
-        if now is None:
+        if now is None or self.ready <= now <= self.expires:
             return ()
         if now > self.expires and (strict or now > self.expires - self.ttl.seconds + self.ttl.at_most):
             return (Cause.EXPIRED,)

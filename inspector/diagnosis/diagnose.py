@@ -173,7 +173,7 @@ def _verdict(
         reading,
         rank,
         outcome,
-        tuple(sorted(causes, key=_ORDER.__getitem__)) if causes else (),
+        tuple(sorted(causes, key=_ORDER.__getitem__) if len(causes) > 1 else causes),
         tuple(hurdles or ()),
         lost,
         family.number,

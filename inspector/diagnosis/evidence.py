@@ -142,7 +142,7 @@ def refusal(verdict: Verdict, voice: Voice) -> str:
 
 def hangs_on_an_estimate(verdict: Verdict) -> bool:
     reading = verdict.reading
-    if not verdict.is_predicted or verdict.request.prompt is None or reading.is_exact:
+    if reading.measured or not verdict.is_predicted or verdict.request.prompt is None or reading.is_exact:
         return False
     ends, least = reading.call.prompt.ends, reading.use.least
     for mark in reading.call.marks:

@@ -21,7 +21,9 @@ def with_front(call: Call, end: int, front: tuple[Block, ...], marks: Iterable[M
     prompt = call.prompt
     first, shift = prompt.tools_end, prompt.tools_end + len(front) - end
     others = [shifted(mark, shift * (mark.position > end)) for mark in call.marks if not first < mark.position <= end]
-    system = next((index for index, block in enumerate(front) if block.role not in ("system", "tools")), len(front))
+    system = 0
+    while system < len(front) and front[system].role in ("system", "tools"):
+        system += 1
     blocks = prompt.blocks[:first] + front + prompt.blocks[end:] + trailer
     return with_blocks(call, blocks, first, first + system, [*marks, *others])
 

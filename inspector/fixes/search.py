@@ -1,5 +1,6 @@
 """Finds the set of fixes that makes one family cheapest, and the order in which to make them."""
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
@@ -89,8 +90,8 @@ class Search:
         to_beat = without.cost - self._least
         for fix in self._choices[choice]:
             if fix is current or fix.is_worth_trying(without.at_stake, self._least):
-                trial = self._run([*others, fix])
-                if trial.cost < to_beat and (not fix.moves_text or _typical_win(without, trial) >= LEAST_MOVE):
+                trial = self._trials.under(to_beat, self._ordered([*others, fix]))
+                if trial and (not fix.moves_text or _typical_win(without, trial) >= LEAST_MOVE):
                     best, to_beat = fix, trial.cost
         return best
 
@@ -100,7 +101,7 @@ class Search:
         waiting: list[Gain] = []
         counted = latest = self._trials.as_sent
         while left := [fix for fix in self._candidates if fix in fixes and fix not in done]:
-            fix = min(left, key=lambda fix: self._run([*done, fix]).cost)
+            fix = self._cheapest_next(done, left)
             if counted.cost - self._run([*done, fix]).cost < self._least:
                 fix = left[0]
             done.append(fix)
@@ -111,9 +112,21 @@ class Search:
                 yield from waiting
                 counted, waiting = latest, []
 
+    def _cheapest_next(self, done: list[Fix], left: list[Fix]) -> Fix:
+        """The likeliest is replayed first, so that the others can stop early. Of equals, the first is taken."""
+        best = max(left, key=lambda fix: sum([pattern.lost_tokens for pattern in fix.patterns]))
+        cost = math.nextafter(self._run([*done, best]).cost, math.inf)
+        for fix in left:
+            if trial := self._trials.under(cost, self._ordered([*done, fix])):
+                best, cost = fix, trial.cost
+        return best
+
     def _run(self, fixes: Iterable[Fix]) -> Trial:
+        return self._trials.run(self._ordered(fixes))
+
+    def _ordered(self, fixes: Iterable[Fix]) -> tuple[Fix, ...]:
         wanted = set(fixes)
-        return self._trials.run(tuple([fix for fix in self._candidates if fix in wanted]))
+        return tuple([fix for fix in self._candidates if fix in wanted])
 
 
 def _turn_to_be_judged(fix: Fix) -> tuple[bool, ...]:

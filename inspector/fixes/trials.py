@@ -3,7 +3,7 @@
 import math
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from operator import is_
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from inspector.caches.reading import Reading
 from inspector.caches.replay import Precedent, precedent, replay
 from inspector.caches.scheme import Call
 from inspector.fixes.case import Case
-from inspector.fixes.fix import Fix
+from inspector.fixes.fix import Fix, Stage
 
 _TRAFFICS_KEPT = 6
 
@@ -24,13 +24,16 @@ class Trial(NamedTuple):
     cost: float
     input_tokens: int
     read_tokens: int
-    reads: Sequence[float]  # of each request, before the provider's rounding
-    bills: Sequence[float]  # the cost, the input and the read of each request in turn
+    bills: Sequence[float]  # of each request in turn: the cost, the input, the read, and the read before rounding
     at_stake: Mapping[Cause, float]  # the most that the entries which each cause blocks are worth
+
+    @property
+    def reads(self) -> Sequence[float]:
+        return self.bills[3::4]
 
     def of(self, places: Sequence[int]) -> "Trial":
         """For some of the requests. They bear the fees, such as those of keep-alive calls, by their number."""
-        costs, inputs, reads = (self.bills[column::3] for column in range(3))
+        costs, inputs, reads = (self.bills[column::4] for column in range(3))
         fees = (self.cost - sum(costs)) * len(places) / len(costs)
         return self._replace(
             cost=fees + sum([costs[at] for at in places]),
@@ -46,27 +49,34 @@ class Trials:
         self._case = case
         self._traffics: dict[tuple[Fix, ...], Traffic] = {}
         self._trials: dict[tuple[Fix, ...], Trial] = {}
+        self._floors: dict[tuple[Fix, ...], float] = {}  # what those cost at least whose replay was stopped
 
     @property
     def as_sent(self) -> Trial:
         return self.run(())
 
     def run(self, fixes: tuple[Fix, ...]) -> Trial:
-        if fixes not in self._trials:
-            effective, calls = self._traffic(fixes)
-            if effective not in self._trials:
-                readings = (
-                    self.replayed(calls, effective) if effective else [one.reading for one in self._case.verdicts]
-                )
-                self._trials[effective] = self._summed(readings, effective)
-            self._trials[fixes] = self._trials[effective]
-        return self._trials[fixes]
+        trial = self.under(math.inf, fixes)
+        assert trial is not None
+        return trial
 
-    def replayed(self, calls: Sequence[Call], fixes: Collection[Fix] = ()) -> list[Reading]:
+    def under(self, limit: float, fixes: tuple[Fix, ...]) -> Trial | None:
+        """None unless it costs less than the limit. Its replay stops as soon as that is clear."""
+        if fixes not in self._trials and self._floors.get(fixes, -math.inf) < limit:
+            effective, calls = self._traffic(fixes)
+            readings = self.replayed(calls, effective) if effective else (one.reading for one in self._case.verdicts)
+            if trial := self._trials.get(effective) or self._summed(readings, effective, limit):
+                self._trials[fixes] = self._trials[effective] = trial
+            else:
+                self._floors[fixes] = limit
+        trial = self._trials.get(fixes)
+        return trial if trial and trial.cost < limit else None
+
+    def replayed(self, calls: Sequence[Call], fixes: Collection[Fix]) -> Iterator[Reading]:
         precedents = self._precedents
         if lifted := [number for fix in fixes for number in fix.lifts if number in precedents]:
             precedents = precedents | {number: precedents[number].replace(most_read=math.inf) for number in lifted}
-        return list(replay(self._case.diagnosis.store, calls, precedents))
+        return replay(self._case.diagnosis.store, calls, precedents)
 
     @cached_property
     def _precedents(self) -> dict[int, Precedent]:
@@ -82,24 +92,25 @@ class Trials:
             mended = fixes[-1].apply(calls)
             if not all(map(is_, mended, calls)):
                 traffic = (*effective, fixes[-1]), mended
-        self._traffics[fixes] = traffic
+        if fixes[-1].stage < Stage.BREAKPOINTS:  # the later ones change no prompt, and are quick to apply again
+            self._traffics[fixes] = traffic
         while len(self._traffics) > _TRAFFICS_KEPT:
             del self._traffics[next(iter(self._traffics))]
         return traffic
 
-    def _summed(self, readings: Sequence[Reading], fixes: tuple[Fix, ...]) -> Trial:
-        cost, input_tokens, read_tokens, reads = sum([fix.fees(readings) for fix in fixes]), 0, 0, []
-        bills = array("d")
+    def _summed(self, replayed: Iterable[Reading], fixes: tuple[Fix, ...], limit: float) -> Trial | None:
+        cost, readings, bills = 0.0, [], array("d")
         at_stake: dict[Cause, float] = defaultdict(float)
-        for reading, rates in zip(readings, self._case.rates.values(), strict=True):
+        for reading, rates in zip(replayed, self._case.rates.values(), strict=True):
             tokens, use, blocked = reading.tokens, reading.use, reading.blocked
             cost += (own_cost := rates.cost(tokens))
-            bills.extend((own_cost, tokens.input, tokens.read))
-            input_tokens += tokens.input
-            read_tokens += tokens.read
-            reads.append(use.reach * use.scale)
+            if cost > limit:
+                return None
+            readings.append(reading)
+            bills.fromlist([own_cost, tokens.input, tokens.read, use.reach * use.scale])
             if blocked:
                 worth = (blocked.reach - use.reach) * use.scale * max(rates.long_write, rates.input)
                 for cause in blocked.obstacles:
                     at_stake[cause] += worth
-        return Trial(cost, input_tokens, read_tokens, reads, bills, at_stake)
+        cost += sum([fix.fees(readings) for fix in fixes])
+        return Trial(cost, round(sum(bills[1::4])), round(sum(bills[2::4])), bills, at_stake)

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from tempfile import TemporaryFile
 from typing import IO, Any
 
+from inspector.logs.foreign import ZIP_OPENINGS
 from inspector.logs.sources import Archive, Source, in_natural_order, is_named_as_a_log
 from inspector.logs.streams import DamagedError
 
@@ -17,13 +18,6 @@ if sys.version_info >= (3, 14):
 else:
     from backports.zstd import zipfile  # Inspect AI packs its members with zstd
 
-_ZIP_OPENINGS = (b"PK\x03\x04", b"PK\x05\x06")
-_TAR_MARK = slice(257, 262)
-
-
-def is_an_archive(opening: bytes) -> bool:
-    return opening.startswith(_ZIP_OPENINGS) or opening[_TAR_MARK] == b"ustar"
-
 
 def logs_inside(stream: IO[bytes], opening: bytes, name: str) -> Iterator[Source]:
     """Each can be read until the next is asked for."""
@@ -31,7 +25,7 @@ def logs_inside(stream: IO[bytes], opening: bytes, name: str) -> Iterator[Source
         shutil.copyfileobj(stream, copy)
         copy.seek(0)
         try:
-            members = _of_a_zip(copy) if opening.startswith(_ZIP_OPENINGS) else _of_a_tar(copy)
+            members = _of_a_zip(copy) if opening.startswith(ZIP_OPENINGS) else _of_a_tar(copy)
         except (zipfile.BadZipFile, tarfile.TarError, NotImplementedError, ValueError, OSError) as error:
             raise DamagedError from error
         archive = Archive(name, {str(PurePosixPath(path)): opener for path, opener in members.items()})

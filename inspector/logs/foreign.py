@@ -1,13 +1,19 @@
-"""Says what a file that is no log seems to be."""
+"""Says what a file seems to be, if it is no log itself."""
 
 import re
 from contextlib import suppress
 from pathlib import PurePath
 
+ZIP_OPENINGS = (b"PK\x03\x04", b"PK\x05\x06")
+_TAR_MARK = slice(257, 262)
 _JSON_START = re.compile(rb'\{\s*["\']')
 _TABLE_HEAD = re.compile(rb'(\xef\xbb\xbf)?("?\w[\w .-]*"?[,;\t]){2,}"?\w[\w .-]*"?\r?\n')
 _LEAST_SIGNATURE = 3  # bytes; shorter ones also open many a text
 _BY_SUFFIX = {".md": "Markdown", ".yaml": "YAML that is no cassette", ".yml": "YAML that is no cassette"}
+
+
+def is_an_archive(opening: bytes) -> bool:
+    return opening.startswith(ZIP_OPENINGS) or opening[_TAR_MARK] == b"ustar"
 
 
 def is_binary(opening: bytes) -> bool:

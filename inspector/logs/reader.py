@@ -9,10 +9,9 @@ from typing import Any
 import orjson
 
 from inspector.errors import InputError
-from inspector.logs.archives import is_an_archive, logs_inside
 from inspector.logs.endpoints import is_model_call
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Json, Logged, RecordError, Unreadable, reason_for
-from inspector.logs.foreign import is_binary, what_it_seems
+from inspector.logs.foreign import is_an_archive, is_binary, what_it_seems
 from inspector.logs.formats import home_made, otlp
 from inspector.logs.formats.kinds import EachRecord, Found, LineReader, LinesInOrder, RecordReader, RecordsInOrder
 from inspector.logs.formats.registry import Formats, formats
@@ -41,6 +40,8 @@ def read(
         with open_unpacked(source) as stream:
             opening = stream.peek(_OPENING_BYTES)[:_OPENING_BYTES]
             if depth and is_an_archive(opening):
+                from inspector.logs.archives import logs_inside  # slow to load
+
                 member = None
                 for member in logs_inside(stream, opening, source.name):
                     yield from read(member, input_format, depth - 1)

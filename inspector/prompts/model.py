@@ -1,7 +1,7 @@
 """A request in compact form: digests, sizes and places, but no body."""
 
 from array import array
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import reduce
@@ -122,7 +122,7 @@ class Settings:
 class Prompt(Thing):
     blocks: tuple[Block, ...]
     digests: tuple[int, ...]
-    ends: "array[int]"  # estimated tokens in front of each position, from 0 to len(blocks)
+    ends: Sequence[int]  # estimated tokens in front of each position, from 0 to len(blocks)
     tokens: int
     tools_end: int
     system_end: int
@@ -130,13 +130,13 @@ class Prompt(Thing):
     settings: Settings
     parts: tuple[Part, ...]
     messages_key: str
-    known_keys: "array[int] | None" = None
+    known_keys: Sequence[int] | None = None
     accuracy: Accuracy = Accuracy.SCALED
     is_rendered: bool = False  # by a chat template
     may_drop_reasoning: bool = False  # its server's template does, or is not known
 
     @property
-    def keys(self) -> "array[int]":
+    def keys(self) -> Sequence[int]:
         """For each position, a number that only the same prefix under the same settings has."""
         if self.known_keys is None:
             terms = list(map(hash, zip(self.digests, count())))
@@ -147,7 +147,8 @@ class Prompt(Thing):
                 terms[self.tools_end] ^= system_salt
             if messages_salt and self.system_end < len(terms):
                 terms[self.system_end] ^= messages_salt
-            self.known_keys = array("q", list(accumulate(terms, xor, initial=tools_salt)))
+            keys = list(accumulate(terms, xor, initial=tools_salt))
+            self.known_keys = array("q", keys) if self.parts else keys  # packed, unless a fix made it for one replay
         return self.known_keys
 
     @property
@@ -218,12 +219,12 @@ def _join(root: str, part: Part, index: int) -> str:
     return root if root in INHERITED_ROOTS else root + part.paths[index]
 
 
-def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0) -> "array[int]":
+def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0) -> list[int]:
     """`hidden_tokens` are the provider's own, in front of the block at `hidden_at`."""
     sizes = [0] + [block.tokens for block in blocks]
     if hidden_tokens and hidden_at < len(blocks):
         sizes[hidden_at + 1] += hidden_tokens
-    return array("q", list(accumulate(sizes)))
+    return list(accumulate(sizes))
 
 
 class Link(NamedTuple):

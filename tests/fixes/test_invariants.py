@@ -30,7 +30,7 @@ def test_the_replay_with_no_fix_is_the_log_as_it_happened(log):
     diagnosis = analyse(log).diagnosis
     for family in diagnosis.families:
         case = Case(diagnosis, family, find_patterns(diagnosis, family), lends=False)
-        replayed = Trials(case).replayed(case.calls)
+        replayed = Trials(case).replayed(case.calls, ())
         assert [reading.tokens for reading in replayed] == [verdict.reading.tokens for verdict in case.verdicts]
 
 

@@ -65,6 +65,8 @@ class BreakpointCache(Scheme):
     @classmethod
     def fitted(cls, prompt: Prompt, marks: Marks, rules: Rules) -> Marks:
         """Past the limit, those go that stand closest behind another, since they protect the least."""
+        if len(marks) <= rules.most_breakpoints:
+            return marks
         kept = list(marks)
         while len(kept) > rules.most_breakpoints:
             ends = [0, *(prompt.ends[mark.position] for mark in kept)]
@@ -87,10 +89,9 @@ class BreakpointCache(Scheme):
             obstacles = entry.obstacles(now, strict)
             if obstacles and blocked:
                 continue
-            found = Found(position, prompt.ends[position], entry, self.out_of_reach(call, position) + obstacles)
-            if not found.obstacles:
-                return Lookup(found, blocked)
-            blocked = blocked or found
+            if not (obstacles := self.out_of_reach(call, position) + obstacles):
+                return Lookup(Found(position, prompt.ends[position], entry), blocked)
+            blocked = blocked or Found(position, prompt.ends[position], entry, obstacles)
         return Lookup(None, blocked)
 
     def expect(self, call: Call, hit: Found | None, least: float, scale: float) -> Use:
@@ -147,9 +148,9 @@ class BreakpointCache(Scheme):
             entries[keys[position]] = _refreshed(source, request, sizes.get(use.reach))
         for mark in call.written_marks:
             at, ttl = mark.position, mark.ttl
-            end, key = ends[at], keys[at]
-            if not use.least <= end <= use.stored:
+            if not use.least <= (end := ends[at]) <= use.stored:
                 continue
+            key = keys[at]
             entry, was_read = entries.get(key), end <= use.reach
             if entry and was_read and at == position:
                 kept.append((at, entry))

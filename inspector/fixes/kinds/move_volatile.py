@@ -1,7 +1,6 @@
 """Text that changes from request to request is sent last, behind the last breakpoint."""
 
 from collections.abc import Collection, Iterator, Sequence
-from itertools import accumulate
 
 from inspector.caches.entries import Cause, Mark
 from inspector.caches.scheme import Call
@@ -68,17 +67,20 @@ class MoveVolatile(Fix):
     def _moved(self, call: Call) -> Call:
         prompt = call.prompt
         first, end = prompt.tools_end, self.case.layouts.front_end(prompt)
-        parted = [self._parted.get(block) or self._part(block) for block in prompt.blocks[first:end]]
-        trailer = [block for _, taken in parted for block in taken]
+        front: tuple[Block, ...] = ()
+        trailer, places = front, [first]
+        for block in prompt.blocks[first:end]:
+            kept, taken = self._parted.get(block) or self._part(block)
+            front, trailer = front + kept, trailer + taken
+            places.append(first + len(front))
         if not trailer:
             return call
-        places = list(accumulate([len(kept) for kept, _ in parted], initial=first))
         marks = [
             Mark(places[at - first], one.ttl, one.automatic)
             for one in call.marks
             if first < (at := one.position) <= end
         ]
-        return with_front(call, end, tuple([block for kept, _ in parted for block in kept]), marks, *trailer)
+        return with_front(call, end, front, marks, *trailer)
 
     def _moves(self, filling: Filling) -> bool:
         return filling.slot == self._slot and (not self._groups or filling.group in self._groups)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from inspector.caches.entries import Cause, Mark
+from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call, Marks
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Site, Spot
@@ -76,20 +76,16 @@ class OtherTtl(Fix):
 
 
 def retimed(calls: Sequence[Call], ttl_for: Callable[[Rules], Ttl | None], opening_only: bool = False) -> list[Call]:
-    known: dict[tuple[Marks, Rules, int], Marks] = {}
+    known: dict[tuple[Marks, Rules, int], Marks | None] = {}
     result = []
     for call in calls:
         rules, end = call.request.rules, call.prompt.system_end if opening_only else len(call.prompt.blocks)
-        marks = known.get(key := (call.marks, rules, end))
-        if marks is None:
+        marks = known.get(key := (call.marks, rules, end), ())
+        if marks == ():
             ttl = ttl_for(rules)
-            marks = known[key] = tuple(
-                [
-                    Mark(mark.position, ttl, mark.automatic) if ttl and mark.position <= end else mark
-                    for mark in call.marks
-                ]
-            )
-        result.append(call if marks == call.marks else call.with_marks(marks))
+            marks = tuple([mark.replace(ttl=ttl) if ttl and mark.position <= end else mark for mark in call.marks])
+            marks = known[key] = None if marks == call.marks else marks
+        result.append(call.with_marks(marks) if marks else call)
     return result
 
 
