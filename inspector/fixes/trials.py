@@ -100,6 +100,7 @@ class Trials:
 
     def _summed(self, replayed: Iterable[Reading], fixes: tuple[Fix, ...], limit: float) -> Trial | None:
         cost, readings, bills = 0.0, [], array("d")
+        limit = math.inf if any(fix.refunds for fix in fixes) else limit
         at_stake: dict[Cause, float] = defaultdict(float)
         for reading, rates in zip(replayed, self._case.rates.values(), strict=True):
             tokens, use, blocked = reading.tokens, reading.use, reading.blocked

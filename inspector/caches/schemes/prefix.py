@@ -106,7 +106,7 @@ class PrefixCache(Scheme):
         prompt, number, start, ttl = call.prompt, call.request.number, call.request.start, call.marks[-1].ttl
         keys, hit, blocked, exact = prompt.keys, lookup.hit, lookup.blocked, use.billed_sizes is not None
         if call.request.prompt:  # a stand-in made from usage has no text to fork in
-            self._note_fork(prompt)
+            self._note_fork(call)
 
         def stamp(positions: int, writer: int, ready: float) -> None:
             entry = Entry(use.scale, exact, writer, number, start, ttl, expiry(start, ttl.seconds), ready)
@@ -163,7 +163,7 @@ class PrefixCache(Scheme):
         if position == len(prompt.blocks):
             return
         block, start = prompt.blocks[position], prompt.ends[position]
-        for siblings in self._fork(prompt.keys[position], position).nearest(block):
+        for siblings in self._fork(call, position).nearest(block):
             passed_an_expired_one = False
             for key, sibling in islice(siblings, _MOST_TRIED):
                 entry = self._nodes[key][0]
@@ -181,26 +181,28 @@ class PrefixCache(Scheme):
                     if not obstacles:
                         break
 
-    def _fork(self, key: int, position: int) -> Fork:
+    def _fork(self, call: Call, position: int) -> Fork:
         """A prompt's blocks behind the first that it was alone in having are filed only once another follows it."""
+        key = call.prompt.keys[position]
         fork = self._forks.get(key)
         if fork is None:
-            fork = self._forks[key] = Fork(self._store)
+            to_the_token = call.request.rules.step == 1 and call.prompt.accuracy == Accuracy.EXACT
+            fork = self._forks[key] = Fork(self._store, to_the_token)
         holder = self._nodes[key][1]
         if position < len(holder.blocks):
             fork.add(holder.keys[position + 1], holder.blocks[position])
         return fork
 
-    def _note_fork(self, prompt: Prompt) -> None:
+    def _note_fork(self, call: Call) -> None:
         """Files the way that the latest prompt went from each prefix at which this one leaves it."""
-        keys, position = prompt.keys, 0
+        keys, position = call.prompt.keys, 0
         while position < len(keys) and (node := self._nodes.get(keys[position])):
             holder = node[1].keys
             end = min(len(keys), len(holder)) - 1
             if keys[end] != holder[end]:
                 end = next((at for at in range(position, end) if keys[at + 1] != holder[at + 1]), position)
             if end + 1 < len(holder):
-                self._fork(keys[end], end)
+                self._fork(call, end)
             position = max(position, end) + 1
 
 
