@@ -1,6 +1,5 @@
 """Builds the compact form of a body. Work for a part that was seen before is not done again."""
 
-from array import array
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
@@ -202,7 +201,7 @@ def assemble(
         if role == "tools":
             tools_end = system_end
     # Claude's instructions for using tools stand behind the system prompt, where its breakpoint leaves them out.
-    ends = array("q", running_tokens(blocks, system_end, rules.tool_choice_tokens if tools_end else 0))
+    ends = running_tokens(blocks, system_end, rules.tool_choice_tokens if tools_end else 0)
     digests = tuple([block.digest for block in blocks])
     tokens = max(ends[-1] + rules.request_tokens, 1)
     return Prompt(blocks, digests, ends, tokens, tools_end, system_end, asked, settings, parts, messages_key)

@@ -147,8 +147,7 @@ class Prompt(Thing):
                 terms[self.tools_end] ^= system_salt
             if messages_salt and self.system_end < len(terms):
                 terms[self.system_end] ^= messages_salt
-            keys = list(accumulate(terms, xor, initial=tools_salt))
-            self.known_keys = array("q", keys) if self.parts else keys  # packed, unless a fix made it for one replay
+            self.known_keys = array("q", list(accumulate(terms, xor, initial=tools_salt)))
         return self.known_keys
 
     @property
@@ -219,12 +218,12 @@ def _join(root: str, part: Part, index: int) -> str:
     return root if root in INHERITED_ROOTS else root + part.paths[index]
 
 
-def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0) -> list[int]:
+def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0) -> Sequence[int]:
     """`hidden_tokens` are the provider's own, in front of the block at `hidden_at`."""
     sizes = [0] + [block.tokens for block in blocks]
     if hidden_tokens and hidden_at < len(blocks):
         sizes[hidden_at + 1] += hidden_tokens
-    return list(accumulate(sizes))
+    return array("q", list(accumulate(sizes)))
 
 
 class Link(NamedTuple):

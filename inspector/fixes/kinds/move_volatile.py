@@ -57,9 +57,17 @@ class MoveVolatile(Fix):
         self.choice = pattern.key
         self._slot, self._groups = pattern.key.site.name, groups
         self._parted: dict[Block, tuple[tuple[Block, ...], tuple[Block, ...]]] = {}
+        self._latest: dict[int, tuple[Call, Call]] = {}  # by request, as it came and as it went
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [self._moved(call) for call in calls]
+        """From one trial to the next, the fixes in front of this one leave many calls as they were."""
+        moved = []
+        for call in calls:
+            known = self._latest.get(number := call.request.number)
+            if known is None or known[0] is not call:
+                known = self._latest[number] = call, self._moved(call)
+            moved.append(known[1])
+        return moved
 
     def advice(self, voice: Voice) -> Advice:
         return moving_advice(self.case, self.patterns[0], voice)
