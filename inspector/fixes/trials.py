@@ -100,14 +100,15 @@ class Trials:
 
     def _summed(self, replayed: Iterable[Reading], fixes: tuple[Fix, ...], limit: float) -> Trial | None:
         cost, readings, bills = 0.0, [], array("d")
-        limit = math.inf if any(fix.refunds for fix in fixes) else limit
+        has_fees = any(fix.has_fees for fix in fixes)
         at_stake: dict[Cause, float] = defaultdict(float)
         for reading, rates in zip(replayed, self._case.rates.values(), strict=True):
             tokens, use, blocked = reading.tokens, reading.use, reading.blocked
             cost += (own_cost := rates.cost(tokens))
-            if cost > limit:
+            if has_fees:
+                readings.append(reading)
+            elif cost > limit:
                 return None
-            readings.append(reading)
             bills.fromlist([own_cost, tokens.input, tokens.read, use.reach * use.scale])
             if blocked:
                 worth = (blocked.reach - use.reach) * use.scale * max(rates.long_write, rates.input)

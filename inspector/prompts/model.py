@@ -223,7 +223,7 @@ def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens:
     sizes = [0] + [block.tokens for block in blocks]
     if hidden_tokens and hidden_at < len(blocks):
         sizes[hidden_at + 1] += hidden_tokens
-    return array("q", list(accumulate(sizes)))
+    return array("Q", list(accumulate(sizes)))
 
 
 class Link(NamedTuple):

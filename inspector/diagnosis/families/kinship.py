@@ -108,11 +108,12 @@ class Kinship:
         if not shared:
             return
         by_group: defaultdict[int, int] = defaultdict(int)
+        leaders = {owner: self.groups.leader(owner) for owner in shared}
         for owner, count in shared.items():
-            by_group[self.groups.leader(owner)] += count
+            by_group[leaders[owner]] += count
         kin = []
         for owner in shared.keys() - {number}:
-            other, count = self.heads[owner], by_group[self.groups.leader(owner)]
+            other, count = self.heads[owner], by_group[leaders[owner]]
             own_tools = max(head.tool_bytes, other.tool_bytes) if head.tools.isdisjoint(other.tools) else 0
             if 2 * count >= size + own_tools or (head.tools == other.tools and count >= _CACHEABLE_BYTES):
                 kin.append(owner)
@@ -120,8 +121,8 @@ class Kinship:
                 borrowers = self._borrowers[owner]
                 borrowers.append(number)
                 kin += [owner, borrowers[0]] if len(borrowers) + 1 >= KEEPS_CHANGING else []
-        for owner in kin:
-            self.groups.join(owner, number)
+        for leader in dict.fromkeys([leaders.get(owner, owner) for owner in kin]):
+            self.groups.join(leader, number)
 
     def _join_by_frame(self, number: int, tools: frozenset[str]) -> None:
         """It has the same tools, and opens or closes with the same line apart from any values."""

@@ -43,6 +43,7 @@ class KeepAlive(Fix):
     name = "keep_alive"
     stage = Stage.LIFETIME
     eager = False
+    has_fees = True
     wins_only = Cause.EXPIRED
 
     def __init__(self, case: Case, patterns: Sequence[Pattern], long: bool) -> None:

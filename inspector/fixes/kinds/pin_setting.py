@@ -78,6 +78,8 @@ class PinSetting(Fix):
 
 
 class PinModel(PinSetting):
+    has_fees = True
+
     def fees(self, readings: Sequence[Reading]) -> float:
         """A conversation that stays on its first model pays that model's price, but gets no credit for a lower one."""
         rates, fees = self.case.rates, 0.0

@@ -41,7 +41,7 @@ def propose(case: Case) -> Iterator[Fix]:
 class ShorterStorage(Fix):
     name = "shorter_ttl"
     stage = Stage.LIFETIME
-    refunds = True
+    has_fees = True
 
     def __init__(self, case: Case, pattern: Pattern, idle_seconds: dict[int, float], used_for: float) -> None:
         super().__init__(case, [pattern])
