@@ -39,4 +39,4 @@ def surely_reaches(estimate: float, minimum: float) -> bool:
 
 
 def is_near(estimate: float, minimum: float) -> bool:
-    return may_reach(estimate, minimum) and not surely_reaches(estimate, minimum)
+    return minimum * (1 - _NEAR_MINIMUM) <= estimate < minimum * (1 + _NEAR_MINIMUM)

@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import NamedTuple
 
-import orjson
+import msgspec
 
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.reading import Reading
@@ -80,7 +80,7 @@ def _values(request: Request) -> dict[str, bytes]:
         if (row := row_for(request.rules, path)) is not None:
             value = None if row.loses else plain_value(value, row, request.rules)
         if value is not None:
-            found[path] = orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+            found[path] = msgspec.json.encode(value, order="sorted")
     return found
 
 

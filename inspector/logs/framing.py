@@ -8,10 +8,8 @@ from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
-import orjson
-
 from inspector.logs.long_lists import LongList, long_list_in
-from inspector.logs.values import parse, unwrap, value_at
+from inspector.logs.values import NOT_JSON, parse, unwrap, value_at
 from inspector.value import Value
 
 MOST_RECORD_BYTES = 256 << 20
@@ -47,7 +45,7 @@ class NotJson(NamedTuple):
 def records(stream: io.BufferedReader) -> Iterator[Record | NotJson]:
     first_line = 1
     if (start := stream.peek()).startswith((b"{\n", b"{\r\n")):  # often the whole of a small, indented file
-        with suppress(orjson.JSONDecodeError):
+        with suppress(*NOT_JSON):
             yield Record(first_line, parse(start))
             first_line += stream.read(len(start)).count(b"\n")
     yield from _frame(_lines(stream, first_line), salvaging=False)
@@ -91,7 +89,7 @@ def _frame(lines: Iterable[Line | Record | NotJson], salvaging: bool) -> Iterato
     spread: _SpreadRecord | None = None
     in_broken_record = salvaging
     for item in lines:
-        if isinstance(item, Record | NotJson):
+        if isinstance(item, (Record, NotJson)):
             yield item
             continue
         number, line = item
@@ -115,7 +113,7 @@ def _frame(lines: Iterable[Line | Record | NotJson], salvaging: bool) -> Iterato
             in_broken_record = salvaging or line.startswith(_INSIDE_A_RECORD)
         try:
             value = parse(line)
-        except orjson.JSONDecodeError:
+        except NOT_JSON:
             spread = yield from _parse_untidy(number, line)
         else:
             yield Record(number, unwrap(value) if type(value) is str else value)
@@ -207,7 +205,7 @@ def _finish(spread: _SpreadRecord, salvaging: bool) -> Iterator[Record | NotJson
         return
     try:
         yield Record(spread.number, parse(bytes(spread.text.rstrip(b" \t\r\n,]"))), spread.prefix)
-    except orjson.JSONDecodeError:
+    except NOT_JSON:
         yield from _take_apart(spread, "the record that starts here is not valid JSON", salvaging)
 
 
@@ -225,7 +223,7 @@ def _take_apart(spread: _SpreadRecord, fault: str, salvaging: bool) -> Iterator[
         try:
             value, position = value_at(text, start)
             text[start:position].encode()
-        except (ValueError, RecursionError) as error:
+        except NOT_JSON as error:
             if not salvaging:
                 yield NotJson(line, _NOT_UTF_8 if isinstance(error, UnicodeError) else fault)
                 inner = enumerate(text[start:].encode(errors="surrogateescape").splitlines(True)[1:], line + 1)

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-import orjson
-
 from inspector.errors import InputError
 from inspector.logs.endpoints import is_model_call
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Json, Logged, RecordError, Unreadable, reason_for
@@ -21,6 +19,7 @@ from inspector.logs.saved_reports import is_a_report
 from inspector.logs.sources import Source
 from inspector.logs.streams import DamagedError, as_utf8, open_unpacked
 from inspector.logs.times import moment_in
+from inspector.logs.values import dumps
 
 _MOST_CONTAINER_DEPTH = 8
 _MOST_ARCHIVE_DEPTH = 3
@@ -113,7 +112,7 @@ class _Reading:
         return [(item.line, RecordError(item.reason))]
 
     def _in_record(self, item: Record) -> list[Found]:
-        if not isinstance(item.value, dict | list):
+        if not isinstance(item.value, (dict, list)):
             return [(item.line, RecordError("no JSON object on this line"))]
         found = self._in_value(item.line, item.value, _MOST_CONTAINER_DEPTH)
         self._is_a_log = self._is_a_log or bool(found) or self._latest is not None
@@ -161,8 +160,8 @@ class _Reading:
 
 
 def _holds_usage(record: Json) -> bool:
-    with suppress(orjson.JSONEncodeError):
-        return bool(_A_TOKEN_COUNT.search(orjson.dumps(record)))
+    with suppress(*SHAPE_ERRORS):
+        return bool(_A_TOKEN_COUNT.search(dumps(record)))
     return False
 
 

@@ -4,29 +4,27 @@ import json
 import re
 from typing import Any
 
+import msgspec
 import orjson
 
 from inspector.logs.exchange import Json
 
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
 _NUMBER = re.compile(r"\d{1,20}(\.\d+)?")
-_STRIDE = 5  # four such steps fit in the 20 digits of the shortest integer beyond 64 bits
-_DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
-_LONG_INTEGER = re.compile(rb"[:,\[ -]\d{20}")
 _LENIENT = json.JSONDecoder(parse_constant=lambda _: None, strict=False)
 
+NOT_JSON = (ValueError, RecursionError)  # what `parse` raises
+parse = msgspec.json.Decoder().decode  # orjson would round an integer beyond 64 bits, and hide that two differ
 
-def parse(text: bytes | str) -> Any:
-    """As orjson does, but an integer beyond 64 bits keeps its digits, where orjson would make a float of it."""
-    value = orjson.loads(text)
-    data = text.encode() if isinstance(text, str) else text
-    sample, at = data[::_STRIDE].translate(_DIGITS_AS_ZEROS), -1
-    while (at := sample.find(b"0000", at + 1)) >= 0:
-        if _LONG_INTEGER.search(data, max(at - 2, 0) * _STRIDE, (at + 5) * _STRIDE):
-            return json.loads(
-                data, parse_int=lambda digits: orjson.Fragment(digits) if len(digits) > 19 else int(digits)
-            )
-    return value
+
+def dumps(value: Any) -> bytes:
+    """orjson is the quicker, but refuses those integers."""
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError as error:
+        if "64-bit" not in str(error):
+            raise
+        return msgspec.json.encode(value)
 
 
 def value_at(text: str, start: int) -> tuple[Any, int]:
@@ -36,13 +34,8 @@ def value_at(text: str, start: int) -> tuple[Any, int]:
 
 
 def well_formed(value: Any) -> Any:
-    """The value with nothing left in it that orjson would refuse to write."""
-    try:
-        return orjson.loads(_HALF_A_PAIR.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
-    except orjson.JSONDecodeError as error:
-        if "depth" in error.msg:  # newer Pythons parse deeper than orjson does
-            raise RecursionError from error
-        raise
+    """The value with nothing left in it that `dumps` would refuse."""
+    return parse(_HALF_A_PAIR.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
 
 
 def unwrap(value: Any) -> Any:
@@ -51,10 +44,10 @@ def unwrap(value: Any) -> Any:
         return value
     try:
         return parse(text)
-    except orjson.JSONDecodeError:
+    except NOT_JSON:
         try:
             return value_at(text, 0)[0]
-        except (ValueError, RecursionError):
+        except NOT_JSON:
             return value
 
 

@@ -7,11 +7,10 @@ from itertools import accumulate, compress
 from operator import attrgetter
 from typing import Any
 
-from orjson import dumps
 from xxhash import xxh3_64_intdigest
 
 from inspector.logs.exchange import Exchange, Gap, Json
-from inspector.logs.values import mapping, string
+from inspector.logs.values import dumps, mapping, string
 from inspector.prompts.dialects import completions, converse, gemini, interactions, messages, responses
 from inspector.prompts.dialects.outline import Outline, Reader
 from inspector.prompts.model import (

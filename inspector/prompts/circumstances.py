@@ -4,12 +4,10 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
-import orjson
-
 from inspector.logs.credentials import holds_a_credential, names_a_credential
 from inspector.logs.endpoints import PROMPT_FIELDS
 from inspector.logs.exchange import Json
-from inspector.logs.values import header_map
+from inspector.logs.values import dumps, header_map, parse
 from inspector.prompts.model import Request
 from inspector.prompts.parts import path_step
 
@@ -29,7 +27,7 @@ class Packer:
         fields = {key: value for key, value in body.items() if key not in _NOT_KEPT}
         if isinstance(config := fields.get("toolConfig"), dict):
             fields["toolConfig"] = config | {"tools": None}
-        packed = orjson.dumps([fields, headers])
+        packed = dumps([fields, headers])
         return self._known.setdefault(packed, packed)
 
 
@@ -47,7 +45,7 @@ def has_headers(request: Request) -> bool:
 
 @lru_cache(maxsize=4096)
 def _unpacked(packed: bytes) -> dict[str, Any]:
-    fields, headers = orjson.loads(packed) if packed else ({}, None)
+    fields, headers = parse(packed) if packed else ({}, None)
     found = {path: value for key, field in fields.items() for path, value in _members(key, field)}
     for name, value in header_map(headers).items():
         if not holds_a_credential(name, value):
@@ -72,7 +70,7 @@ def have_other_keys(one: Request, other: Request) -> bool:
 
 
 def _api_key(packed: bytes) -> str:
-    headers = header_map(orjson.loads(packed)[1] if packed else None)
+    headers = header_map(parse(packed)[1] if packed else None)
     bearer = headers.get("authorization", "").partition("Bearer ")[2]
     return next((value for name, value in headers.items() if name.endswith("api-key")), bearer)
 

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-import orjson
-
 from inspector.logs.exchange import Json
-from inspector.logs.values import mapping, string
+from inspector.logs.values import dumps, mapping, string
 
 AROUND_THE_TOOLS = 10  # tokens
 BEFORE_A_MESSAGE = 3
@@ -26,7 +24,7 @@ def _type(value: Any) -> str:
     schema = mapping(value)
     kind = schema.get("type")
     if isinstance(choices := schema.get("enum"), list):
-        return " | ".join(orjson.dumps(choice).decode() for choice in choices)
+        return " | ".join(dumps(choice).decode() for choice in choices)
     if isinstance(options := schema.get("anyOf") or schema.get("oneOf"), list):
         return " | ".join(map(_type, options))
     if isinstance(kind, list):

@@ -2,11 +2,9 @@
 
 from collections import Counter
 
-from orjson import dumps
-
 from inspector.logs.endpoints import Endpoint, endpoint
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Gap, Json, Logged, Unreadable, reason_for
-from inspector.logs.values import mapping, string
+from inspector.logs.values import dumps, mapping, string
 from inspector.prompts.builder import PromptBuilder, asks_for, outline_of
 from inspector.prompts.circumstances import Packer
 from inspector.prompts.labels import Labeller

@@ -5,11 +5,10 @@ from copy import copy
 from functools import cache, lru_cache
 from typing import Any
 
-import orjson
 from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
 
 from inspector.logs.exchange import Json
-from inspector.logs.values import mapping, string
+from inspector.logs.values import dumps, mapping, string
 from inspector.prompts.attachments import attachment
 from inspector.prompts.declarations import AROUND_THE_TOOLS, BEFORE_A_MESSAGE, declaration
 from inspector.prompts.model import Block, Field, Marker, Part
@@ -75,7 +74,7 @@ class PartBuilder:
 
     def _item_of_long_list(self, role: str, path: str, item: Any, kind: str = "") -> None:
         self._shares_blocks = True
-        key = xxh3_64_intdigest(orjson.dumps([role, item]))
+        key = xxh3_64_intdigest(dumps([role, item]))
         if block := self._known.get(key):
             self._blocks.append(block)
             self._paths.append(path)
@@ -194,7 +193,7 @@ class PartBuilder:
 
     def _field(self, name: str, path: str, value: Any) -> Field:
         store, vocabulary, is_text = self._store, self._counting.vocabulary, type(value) is str
-        passage = store.add(value.encode() if is_text else orjson.dumps(value), vocabulary)
+        passage = store.add(value.encode() if is_text else dumps(value), vocabulary)
         if self._counting.is_own:
             tokens = store.exact_count(passage.leaves(), vocabulary)
         else:
@@ -233,7 +232,7 @@ def _indexed(path: str, index: int) -> str:
 
 
 def path_step(key: str) -> str:
-    return f".{key}" if key.isascii() and key.isidentifier() else f"[{orjson.dumps(key).decode()}]"
+    return f".{key}" if key.isascii() and key.isidentifier() else f"[{dumps(key).decode()}]"
 
 
 def _is_content(key: str, value: Any, keep_type: bool) -> bool:

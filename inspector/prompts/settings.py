@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-import orjson
 from xxhash import xxh3_64_intdigest
 
 from inspector.logs.exchange import Json
+from inspector.logs.values import dumps
 from inspector.prompts.model import Section, Setting, Settings
 from inspector.rules.model import Rules, Watched
 
@@ -57,7 +57,7 @@ def _values(body: Json, rules: Rules) -> Values:
             if inner:
                 value = value.get(inner) if isinstance(value, dict) else None
             if value is not None and (value := plain_value(value, row, rules)) is not None:
-                found.append((row, path, orjson.dumps(value)))
+                found.append((row, path, dumps(value)))
                 break
     return tuple(found)
 
@@ -78,7 +78,7 @@ def _settings(context: Context, values: Values) -> Settings:
 def make_settings(by_name: dict[str, Setting], account: str) -> Settings:
     def salt(section: Section) -> int:
         values = sorted((name, item.value) for name, item in by_name.items() if item.section == section)
-        return xxh3_64_intdigest(orjson.dumps([account, values])) >> 1 if values else 0
+        return xxh3_64_intdigest(dumps([account, values])) >> 1 if values else 0
 
     return Settings(by_name, account, (salt(_START), salt(_SYSTEM), salt(_MESSAGES)))
 

@@ -9,11 +9,10 @@ from functools import lru_cache
 from itertools import count, pairwise
 from typing import NamedTuple
 
-import orjson
 from rapidfuzz.distance import Postfix
 
 from inspector.logs.exchange import Json
-from inspector.logs.values import unwrap
+from inspector.logs.values import dumps, parse, unwrap
 from inspector.prompts.chat_messages import ARGUMENTS, MARK, REASONING_END, SCHEMAS, chat_messages, key_of
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block, Field, Part
@@ -55,7 +54,7 @@ class Templater:
     def apply(self, parts: Sequence[Part], options: Json, now: float | None, joins_replies: bool) -> Templated:
         """Raises RefusedError if the template does, or if it puts instructions among the turns."""
         messages, tools = chat_messages(self._store, parts, joins_replies)
-        openings, drops_reasoning = self._probed(orjson.dumps(options))
+        openings, drops_reasoning = self._probed(dumps(options))
         sent = _unmarked(self._template.render(messages, tools, options, True, now))
         later = sent
         if any(message["role"] == "assistant" for message in messages):
@@ -70,7 +69,7 @@ class Templater:
 
     def _probe(self, packed_options: bytes) -> tuple[list[str], bool]:
         """The opening of a reply and its first few tokens, the longest first; and whether old reasoning goes."""
-        opening = self._template.reply_opening(options := orjson.loads(packed_options))
+        opening = self._template.reply_opening(options := parse(packed_options))
         ends = self._vocabulary.boundaries(opening)[::-1]
         openings = [opening.encode()[:end].decode(errors="ignore") for end in ends]
         return openings, self._template.drops_reasoning(options)
@@ -155,7 +154,7 @@ class Templater:
         """The server parses a call's arguments, and writes them anew."""
         if key_of(field) not in ARGUMENTS:
             return field
-        return field.replace(passage=self._store.add(orjson.dumps(unwrap(self._store.text(field.passage)))))
+        return field.replace(passage=self._store.add(dumps(unwrap(self._store.text(field.passage)))))
 
     def _part(self, part: Part, blocks: tuple[Block, ...], items: Sequence[_Placed]) -> Part:
         if (part, blocks) not in self._parts:

@@ -10,13 +10,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-import orjson
-
 from inspector.errors import InputError
 from inspector.logs.credentials import is_credential
 from inspector.logs.endpoints import endpoint, is_request_body
 from inspector.logs.exchange import Json
-from inspector.logs.values import unwrap
+from inspector.logs.values import dumps, unwrap
 from inspector.recorder.call import Call
 from inspector.recorder.decompression import decompressor
 from inspector.recorder.scrubbing import Scrubber
@@ -61,7 +59,7 @@ class LogFile:
                 self.tally.count_other(call)
                 return
             response = _content(call.response, call.response_encoding) or None
-            self._write(orjson.dumps(self._record(call, body, response, end), option=orjson.OPT_APPEND_NEWLINE))
+            self._write(dumps(self._record(call, body, response, end)) + b"\n")
         except Exception as error:
             self.tally.unwritten += 1
             reason = error.strerror if isinstance(error, OSError) else type(error).__name__

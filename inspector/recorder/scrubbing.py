@@ -8,12 +8,11 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, unquote
 
-import orjson
 from yarl import URL
 
 from inspector.logs.credentials import credentials_in, looks_random, names_a_credential
 from inspector.logs.exchange import Json
-from inspector.logs.values import mapping
+from inspector.logs.values import dumps, mapping
 
 REMOVED = "[credential]"
 _PROMPT_FIELDS = frozenset(("messages", "system", "input", "instructions", "prompt", "contents"))
@@ -97,7 +96,7 @@ class Scrubber:
         if isinstance(value, str):
             self._note(*credentials_in(value))
             if (inner := mapping(value)) and (kept := self._fields(inner)) != inner:
-                return orjson.dumps(kept).decode()
+                return dumps(kept).decode()
             return self._url_in_a_field(value) if _URL.fullmatch(value) else value
         if not isinstance(value, dict):
             return value

@@ -8,10 +8,10 @@ from dataclasses import replace
 from typing import Any
 
 import aiohttp
-import orjson
 from aiohttp import WSMsgType, web
 
 from inspector.logs.socket_calls import SocketCall, SocketCalls
+from inspector.logs.values import dumps
 from inspector.recorder import outbound
 from inspector.recorder.call import ABANDONED, BROKEN_OFF, Call
 from inspector.recorder.log_file import LogFile
@@ -115,11 +115,11 @@ class _Calls:
         self._log.append(
             replace(
                 self._opening,
-                body=orjson.dumps(call.body),
+                body=dumps(call.body),
                 start=call.start or self._opening.start,
                 first_byte=call.first_byte,
                 status=call.status,
-                response=b"" if call.response is None else orjson.dumps(call.response),
+                response=b"" if call.response is None else dumps(call.response),
                 error=error,
             )
         )

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
-import orjson
+import msgspec
 from rich.cells import chop_cells
 from rich.text import Text
 from textual.app import ComposeResult
@@ -80,7 +80,7 @@ class RecordPage(Dialog[None]):
             body = await asyncio.to_thread(self._body_of, request)
         except InputError:  # the file is gone
             body = None
-        self._body = "" if body is None else orjson.dumps(body, option=orjson.OPT_INDENT_2).decode()
+        self._body = "" if body is None else msgspec.json.format(msgspec.json.encode(body)).decode()
         lacking = "The log has changed since it was read." if request.prompt else "The log holds no body for it."
         self._show(self._body or lacking)
 

@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import astuple
-from orjson import dumps
 
 from inspector.logs.replies import read_reply
-from inspector.logs.values import parse
+from inspector.logs.values import dumps, parse
 from samples.providers import MARKER
 from tests.making import HANDBOOK, OPENAI, call, calls, chat, claude_bill, history, last, report, text, verdicts
 
@@ -120,7 +119,7 @@ def test_litellm_logs_the_billing_line_in_a_first_message():
 @given(st.integers(-(10**30), 10**30), st.text("0123456789 x", max_size=30))
 def test_an_integer_keeps_its_digits_wherever_it_stands(number, padding):
     line = json.dumps({"a": padding, "b": [number]}, separators=(",", ":"))
-    assert dumps(parse(line)).decode() == line or -(10**19) < number < -(2**63)
+    assert dumps(parse(line)).decode() == line
 
 
 def test_the_last_digit_of_a_long_integer_is_a_change():

@@ -3,7 +3,6 @@
 from bisect import bisect_right
 from dataclasses import replace
 from functools import cache
-from itertools import compress
 from typing import ClassVar
 
 from inspector.caches import margins
@@ -84,8 +83,9 @@ class BreakpointCache(Scheme):
     def look_up(self, call: Call, strict: bool) -> Lookup:
         prompt, now, entries = call.prompt, call.request.start, self._entries
         keys, blocked = prompt.keys, None
-        for position in compress(range(len(keys) - 1, 0, -1), map(entries.__contains__, reversed(keys))):
-            entry = entries[keys[position]]
+        for position in range(len(keys) - 1, 0, -1):
+            if (entry := entries.get(keys[position])) is None:
+                continue
             obstacles = entry.obstacles(now, strict)
             if obstacles and blocked:
                 continue

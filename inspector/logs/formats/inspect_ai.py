@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-import orjson
-
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import NO_GAPS, Exchange, Gap, Json, RecordError, Usage
 from inspector.logs.formats.kinds import EachRecord
@@ -14,7 +12,7 @@ from inspector.logs.replies import read_reply
 from inspector.logs.sources import Source
 from inspector.logs.times import moment, shifted
 from inspector.logs.usage import usage_of_counts
-from inspector.logs.values import mapping, string
+from inspector.logs.values import dumps, mapping, string
 
 _REFERENCES = ("attachment://", "tc://")
 _CUT_MARK = "<base64-data-removed>"
@@ -72,7 +70,7 @@ class _Sample:
         for event in self._events:
             body, gaps = self._sent(event), NO_GAPS
             if event["model"] in rebuilt or body is None:
-                key = orjson.dumps([event.get(name) for name in ("model", "tools", "tool_choice", "config")])
+                key = dumps([event.get(name) for name in ("model", "tools", "tool_choice", "config")])
                 if body is not None and "contents" not in body:
                     frames.setdefault(key, {name: body[name] for name in body if name not in _OF_THE_PROMPT})
                 body, gaps = self._rebuilt(event, frames.get(key))
@@ -145,7 +143,7 @@ def _exchange(event: Json, body: Json | None, gaps: frozenset[Gap], session: str
         session=session,
         model=model.partition("/")[2] or model,
         provider=provider_of(model),
-        gaps=gaps | {Gap.CUT} if _CUT_MARK.encode() in orjson.dumps(body) else gaps,
+        gaps=gaps | {Gap.CUT} if _CUT_MARK.encode() in dumps(body) else gaps,
         cut_mark=_CUT_MARK,
         labels=labels,
     )

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import orjson
-
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Gap, Json
 from inspector.logs.formats.kinds import EachRecord
@@ -13,7 +11,7 @@ from inspector.logs.replies import read_reply
 from inspector.logs.sources import Source
 from inspector.logs.times import moment
 from inspector.logs.usage import read_usage
-from inspector.logs.values import first_of, mapping, string, unwrap
+from inspector.logs.values import dumps, first_of, mapping, string, unwrap
 
 _CUT_MARK = "litellm_truncated"
 _OF_THE_KEY = {"team": "user_api_key_team_alias", "key_alias": "user_api_key_alias", "user": "user_api_key_user_id"}
@@ -64,7 +62,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
         session=string(record.get("session_id")),
         model=string(record.get("model")),
         provider=provider_named(string(record.get("custom_llm_provider"))),
-        gaps=frozenset({Gap.CUT} if _CUT_MARK.encode() in orjson.dumps(body) else ()),
+        gaps=frozenset({Gap.CUT} if _CUT_MARK.encode() in dumps(body) else ()),
         cut_mark=_CUT_MARK,
         labels=_labels(record),
     )

@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import orjson
-
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import NO_GAPS, Gap, Json
-from inspector.logs.values import first_of, mapping, string, unwrap
+from inspector.logs.values import dumps, first_of, mapping, string, unwrap
 
 _MARKERS = (b'"cache_control":', b'"cachePoint":', b'"prompt_cache_breakpoint":')
 _ROLES = {"human": "user", "ai": "assistant", "system": "system", "tool": "tool"}  # LangChain's
@@ -43,7 +41,7 @@ def traced_prompt(logged: Any, options: Json) -> tuple[Json | None, frozenset[Ga
 
 def gaps_of(body: Json) -> frozenset[Gap]:
     """For a body that a library rebuilt: what it lacks may still have been sent."""
-    text = orjson.dumps(body)
+    text = dumps(body)
     gaps = NO_GAPS if any(marker in text for marker in _MARKERS) else frozenset({Gap.MARKERS})
     return gaps if body.get("tools") else gaps | {Gap.TOOLS}
 
@@ -82,7 +80,7 @@ def _message(message: Json) -> Json:
     if isinstance(content := message.get("content"), list):
         message = message | {"content": [_sent(part) if isinstance(part, dict) else part for part in content]}
     elif content and not isinstance(content, str) and not _is_a_tool(message):  # the library parsed a text
-        message = message | {"content": orjson.dumps(content).decode()}
+        message = message | {"content": dumps(content).decode()}
     return _sent(message)
 
 

@@ -5,13 +5,11 @@ import struct
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-import orjson
-
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import Exchange, Json
 from inspector.logs.replies import decoded_body, read_reply
 from inspector.logs.socket_calls import SocketCalls
-from inspector.logs.values import header, mapping
+from inspector.logs.values import dumps, header, mapping
 
 _AWS_PRELUDE = struct.Struct(">II4x")  # the lengths of a frame and of its headers, then a checksum
 _AWS_CHECKSUM_BYTES = 4
@@ -25,7 +23,7 @@ class Frame(NamedTuple):
 
 def text_of(content: bytes, headers: Any) -> str:
     if "amazon.eventstream" in header(headers, "content-type"):
-        return orjson.dumps(list(_aws_events(content))).decode()
+        return dumps(list(_aws_events(content))).decode()
     # Some tools store the body unpacked and keep the header, and some store it packed and drop the header.
     encoding = "gzip" if content.startswith(b"\x1f\x8b") else header(headers, "content-encoding")
     return decoded_body(content, encoding) or decoded_body(content, "")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate, zip_longest
 
-import orjson
+import msgspec
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
 from inspector.caches.reading import Reading
@@ -99,7 +99,7 @@ class TextDiff:
         if stretch.caption:
             return [Cell(stretch.caption + text.decode(), stretch.reach, sent_from=sent_from)] * bool(stretch.pieces)
         if stretch.field.form == "json" and self._indents_json:
-            text, sent_from = orjson.dumps(orjson.loads(text), option=orjson.OPT_INDENT_2), None
+            text, sent_from = msgspec.json.format(text), None
         lines = _LINE.findall(text.decode())
         per_character = stretch.tokens / max(sum(map(len, lines)), 1)
         starts = accumulate(map(len, lines), initial=0)
