@@ -11,11 +11,11 @@ from statistics import median
 
 import orjson
 
+from inspector.diagnosis.totals import AGREEMENT
 from inspector.diagnosis.verdict import Verdict
 from inspector.loading import Loader, Options
 from inspector.logs.sources import find_sources
 
-CLOSE = 0.1  # of the input
 LEAST_TO_SCORE_COUNTS = 1000
 
 
@@ -42,7 +42,7 @@ def group_of(verdict: Verdict) -> str:
 
 def agrees(billed: Verdict, guessed: Verdict) -> bool:
     truth, guess = billed.reading.tokens, guessed.reading.predicted
-    return abs(guess.read / guess.input - truth.read / truth.input) <= CLOSE
+    return abs(guess.read / guess.input - truth.read / truth.input) <= AGREEMENT
 
 
 def main() -> None:

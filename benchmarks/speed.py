@@ -2,36 +2,44 @@
 
 import argparse
 import gzip
+import json
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
 from benchmarks import workloads
+from benchmarks.production import Product
 
 COMMAND = [str(Path(sys.executable).with_name("prompt-diff")), "report"]
 FLOOR = [sys.executable, "-c", "import json, sys\nfor line in open(sys.argv[1], 'rb'):\n    json.loads(line)"]
+STAND_IN = "openai-community/gpt2"
+PARTS = ("usual", "tenfold", "packed", "awkward", "vocabulary")
 Make = Callable[[], Iterator[workloads.Json]]
 USUAL: dict[str, Make] = {
     "healthy agents": lambda: workloads.agents(broken=False),
     "every request broken": lambda: workloads.agents(broken=True),
     "many short requests": workloads.short_requests,
+    "production": lambda: Product().log(),
 }
 AWKWARD: dict[str, tuple[Make, int]] = {
     "5 MB prompt changed at both ends": (lambda: workloads.changed_at_both_ends(42_000), 60),
     "the same on a single line": (lambda: workloads.changed_at_both_ends(42_000, " "), 60),
     "5,000 blocks in a request": (workloads.thousands_of_blocks, 250),
     "2 MB images": (workloads.large_images, 40),
-    "100,000 that share nothing": (workloads.sharing_nothing, 100_000),
-    "100,000 with one system prompt": (workloads.sharing_one_system_prompt, 100_000),
+    "one `previous_response_id` chain": (workloads.response_chain, 40_000),
+    "short, billed, sharing nothing": (lambda: workloads.sharing_nothing(billed=True), 100_000),
+    "the same without usage": (lambda: workloads.sharing_nothing(billed=False), 100_000),
+    "one system prompt for all": (workloads.sharing_one_system_prompt, 100_000),
 }
 
 
-def measure(command: list[str], piped: Path | None = None) -> tuple[float, float]:
+def measure(command: Sequence[str | Path], piped: Path | None = None) -> tuple[float, float]:
     """CPU seconds and peak MiB."""
     source = subprocess.Popen(["cat", piped], stdout=subprocess.PIPE) if piped else None
     child = subprocess.Popen(command, stdin=source.stdout if source else subprocess.DEVNULL, stdout=subprocess.DEVNULL)
@@ -41,41 +49,76 @@ def measure(command: list[str], piped: Path | None = None) -> tuple[float, float
     return used.ru_utime + used.ru_stime, used.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
-def row(name: str, log: Path, requests: int, runs: int, way: str = "file") -> None:
-    argument = {"file": str(log), "pipe": "-", "gzip": f"{log}.gz"}[way]
-    if way == "gzip":
-        with log.open("rb") as plain, gzip.open(argument, "wb", compresslevel=1) as packed:
+class Log:
+    """A workload on disk, with its first three requests beside it for timing the start-up."""
+
+    def __init__(self, folder: Path, make: Make, megabytes: float, requests: int | None) -> None:
+        self.path, self._tiny = folder / "log.jsonl", folder / "tiny.jsonl"
+        self._requests = workloads.write(self.path, make(), megabytes, requests)
+        workloads.write(self._tiny, make(), requests=3)
+
+    def row(self, name: str, runs: int, argument: Path | str | None = None, tokenizer: str = STAND_IN) -> None:
+        """`argument` is another form of the same log."""
+        command, rounds = [*COMMAND, "--tokenizer", tokenizer], []
+        for _ in range(runs):
+            start_up = measure([*command, self._tiny])[0]
+            seconds, mib = measure([*command, argument or self.path], self.path if argument == "-" else None)
+            rounds.append((start_up, seconds, (seconds - start_up) / measure([*FLOOR, self.path])[0], mib))
+        start_up, seconds, ratio, mib = map(median, zip(*rounds, strict=True))
+        sizes = f"{self.path.stat().st_size / 1e6:,.0f} | {self._requests:,}"
+        print(f"| {name} | {sizes} | {start_up:.1f} | {seconds:.1f} | {ratio:.1f} | {mib:,.0f} |", flush=True)
+
+    def as_gzip(self) -> Path:
+        target = self.path.with_suffix(".gz")
+        with self.path.open("rb") as plain, gzip.open(target, "wb", compresslevel=1) as packed:
             shutil.copyfileobj(plain, packed)
-    pairs = [
-        (measure([*COMMAND, argument], log if way == "pipe" else None), measure([*FLOOR, str(log)]))
-        for _ in range(runs)
-    ]
-    seconds, ratio = median(ours[0] for ours, _ in pairs), median(ours[0] / floor[0] for ours, floor in pairs)
-    sizes = f"{log.stat().st_size / 1e6:,.0f} | {requests:,}"
-    print(
-        f"| {name} | {way} | {sizes} | {seconds:.1f} | {ratio:.1f} | {max(ours[1] for ours, _ in pairs):,.0f} |",
-        flush=True,
-    )
+        return target
+
+    def as_array(self) -> Path:
+        target = self.path.with_suffix(".json")
+        with self.path.open() as lines, target.open("w") as array:
+            array.writelines(("," if number else "[") + line.rstrip() for number, line in enumerate(lines))
+            array.write("]")
+        return target
+
+    def as_files(self) -> Path:
+        (target := self.path.with_suffix("")).mkdir()
+        with self.path.open() as lines:
+            for number, line in enumerate(lines):
+                (target / f"{number:06}.json").write_text(json.dumps(json.loads(line), indent=2))
+        return target
+
+
+@contextmanager
+def written(make: Make, megabytes: float = 1e6, requests: int | None = None) -> Iterator[Log]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Log(Path(folder), make, megabytes, requests)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["usual", "tenfold", "awkward"], help="usual, tenfold or awkward")
-    parts = parser.parse_args().parts
-    measure([*COMMAND, "samples/sparse.jsonl"])  # fetches the vocabulary and the prices, if this is the first run
-    print("| Workload | From | MB | Requests | CPU s | × floor | Peak MiB |\n|---|---|--:|--:|--:|--:|--:|")
-    for name, make in USUAL.items():
-        for part, megabytes, runs in (("usual", 300, 5), ("tenfold", 3000, 1)):
-            if part in parts:
-                with tempfile.TemporaryDirectory() as folder:
-                    log = Path(folder, "log.jsonl")
-                    requests = workloads.write(log, make(), megabytes)
-                    for way in ("file", "pipe", "gzip"):
-                        row(name, log, requests, runs if way == "file" else 1, way)
-    for name, (make, requests) in AWKWARD.items() if "awkward" in parts else ():
-        with tempfile.TemporaryDirectory() as folder:
-            log = Path(folder, "log.jsonl")
-            row(name, log, workloads.write(log, make(), requests=requests), 1)
+    parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS))
+    parser.add_argument("--o200k", default="openai/gpt-oss-20b", help="OpenAI's vocabulary: a repository or a file")
+    options = parser.parse_args()
+    measure([*COMMAND, "samples/sparse.jsonl"])  # fetches the stand-in, if this is the first run
+    print("| Workload | MB | Requests | Start-up s | Total s | × floor | Peak MiB |\n|---" + "|--:" * 6 + "|")
+    for part, megabytes, runs in (("usual", 300, 5), ("tenfold", 3000, 1)):
+        for name, make in USUAL.items() if part in options.parts else ():
+            with written(make, megabytes) as log:
+                log.row(name, runs)
+    if "packed" in options.parts:
+        with written(workloads.short_requests, 300) as log:
+            log.row("from a pipe", 3, "-")
+            log.row("gzip", 3, log.as_gzip())
+            log.row("one JSON array", 3, log.as_array())
+            log.row("one indented file for each", 3, log.as_files())
+    for name, (make, requests) in AWKWARD.items() if "awkward" in options.parts else ():
+        with written(make, requests=requests) as log:
+            log.row(name, 3)
+    if "vocabulary" in options.parts:
+        with written(workloads.chats_with_gpt, 300) as log:
+            log.row("chats with GPT, the stand-in", 5)
+            log.row("chats with GPT, o200k", 5, tokenizer=options.o200k)
 
 
 if __name__ == "__main__":

@@ -9,12 +9,13 @@ from pathlib import Path
 from random import Random
 
 from samples import shop
-from samples.providers import CLAUDE, MARKER, Json, at, one_question, text
+from samples.generate import one_question
+from samples.providers import CLAUDE, MARKER, Json, at, text
 
 
-def call(seconds: float, body: Json, read: int | None = None, write: int = 0) -> Json:
+def call(seconds: float, body: Json, read: int | None = None, write: int = 0, plain: int = 3) -> Json:
     record = {"timestamp": at(seconds), "first_byte_at": at(seconds + 0.5), "request": {"model": CLAUDE} | body}
-    usage = {"input_tokens": 3, "cache_read_input_tokens": read, "cache_creation_input_tokens": write}
+    usage = {"input_tokens": plain, "cache_read_input_tokens": read, "cache_creation_input_tokens": write}
     return record if read is None else record | {"status": 200, "response": {"usage": usage}}
 
 
@@ -84,11 +85,35 @@ def large_images() -> Iterator[Json]:
         messages.append({"role": "assistant", "content": "Noted."})
 
 
-def sharing_nothing() -> Iterator[Json]:
+def sharing_nothing(billed: bool) -> Iterator[Json]:
     rng = Random(6)
     for seconds in count():
         words = " ".join(f"{rng.getrandbits(24):x}" for _ in range(200))
-        yield call(seconds, one_question(words, f"Question {rng.getrandbits(64):x}?"))
+        yield call(seconds, one_question(words, f"Question {rng.getrandbits(64):x}?"), 0 if billed else None, plain=700)
+
+
+def response_chain() -> Iterator[Json]:
+    """One conversation whose history the server holds."""
+    rng = Random(9)
+    instructions = shop.policies(rng, 55)
+    for turn in count():
+        body = {"model": "gpt-5", "instructions": instructions, "input": f"{turn}. {shop.question(rng)}"}
+        body |= {"previous_response_id": f"resp_{turn - 1}"} if turn else {}
+        size = 1500 + 40 * turn
+        usage = {"input_tokens": size, "input_tokens_details": {"cached_tokens": bool(turn) * (size - 40) // 128 * 128}}
+        yield {"timestamp": at(turn), "request": body, "response": {"id": f"resp_{turn}", "usage": usage}}
+
+
+def chats_with_gpt() -> Iterator[Json]:
+    """Conversations of 30 turns on a 100 kB system prompt, with no usage, so that all text is counted."""
+    rng, seconds = Random(10), count()
+    system = {"role": "system", "content": shop.policies(rng, 850)}
+    while True:
+        messages = [system]
+        for _ in range(30):
+            messages = [*messages, {"role": "user", "content": notes(rng, 12)}]
+            yield call(next(seconds), {"model": "gpt-4.1", "messages": messages})
+            messages = [*messages, {"role": "assistant", "content": notes(rng, 3)}]
 
 
 def sharing_one_system_prompt() -> Iterator[Json]:

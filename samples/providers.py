@@ -39,7 +39,7 @@ class Claude:
     """Bills a request: an entry at each marker, readable from the first byte until five idle minutes have passed."""
 
     def __init__(self) -> None:
-        self._entries: dict[str, tuple[float, float]] = {}
+        self._entries: dict[int, tuple[float, float]] = {}  # by the hash of the prefix
 
     def call(self, seconds: float, body: Json) -> Json:
         opening = [*body.get("tools", []), *body["system"]]
@@ -50,12 +50,12 @@ class Claude:
             size = round(len(prefix) / CHARACTERS_PER_TOKEN) + TOOL_INSTRUCTIONS * (
                 "tools" in body and index >= len(opening)
             )
-            ready, used = self._entries.get(prefix, (0, -1e9))
+            ready, used = self._entries.get(hash(prefix), (0, -1e9))
             if ready <= seconds <= used + 300:
                 read = size
             if "cache_control" in block:
                 cached = size
-                marked.append(prefix)
+                marked.append(hash(prefix))
         for key in marked:
             ready, used = self._entries.get(key, (0, -1e9))
             self._entries[key] = (ready if seconds <= used + 300 else seconds + 1.2, seconds)
