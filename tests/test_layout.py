@@ -2,10 +2,11 @@
 
 import ast
 import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 
-from tests.making import (
-    ROOT,
-)
+from tests.making import ROOT
 
 LAYERS = [
     "rules",
@@ -71,3 +72,19 @@ def test_the_engine_tests_for_no_providers_or_loggers_name():
             for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
                 if isinstance(node, ast.Compare | ast.ImportFrom):
                     assert not names.search(ast.unparse(node)), file
+
+
+def test_the_source_imports_the_packages_that_it_declares_and_no_others():
+    def plain(name):
+        return re.sub(r"[-_.]", "-", re.match(r"[\w.-]+", name)[0]).lower()
+
+    modules = set()
+    for file in (ROOT / "inspector").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                names = [node.module] if isinstance(node, ast.ImportFrom) else [one.name for one in node.names]
+                modules.update(name.partition(".")[0] for name in names)
+    owners = {"backports": ["backports.zstd"]} | packages_distributions()
+    outside = modules - sys.stdlib_module_names - {"inspector", "compression"}
+    declared = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    assert {plain(owners.get(module, [module])[0]) for module in outside} == set(map(plain, declared))
