@@ -33,7 +33,7 @@ def what_it_seems(opening: bytes, name: str) -> str:
         return ""
     with suppress(puremagic.PureError, ValueError):
         for match in puremagic.magic_string(opening, name):
-            if len(match.byte_match) >= _LEAST_SIGNATURE and not match.mime_type.endswith(("/plain", "/json")):
+            if len(match.byte_match or b"") >= _LEAST_SIGNATURE and not match.mime_type.endswith(("/plain", "/json")):
                 return f"a file of another kind ({match.name})"
     if is_binary(opening) and not letters.isascii() and not opening.startswith((b"\xff\xfe", b"\xfe\xff")):
         return "binary data"

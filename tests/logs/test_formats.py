@@ -126,7 +126,7 @@ def test_as_really_saved(name):
         (LINES[0][:900] + b"\n", "cut short"),
         (b'{"request": {"model": "x",\n', "cut short"),
         (b'{"a": nope}\n', "not valid JSON at column 7"),
-        (b'{"a":' * 2000 + b"1" + b"}" * 2000 + b"\n", "nested deeper"),
+        (b'{"a":' * 200_000 + b"1" + b"}" * 200_000 + b"\n", "nested deeper"),
         (b'{"a": "caf\xe9 au lait"}\n', "not UTF-8"),
         (b"{'model': 'x'}\n", "Python dict"),
         (b'{"model": "x", "messages": [7]}\n', "does not have the shape"),
