@@ -23,9 +23,10 @@ GATE_FAILED = 1
 ANY_OTHER_FAILURE = 2
 _CONTEXT = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
 _NO_TRANSCRIPTS = """\
-prompt-diff found no coding agent's transcripts in your home folder. Other ways to start:
+prompt-diff found no coding agent's transcripts in your home folder.
+Other ways to start:
 
-  prompt-diff LOG                            open a log, a transcript or a folder
+  prompt-diff LOG                            open a log or a folder of them
   YOUR_COMMAND | prompt-diff                 pipe a log in
   prompt-diff record -o calls.jsonl -- CMD   run CMD and log its API calls"""
 
