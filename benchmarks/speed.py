@@ -30,7 +30,7 @@ USUAL: dict[str, Make] = {
 AWKWARD: dict[str, tuple[Make, int]] = {
     "5 MB prompt changed at both ends": (lambda: workloads.changed_at_both_ends(42_000), 60),
     "the same on a single line": (lambda: workloads.changed_at_both_ends(42_000, " "), 60),
-    "5,000 blocks in a request": (workloads.thousands_of_blocks, 250),
+    "5,000 blocks in a request": (workloads.thousands_of_blocks, 50),
     "2 MB images": (workloads.large_images, 40),
     "one `previous_response_id` chain": (workloads.response_chain, 40_000),
     "short, billed, sharing nothing": (lambda: workloads.sharing_nothing(billed=True), 100_000),

@@ -12,6 +12,9 @@ from inspector.diagnosis.patterns import find_patterns
 from inspector.fixes import trials
 from inspector.fixes.case import Case
 from inspector.fixes.registry import candidates
+from inspector.tokens.counting import Countings
+from inspector.tokens.lines import lines_of
+from inspector.tokens.passages import PassageStore
 from tests.making import HANDBOOK, OPENAI, SAMPLES, analyse, call, openai_bill, plain_chat, report, words
 
 
@@ -85,3 +88,14 @@ def test_stopping_early_changes_no_plan(monkeypatch):
     plans, summed = [report(log)["plan"] for log in logs], trials.Trials._summed
     monkeypatch.setattr(trials.Trials, "_summed", lambda self, one, fixes, _: summed(self, one, fixes, math.inf))
     assert [report(log)["plan"] for log in logs] == plans
+
+
+def test_a_long_line_is_cut_around_a_few_values_but_not_around_each_of_hundreds():
+    def units(line):
+        store = PassageStore(Countings("rough"))
+        return list(lines_of(store, store.add(line.encode())).sizes)
+
+    prose = "and so on " * 50
+    assert units(f"{prose}10:15:07 {prose}") == [500, 8, 501]
+    numbers = " ".join(str(number**3) for number in range(100, 300))
+    assert sum(units(numbers)) == len(numbers) and 1 < len(units(numbers)) < 40

@@ -42,8 +42,9 @@ class LongList:
 def long_list_in(start: bytes) -> LongList | None:
     """The outermost list of records that is still open where this start of a document ends."""
     found = None
+    # In small buffers, ijson would read a long string anew with each.
     with suppress(ijson.JSONError, UnicodeError):
-        for path, event, _ in ijson.parse(_made_strict(start)):
+        for path, event, _ in ijson.parse(_made_strict(start), buf_size=len(start) + 1):
             if event == "start_array" and found is None and (not path or CONTAINERS.issuperset(path.split("."))):
                 found = path
             elif event == "end_array" and path == found:

@@ -8,6 +8,7 @@ from inspector.tokens.passages import LONGEST_USUAL_LINE, Lines, Passage, Passag
 
 _PHRASE_BYTES = 128
 _LONGEST_SENTENCE = 2000
+_LEAST_BYTES_PER_VALUE = 24
 _SENTENCE_ENDS = (b". ", b"! ", b"? ", "。".encode(), b'",', b"\\n")  # the last two end a line in JSON
 _VALUE = re.compile(rb"((?<![\w.:+-])(?=[A-Za-z_.:+-]*+\d)[\w.:+-]++)")  # a word with a digit in it
 
@@ -27,11 +28,17 @@ def _sentences(line: bytes) -> list[bytes]:
     return [*sentences, last + b"\n" * line.endswith(b"\n")]
 
 
+def _around_its_values(line: bytes) -> list[bytes]:
+    """A line that is mostly values is data, and is cut into phrases."""
+    parts = _VALUE.split(line, len(line) // _LEAST_BYTES_PER_VALUE) if has_a_digit(line) else [line]
+    return parts if len(parts) <= 2 * (len(line) // _LEAST_BYTES_PER_VALUE) else cut(line, _PHRASE_BYTES)
+
+
 # Each way of cutting, with the size of line from which on it is used.
 _EVER_FINER = (
     (_sentences, LONGEST_USUAL_LINE),
     (lambda text: cut(text, _PHRASE_BYTES), _LONGEST_SENTENCE),
-    (lambda text: _VALUE.split(text) if has_a_digit(text) else [text], LONGEST_USUAL_LINE),
+    (_around_its_values, LONGEST_USUAL_LINE),
 )
 
 

@@ -30,14 +30,18 @@ class Rearranged(NamedTuple):
     group_end: int  # behind a group's text, or 0
 
 
+Rearrangements = dict[tuple[Block, ...], Rearranged | None]  # by the blocks as they were
+
+
 def propose(case: Case) -> Iterator[Fix]:
     patterns = case.open_patterns((Cause.CHANGED,), (Spot.SLOT,))
     # A later slot has to make way first.
     for pattern in sorted(patterns, key=lambda pattern: -int(pattern.key.site.name)):
         if (per := case.family.template.slots[int(pattern.key.site.name)]) in (Per.GROUP, Per.CONVERSATION):
+            rearranged: Rearrangements = {}  # the two differ only in their breakpoints
             if per == Per.GROUP and case.places_breakpoints:
-                yield BestLayout(case, pattern, marks_groups=True)
-            yield BestLayout(case, pattern, marks_groups=False)
+                yield BestLayout(case, pattern, rearranged, marks_groups=True)
+            yield BestLayout(case, pattern, rearranged, marks_groups=False)
 
 
 class BestLayout(Fix):
@@ -45,11 +49,11 @@ class BestLayout(Fix):
     stage = Stage.SHARING
     moves_text = True
 
-    def __init__(self, case: Case, pattern: Pattern, marks_groups: bool) -> None:
+    def __init__(self, case: Case, pattern: Pattern, rearranged: Rearrangements, marks_groups: bool) -> None:
         super().__init__(case, [pattern])
         self.choice = pattern.key
         self._slot, self._marks_groups = pattern.key.site.name, marks_groups
-        self._rearranged: dict[tuple[Block, ...], Rearranged | None] = {}
+        self._rearranged = rearranged
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [self._ordered(call) for call in calls]
@@ -105,19 +109,22 @@ class BestLayout(Fix):
         if start is None:
             return None
         staying = [item for item in pieces if item[1].stretch.filling.slot != self._slot]
+        staying_pieces = [piece for _, piece in staying]
         arrivals: defaultdict[int, list[Piece]] = defaultdict(list)
         for piece in sorted(
             [piece for _, piece in pieces if piece.stretch.filling.slot == self._slot], key=_narrowness
         ):
-            arrivals[_destination([item[1] for item in staying], start, piece)].append(piece)
+            arrivals[_destination(staying_pieces, start, piece)].append(piece)
 
         # A moved piece has no home, and takes the role of the text that it follows.
         order: list[tuple[int, str, Piece]] = []
-        for at in range(len(staying) + 1):
+        placed = 0
+        for at in sorted(arrivals.keys() | {len(staying)}):
+            order += [(home, piece.block.role, piece) for home, piece in staying[placed:at]]
             role = order[-1][1] if order and at > start else pieces[start][1].block.role
             role = "user" if role == "tools" else role
             order += [(0, role, piece) for piece in arrivals.get(at, ())]
-            order += [(home, piece.block.role, piece) for home, piece in staying[at : at + 1]]
+            placed = at
         if [item[2] for item in order] == [piece for _, piece in pieces]:
             return None
 

@@ -75,11 +75,13 @@ class MoveVolatile(Fix):
     def _moved(self, call: Call) -> Call:
         prompt = call.prompt
         first, end = prompt.tools_end, self.case.layouts.front_end(prompt)
-        front: tuple[Block, ...] = ()
-        trailer, places = front, [first]
+        front: list[Block] = []
+        trailer: list[Block] = []
+        places = [first]
         for block in prompt.blocks[first:end]:
             kept, taken = self._parted.get(block) or self._part(block)
-            front, trailer = front + kept, trailer + taken
+            front += kept
+            trailer += taken
             places.append(first + len(front))
         if not trailer:
             return call
@@ -88,7 +90,7 @@ class MoveVolatile(Fix):
             for one in call.marks
             if first < (at := one.position) <= end
         ]
-        return with_front(call, end, front, marks, *trailer)
+        return with_front(call, end, tuple(front), marks, *trailer)
 
     def _moves(self, filling: Filling) -> bool:
         return filling.slot == self._slot and (not self._groups or filling.group in self._groups)
