@@ -1,7 +1,7 @@
 """What is left out for speed changes no verdict, and the benchmarks' logs hold what they are said to."""
 
 import math
-from itertools import islice
+from itertools import islice, repeat
 
 import pytest
 
@@ -86,7 +86,9 @@ def test_a_replay_stops_once_it_costs_too_much(monkeypatch):
 def test_stopping_early_changes_no_plan(monkeypatch):
     logs = [SAMPLES / "mixed.jsonl", SAMPLES / "sparse.jsonl", first(Product().log(), 150)]
     plans, summed = [report(log)["plan"] for log in logs], trials.Trials._summed
-    monkeypatch.setattr(trials.Trials, "_summed", lambda self, one, fixes, _: summed(self, one, fixes, math.inf))
+    monkeypatch.setattr(
+        trials.Trials, "_summed", lambda self, one, fixes, _: summed(self, one, fixes, repeat(math.inf))
+    )
     assert [report(log)["plan"] for log in logs] == plans
 
 

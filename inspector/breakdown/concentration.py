@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import compress
 
 from inspector.breakdown.labels import Labels
 from inspector.diagnosis.habits.thresholds import log_comb
@@ -36,8 +37,7 @@ def concentration(labels: Labels, own: Sequence[Verdict], family: Sequence[Verdi
 
 
 def having(labels: Labels, verdicts: Sequence[Verdict], name: str, values: Collection[str]) -> list[Verdict]:
-    wanted = set(values)
-    return [verdict for verdict in verdicts if labels.value(verdict, name) in wanted]
+    return list(compress(verdicts, map(set(values).__contains__, labels.values(verdicts, name))))
 
 
 class _Evidence:
@@ -50,7 +50,7 @@ class _Evidence:
         for name in (*own[0].request.labels, *_OF_THE_FAMILY):
             if len(labels.counts[name]) == 1 and name in _OF_THE_FAMILY:
                 continue
-            counts = Counter([labels.value(verdict, name) for verdict in own])
+            counts = Counter(labels.values(own, name))
             if None not in counts and len(counts) < self._draws:
                 self.values[name] = tuple([value or "" for value, _ in counts.most_common()])
 
@@ -58,7 +58,7 @@ class _Evidence:
         part = having(self._labels, everyone, name, self.values[name])
         if len(part) > _MOST_SHARE * len(everyone):
             return 0
-        known = len({self._labels.value(verdict, name) for verdict in everyone} - {None})
+        known = len(set(self._labels.values(everyone, name)) - {None})
         inside = log_comb(_conversations(part), self._draws) - log_comb(_conversations(everyone), self._draws)
         return inside + self._choices(name, known)
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cached_property
+from itertools import chain
 
 from inspector.diagnosis.verdict import Verdict
 from inspector.display import family_name, listed, visible
@@ -40,12 +41,23 @@ class Labels:
     def counts(self) -> dict[str, Counter[str]]:
         """By name, the number of requests with each value. Both are in order of first appearance."""
         counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        for verdict in self._timeline:
-            for name, value in verdict.request.labels.items():
-                counts[name][value] += 1
+        pairs = Counter(chain.from_iterable([verdict.request.labels.items() for verdict in self._timeline]))
+        for (name, value), count in pairs.items():
+            counts[name][value] = count
         for name in ALWAYS_THERE:
-            counts[name].update(filter(None, [self.value(verdict, name) for verdict in self._timeline]))
+            counts[name].update(filter(None, self.values(self._timeline, name)))
         return dict(counts)
+
+    def values(self, verdicts: Sequence[Verdict], name: str) -> list[str | None]:
+        """As `value` gives them, without a call for each."""
+        match name:
+            case "model":
+                return [verdict.request.rules.model for verdict in verdicts]
+            case "file":
+                return [verdict.request.file for verdict in verdicts]
+            case "family" | "conversation":
+                return [self.value(verdict, name) for verdict in verdicts]
+        return [verdict.request.labels.get(name) for verdict in verdicts]
 
     def require(self, name: str, redact: bool) -> None:
         if name not in self.counts:

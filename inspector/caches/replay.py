@@ -128,10 +128,12 @@ def _rebilled(cache: Scheme, call: Call, use: Use, known: Precedent) -> Tokens:
     size, read = known.ruler.tokens_at, before.tokens.read
     if use.reach != before.use.reach:
         read = cache.rounded(size(use.reach), call.request.rules)
-    write = max(round(size(fees[0])) - read, 0) if fees[0] > use.reach else 0
-    long_write = max(round(size(fees[1])) - read, 0) if fees[1] > use.reach else 0
-    if not before.tokens.write and fees_before[0] > before.use.reach:  # this host does not bill the fee
-        write = long_write = 0
+    write = long_write = 0
+    is_free = not before.tokens.write and fees_before[0] > before.use.reach  # this host does not bill the fee
+    if fees[0] > use.reach and not is_free:
+        write = max(round(size(fees[0])) - read, 0)
+        if fees[1] > use.reach:
+            long_write = write if fees[1] == fees[0] else max(round(size(fees[1])) - read, 0)
     return Tokens(max(round(size(call.prompt.tokens)), read + write), read, write, long_write)
 
 

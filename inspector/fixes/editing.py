@@ -13,19 +13,22 @@ def with_blocks(call: Call, blocks: tuple[Block, ...], tools_end: int, system_en
     digests = tuple([block.digest for block in blocks])
     tokens = ends[-1] + old.tokens - old.ends[-1]
     prompt = Prompt(blocks, digests, ends, tokens, tools_end, system_end, old.asked, old.settings, (), old.messages_key)
-    return call.with_prompt(prompt, call.scheme.fitted(prompt, in_order(marks), call.request.rules))
+    marks = call.marks if marks is call.marks else in_order(marks)
+    return call.with_prompt(prompt, call.scheme.fitted(prompt, marks, call.request.rules))
 
 
-def with_front(call: Call, end: int, front: tuple[Block, ...], marks: Iterable[Mark], *trailer: Block) -> Call:
-    """Replaces the blocks between the tools and `end`. `marks` are those among them; the others keep their blocks."""
+def with_front(call: Call, end: int, front: tuple[Block, ...], marks: Iterable[Mark] | None, *trailer: Block) -> Call:
+    """Replaces the blocks between the tools and `end`. `marks` are those among them, or None if no block shifts."""
     prompt = call.prompt
     first, shift = prompt.tools_end, prompt.tools_end + len(front) - end
-    others = [shifted(mark, shift * (mark.position > end)) for mark in call.marks if not first < mark.position <= end]
+    if marks is not None:
+        others = [mark for mark in call.marks if not first < mark.position <= end]
+        marks = [*marks, *[shifted(mark, shift * (mark.position > end)) for mark in others]]
     system = 0
     while system < len(front) and front[system].role in ("system", "tools"):
         system += 1
     blocks = prompt.blocks[:first] + front + prompt.blocks[end:] + trailer
-    return with_blocks(call, blocks, first, first + system, [*marks, *others])
+    return with_blocks(call, blocks, first, first + system, call.marks if marks is None else marks)
 
 
 def with_mark(call: Call, position: int, last: bool = False) -> Call:

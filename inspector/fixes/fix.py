@@ -48,6 +48,7 @@ class Fix:
     wins_only: Cause | None = None  # it can win nothing but the entries that this cause blocks
     shared_as: Hashable = None  # one step serves all families whose fixes have the same value here
     lifts: frozenset[int] = frozenset()  # requests whose billed miss it is taken to prevent
+    wins_only_fees = False  # it makes no read longer
     has_fees = False  # which can be below zero
 
     def __init__(self, case: Case, patterns: Sequence[Pattern]) -> None:

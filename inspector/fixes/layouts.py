@@ -32,6 +32,9 @@ class Layouts:
     def knows(self, block: Block) -> bool:
         return block.digest in self._cuts
 
+    def stretches(self, block: Block) -> tuple[Stretch, ...]:
+        return self._cuts[block.digest]
+
     def pieces(self, block: Block) -> list[Piece]:
         return [Piece(block, stretch) for stretch in self._cuts[block.digest]]
 

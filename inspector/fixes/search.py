@@ -90,7 +90,8 @@ class Search:
         to_beat = without.cost - self._least
         for fix in self._choices[choice]:
             if fix is current or fix.is_worth_trying(without.at_stake, self._least):
-                trial = self._trials.under(to_beat, self._ordered([*others, fix]))
+                floors = self._trials.without_fees(without) if fix.wins_only_fees else None
+                trial = self._trials.under(to_beat, self._ordered([*others, fix]), floors)
                 if trial and (not fix.moves_text or _typical_win(without, trial) >= LEAST_MOVE):
                     best, to_beat = fix, trial.cost
         return best

@@ -5,6 +5,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import accumulate, islice, repeat
 from operator import is_
 from typing import NamedTuple
 
@@ -49,7 +50,7 @@ class Trials:
         self._case = case
         self._traffics: dict[tuple[Fix, ...], Traffic] = {}
         self._trials: dict[tuple[Fix, ...], Trial] = {}
-        self._floors: dict[tuple[Fix, ...], float] = {}  # what those cost at least whose replay was stopped
+        self._at_least: dict[tuple[Fix, ...], float] = {}  # the cost of those whose replay was stopped
 
     @property
     def as_sent(self) -> Trial:
@@ -60,15 +61,24 @@ class Trials:
         assert trial is not None
         return trial
 
-    def under(self, limit: float, fixes: tuple[Fix, ...]) -> Trial | None:
-        """None unless it costs less than the limit. Its replay stops as soon as that is clear."""
-        if fixes not in self._trials and self._floors.get(fixes, -math.inf) < limit:
+    def without_fees(self, trial: Trial) -> list[float]:
+        """What each request would cost if its writes were billed as plain input."""
+        rows = zip(self._case.rates.values(), trial.bills[1::4], trial.bills[2::4], strict=True)
+        return [read * rates.read + (total - read) * min(rates.input, rates.write) for rates, total, read in rows]
+
+    def under(self, limit: float, fixes: tuple[Fix, ...], floors: Sequence[float] | None = None) -> Trial | None:
+        """None unless it costs less than the limit. Its replay stops as soon as that is clear.
+
+        `floors` is the least that each request can cost.
+        """
+        if fixes not in self._trials and self._at_least.get(fixes, -math.inf) < limit:
             effective, calls = self._traffic(fixes)
             readings = self.replayed(calls, effective) if effective else (one.reading for one in self._case.verdicts)
-            if trial := self._trials.get(effective) or self._summed(readings, effective, limit):
+            limits = islice(accumulate(floors, initial=limit - sum(floors)), 1, None) if floors else repeat(limit)
+            if trial := self._trials.get(effective) or self._summed(readings, effective, limits):
                 self._trials[fixes] = self._trials[effective] = trial
             else:
-                self._floors[fixes] = limit
+                self._at_least[fixes] = limit
         trial = self._trials.get(fixes)
         return trial if trial and trial.cost < limit else None
 
@@ -98,11 +108,12 @@ class Trials:
             del self._traffics[next(iter(self._traffics))]
         return traffic
 
-    def _summed(self, replayed: Iterable[Reading], fixes: tuple[Fix, ...], limit: float) -> Trial | None:
+    def _summed(self, replayed: Iterable[Reading], fixes: tuple[Fix, ...], limits: Iterable[float]) -> Trial | None:
+        """None once the cost so far is over the limit for that request."""
         cost, readings, bills = 0.0, [], array("d")
         has_fees = any(fix.has_fees for fix in fixes)
         at_stake: dict[Cause, float] = defaultdict(float)
-        for reading, rates in zip(replayed, self._case.rates.values(), strict=True):
+        for reading, rates, limit in zip(replayed, self._case.rates.values(), limits, strict=False):
             tokens, use, blocked = reading.tokens, reading.use, reading.blocked
             cost += (own_cost := rates.cost(tokens))
             if has_fees:

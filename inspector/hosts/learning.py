@@ -34,7 +34,7 @@ def learn(
     first = list(replay(store, as_sent(store, requests), counter=counter, on_step=on_step))
     amended: dict[int, Request] = {}
     cleared: set[str] = set()
-    for readings in by_host(first):
+    for readings in by_host(first) if any(request.reply.usage for request in requests) else ():
         for amendment in _amendments(store, readings, lessons, cleared):
             amended |= {(n := item.request.number): amendment(amended.get(n, item.request)) for item in readings}
     if not amended:

@@ -17,18 +17,14 @@ def moment(value: Any) -> float | None:
     """None when the value is missing, unreadable or ambiguous. Loggers write 0 for a time that they lack."""
     if value is None:
         return None
-    epoch = None if type(value) is str and value[4:5] == "-" else number(value)
+    if type(value) is str and value[4:5] == "-":
+        return _from_text(value)
+    epoch = number(value)
     if epoch is not None and (digits := _WITHOUT_SEPARATORS.fullmatch(str(value))):
         day, minute, second, fraction, glued_fraction = digits.groups("")
-        value, epoch = f"{day}T{second or minute.ljust(6, '0')}.{fraction or glued_fraction or 0}", None
+        return _from_text(f"{day}T{second or minute.ljust(6, '0')}.{fraction or glued_fraction or 0}")
     if epoch is None and type(value) is str:
-        try:
-            parsed: datetime | None = datetime.fromisoformat(value)
-        except ValueError:
-            parsed = _spelled_freely(value)
-        if parsed is not None:
-            seconds = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
-            return seconds if 0 < seconds < _LATEST else None
+        return _from_text(value)
     if epoch is None or not 0 < epoch < _LATEST * 1e9:
         return None
     while epoch >= _MOST_SECONDS:  # milliseconds, microseconds or nanoseconds
@@ -49,6 +45,17 @@ def shifted(start: float | None, amount: Any, seconds_per_unit: float) -> float 
         return None
     result = start + size * seconds_per_unit
     return result if 0 <= result < _LATEST else None
+
+
+def _from_text(text: str) -> float | None:
+    try:
+        parsed = datetime.fromisoformat(text)
+    except ValueError:
+        if (freely := _spelled_freely(text)) is None:
+            return None
+        parsed = freely
+    seconds = (parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)).timestamp()
+    return seconds if 0 < seconds < _LATEST else None
 
 
 def _spelled_freely(text: str) -> datetime | None:

@@ -13,6 +13,8 @@ from inspector.prompts.model import Prompt, Request
 from inspector.rules.model import Rules, Ttl
 from inspector.tokens.passages import PassageStore
 
+_NO_SIZES: dict[float, float] = {}
+
 
 class BreakpointCache(Scheme):
     takes_breakpoints: ClassVar[bool] = True
@@ -141,31 +143,30 @@ class BreakpointCache(Scheme):
 
     def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
         request, keys, ends, entries = call.request, call.prompt.keys, call.prompt.ends, self._entries
-        number, start = request.number, request.start
-        sizes, kept = use.billed_sizes or {}, []
-        position = bisect_right(ends, use.reach) - 1
-        if position and ends[position] == use.reach and (source := entries.get(keys[position])):
-            entries[keys[position]] = _refreshed(source, request, sizes.get(use.reach))
+        reach, start, sizes, kept = use.reach, request.start, use.billed_sizes or _NO_SIZES, []
+        position = bisect_right(ends, reach) - 1 if reach else 0
+        if position and ends[position] == reach and (source := entries.get(keys[position])):
+            entries[keys[position]] = _refreshed(source, request, sizes.get(reach))
         for mark in call.written_marks:
-            at, ttl = mark.position, mark.ttl
-            if not use.least <= (end := ends[at]) <= use.stored:
+            if not use.least <= (end := ends[at := mark.position]) <= use.stored:
                 continue
-            key = keys[at]
-            entry, was_read = entries.get(key), end <= use.reach
-            if entry and was_read and at == position:
+            entry = entries.get(key := keys[at])
+            if end > reach:
+                ready = call.ready
+                if entry and entry.ready < ready and Cause.RACED in entry.obstacles(start, False):
+                    ready = entry.ready
+            elif entry and at == position:
                 kept.append((at, entry))
                 continue
-            obstacles = entry.obstacles(start, False) if entry else ()
-            if entry is None or not was_read or Cause.EXPIRED in obstacles:
-                ready = 0 if was_read else call.ready
-                if entry and Cause.RACED in obstacles:
-                    ready = min(ready, entry.ready)
-                size = sizes.get(end) or end * use.scale
-                entry = entries[key] = Entry(
-                    size, end in sizes, number, number, start, ttl, expiry(start, ttl.seconds), ready
-                )
-            else:
+            elif entry and ((start or 0) <= entry.expires or Cause.EXPIRED not in entry.obstacles(start, False)):
                 entry = entries[key] = _refreshed(entry, request, None)
+                kept.append((at, entry))
+                continue
+            else:
+                ready = 0
+            size, number, ttl = sizes.get(end) or end * use.scale, request.number, mark.ttl
+            entry = Entry(size, end in sizes, number, number, start, ttl, expiry(start, ttl.seconds), ready)
+            entries[key] = entry
             kept.append((at, entry))
         return tuple(kept)
 
@@ -202,13 +203,16 @@ class BreakpointCache(Scheme):
 
 def fee_ends(call: Call, use: Use) -> tuple[float, float]:
     """Where the tokens that pay a write fee end, and those that pay the longer TTL's."""
-    written = long_written = 0.0
-    for mark in call.marks:
-        if mark.ttl.write_rate > 1 and use.least <= (end := call.prompt.ends[mark.position]) <= use.stored:
+    written = 0.0
+    for mark in reversed(call.marks):
+        ttl = mark.ttl
+        if written and not ttl.long:
+            continue
+        if use.least <= (end := call.prompt.ends[mark.position]) <= use.stored and ttl.write_rate > 1:
+            if ttl.long:
+                return written or end, end
             written = end
-            if mark.ttl.long:
-                long_written = end
-    return written, long_written
+    return written, 0.0
 
 
 @cache
@@ -222,9 +226,11 @@ def _reports_writes(request: Request) -> bool:
 
 
 def _refreshed(entry: Entry, request: Request, billed_size: float | None) -> Entry:
-    extension = request.rules.read_extends_by if entry.ttl.long else 0
-    expires = expiry(request.start, extension or entry.ttl.seconds)
-    if extension and entry.used_at is not None:
-        expires = max(expires, entry.expires)
-    size, exact = (entry.size, entry.exact) if billed_size is None else (billed_size, True)
-    return Entry(size, exact, entry.writer, request.number, request.start, entry.ttl, expires, 0)
+    start, ttl = request.start, entry.ttl
+    if ttl.long and (extension := request.rules.read_extends_by):
+        expires = max(expiry(start, extension), 0 if entry.used_at is None else entry.expires)
+    else:
+        expires = expiry(start, ttl.seconds)
+    if billed_size is None:
+        return Entry(entry.size, entry.exact, entry.writer, request.number, start, ttl, expires, 0)
+    return Entry(billed_size, True, entry.writer, request.number, start, ttl, expires, 0)

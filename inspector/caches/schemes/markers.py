@@ -47,11 +47,13 @@ class MarkerCache(BreakpointCache):
 
     @classmethod
     def out_of_reach(cls, call: Call, position: int) -> tuple[Cause, ...]:
-        lookback = call.request.rules.lookback
         for mark in call.marks:
-            if mark.position >= position:
+            if mark.position == position:
+                return ()
+            if mark.position > position:
+                lookback = call.request.rules.lookback
                 near = mark.position - position < lookback or cls.distance(call, position, mark.position) < lookback
-                return () if near or mark.position == position else (Cause.LOOKBACK,)
+                return () if near else (Cause.LOOKBACK,)
         return (Cause.NO_BREAKPOINT,)
 
 

@@ -12,7 +12,9 @@ class Groups(Generic[Member]):
 
     def leader(self, member: Member) -> Member:
         """The same for all members of a group."""
-        leaders, leader = self._leaders, member
+        leaders = self._leaders
+        if (leader := leaders.get(member, member)) not in leaders:
+            return leader
         while leader in leaders:
             leader = leaders[leader]
         while member != leader:

@@ -56,6 +56,7 @@ class DropBreakpoint(Fix):
         self.choice = DropBreakpoint
         self.shared_as = None if kept else (self.name, case.calls[0].request.rules.model)
         self._kept = kept
+        self.wins_only_fees = all(len(call.marks) <= call.request.rules.most_breakpoints for call in case.calls)
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         kept = self._kept

@@ -85,6 +85,8 @@ class MoveVolatile(Fix):
             places.append(first + len(front))
         if not trailer:
             return call
+        if len(front) == end - first:
+            return with_front(call, end, tuple(front), None, *trailer)
         marks = [
             Mark(places[at - first], one.ttl, one.automatic)
             for one in call.marks
@@ -97,7 +99,10 @@ class MoveVolatile(Fix):
 
     def _part(self, block: Block) -> tuple[tuple[Block, ...], tuple[Block, ...]]:
         """What stays of a block and what goes, each as one block or none."""
-        layouts, pieces = self.case.layouts, self.case.layouts.pieces(block)
+        layouts = self.case.layouts
+        if self._slot not in [stretch.filling.slot for stretch in layouts.stretches(block)]:
+            return self._parted.setdefault(block, ((block,), ()))
+        pieces = layouts.pieces(block)
         kept = [piece for piece in pieces if not self._moves(piece.stretch.filling)]
         if len(kept) == len(pieces):
             self._parted[block] = (block,), ()

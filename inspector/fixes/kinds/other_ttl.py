@@ -76,11 +76,11 @@ class OtherTtl(Fix):
 
 
 def retimed(calls: Sequence[Call], ttl_for: Callable[[Rules], Ttl | None], opening_only: bool = False) -> list[Call]:
-    known: dict[tuple[Marks, Rules, int], Marks | None] = {}
+    known: dict[tuple[int, Rules, int], Marks | None] = {}  # calls mostly share their tuple of marks
     result = []
     for call in calls:
         rules, end = call.request.rules, call.prompt.system_end if opening_only else len(call.prompt.blocks)
-        marks = known.get(key := (call.marks, rules, end), ())
+        marks = known.get(key := (id(call.marks), rules, end), ())
         if marks == ():
             ttl = ttl_for(rules)
             marks = tuple([mark.replace(ttl=ttl) if ttl and mark.position <= end else mark for mark in call.marks])

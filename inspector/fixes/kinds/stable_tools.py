@@ -98,6 +98,6 @@ def _with(call: Call, tools: tuple[Block, ...]) -> Call:
     prompt, follow = call.prompt, call.request.rules.tools_follow_system and not call.prompt.tools_end
     old = prompt.tools or range(prompt.system_end * follow, prompt.system_end * follow)
     more = len(tools) - len(old)
-    marks = [shifted(mark, more * (mark.position >= old.stop)) for mark in call.marks]
+    marks = [shifted(mark, more * (mark.position >= old.stop)) for mark in call.marks] if more else call.marks
     blocks = prompt.blocks[: old.start] + tools + prompt.blocks[old.stop :]
     return with_blocks(call, blocks, 0 if follow else len(tools), prompt.system_end + more, marks)
