@@ -80,7 +80,11 @@ def _within_the_bills(reading: Reading, baseline: Baseline, estimate: float) -> 
 
 
 def _size(spans: list[Span], start: float, end: float) -> float:
-    return sum([min(high, end) - max(low, start) for low, high in spans if low < end and high > start])
+    size = 0.0
+    for low, high in spans:
+        if low < end and high > start:
+            size += (high if high < end else end) - (low if low > start else start)
+    return size
 
 
 class _Case:

@@ -71,18 +71,18 @@ def diagnose(
     for number in readings:
         conversations[number] = conversations[turns[number].previous] if number in turns else number
     explained = habits(learnt.readings, turns, conversations)
-    judged = {
-        number: (one, judgement) for one in families for number, judgement in _judgements(one, readings, explained)
+    ranks = {number: rank for rank, number in enumerate(readings)}
+    verdicts = {
+        number: _verdict(readings[number], ranks[number], family, conversations[number], judgement, prices)
+        for family in families
+        for number, judgement in _judgements(family, readings, explained)
     }
-    verdicts: dict[int, Verdict] = {}
-    for rank, (number, reading) in enumerate(readings.items()):
-        if reading.call.request.failed:
-            verdicts[number] = Verdict(reading.request, reading, rank, Outcome.FAILED, conversation=number)
-            continue
-        family, judgement = judged[number]
-        verdicts[number] = _verdict(reading, rank, family, conversations[number], judgement, prices)
+    for number in readings.keys() - verdicts.keys():
+        failed = readings[number]
+        verdicts[number] = Verdict(failed.request, failed, ranks[number], Outcome.FAILED, conversation=number)
+    timeline = [verdicts[number] for number in readings]
     in_log_order = [verdicts[request.number] for request in requests]
-    return Diagnosis(store, in_log_order, list(verdicts.values()), families, learnt.lessons, learnt.cleared)
+    return Diagnosis(store, in_log_order, timeline, families, learnt.lessons, learnt.cleared)
 
 
 def _judgements(

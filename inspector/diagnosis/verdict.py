@@ -136,5 +136,8 @@ class Verdict(Value, frozen=True):
 
     def hurdle(self, cause: Cause, site: Site | None = None) -> Hurdle | None:
         """The one with this cause that lost the most."""
-        matching = [item for item in self.hurdles if item.cause == cause and site in (None, item.site)]
-        return max(matching, key=lambda item: item.tokens, default=None)
+        found = None
+        for item in self.hurdles:
+            if item.cause == cause and site in (None, item.site) and (found is None or item.tokens > found.tokens):
+                found = item
+        return found

@@ -1,16 +1,21 @@
 """Makes a call with other blocks or other breakpoints."""
 
 from collections.abc import Iterable
+from operator import attrgetter
 
 from inspector.caches.entries import Mark
 from inspector.caches.scheme import Call, Marks
 from inspector.prompts.model import Block, Prompt, running_tokens
 
+_DIGEST = attrgetter("digest")
+
 
 def with_blocks(call: Call, blocks: tuple[Block, ...], tools_end: int, system_end: int, marks: Iterable[Mark]) -> Call:
     old = call.prompt
-    ends = running_tokens(blocks, system_end, old.hidden_tokens)
-    digests = tuple([block.digest for block in blocks])
+    same = tools_end if blocks[:tools_end] == old.blocks[: old.tools_end] else 0
+    rest = blocks[same:]
+    ends = old.ends[:same] + running_tokens(rest, system_end - same, old.hidden_tokens, old.ends[same])
+    digests = old.digests[:same] + tuple(map(_DIGEST, rest))
     tokens = ends[-1] + old.tokens - old.ends[-1]
     prompt = Prompt(blocks, digests, ends, tokens, tools_end, system_end, old.asked, old.settings, (), old.messages_key)
     marks = call.marks if marks is call.marks else in_order(marks)

@@ -1,11 +1,10 @@
 """Takes the blocks of a family's template apart into stretches, and makes new blocks of those."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
 
-from inspector.diagnosis.families.template import Stretch, Template
+from inspector.diagnosis.families.template import Stretch, Template, front_end
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block, Field, Prompt
 from inspector.prompts.parts import make_block
@@ -27,7 +26,7 @@ class Layouts:
         self._made: dict[tuple[str, bool, tuple[int, ...]], Block] = {}
 
     def front_end(self, prompt: Prompt) -> int:
-        return prompt.tools_end + len(list(takewhile(self._cuts.__contains__, prompt.digests[prompt.tools_end :])))
+        return front_end(prompt, self._cuts)
 
     def knows(self, block: Block) -> bool:
         return block.digest in self._cuts

@@ -4,9 +4,9 @@ from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import reduce
-from itertools import accumulate, count
-from operator import xor
+from functools import lru_cache, reduce
+from itertools import accumulate
+from operator import attrgetter, xor
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -17,6 +17,8 @@ from inspector.rules.model import Rules, Watched
 from inspector.tokens.passages import Passage
 from inspector.tokens.vocabulary import Vocabulary
 from inspector.value import Thing
+
+_TOKENS = attrgetter("tokens")
 
 
 class Section(IntEnum):
@@ -122,7 +124,7 @@ class Settings:
 class Prompt(Thing):
     blocks: tuple[Block, ...]
     digests: tuple[int, ...]
-    ends: Sequence[int]  # estimated tokens in front of each position, from 0 to len(blocks)
+    ends: "array[int]"  # estimated tokens in front of each position, from 0 to len(blocks)
     tokens: int
     tools_end: int
     system_end: int
@@ -139,15 +141,17 @@ class Prompt(Thing):
     def keys(self) -> Sequence[int]:
         """For each position, a number that only the same prefix under the same settings has."""
         if self.known_keys is None:
-            terms = list(map(hash, zip(self.digests, count())))
-            if self.is_folded:
-                terms[self.system_end :] = self._history_terms()
+            digests, first, history = self.digests, self.tools_end, self.system_end
             tools_salt, system_salt, messages_salt = self.settings.salts
-            if system_salt and self.tools_end < len(terms):
-                terms[self.tools_end] ^= system_salt
-            if messages_salt and self.system_end < len(terms):
-                terms[self.system_end] ^= messages_salt
-            self.known_keys = array("q", list(accumulate(terms, xor, initial=tools_salt)))
+            terms = list(map(hash, enumerate(digests[first:], first)))
+            if history < len(digests):
+                if self.blocks[history].kind == FOLDED:
+                    terms[history - first :] = self._history_terms()
+                terms[history - first] ^= messages_salt
+            keys = _keys_of_tools(digests[:first], tools_salt)
+            if terms:
+                terms[0] ^= keys[-1] ^ system_salt
+            self.known_keys = keys + array("q", list(accumulate(terms, xor)))
         return self.known_keys
 
     @property
@@ -162,8 +166,8 @@ class Prompt(Thing):
     def _history_terms(self) -> list[int]:
         first, *rest = history = self.digests[self.system_end :]
         if self.is_folded:
-            return [first, *map(hash, zip(rest, count()))]
-        return list(map(hash, zip(history, count(self.system_end))))
+            return [first, *map(hash, enumerate(rest))]
+        return list(map(hash, enumerate(history, self.system_end)))
 
     @property
     def tools(self) -> range:
@@ -211,6 +215,12 @@ class Prompt(Thing):
             turn += part.root is None
 
 
+@lru_cache(maxsize=256)
+def _keys_of_tools(digests: tuple[int, ...], salt: int) -> "array[int]":
+    """Tools are often most of a prompt's blocks, and seldom change."""
+    return array("q", accumulate(map(hash, enumerate(digests)), xor, initial=salt))
+
+
 INHERITED_ROOTS = ("previous_response_id", "previous_interaction_id", "conversation", "thread", "cachedContent")
 
 
@@ -218,9 +228,11 @@ def _join(root: str, part: Part, index: int) -> str:
     return root if root in INHERITED_ROOTS else root + part.paths[index]
 
 
-def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0) -> Sequence[int]:
+def running_tokens(
+    blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0, start: int = 0
+) -> "array[int]":
     """`hidden_tokens` are the provider's own, in front of the block at `hidden_at`."""
-    sizes = [0] + [block.tokens for block in blocks]
+    sizes = [start, *map(_TOKENS, blocks)]
     if hidden_tokens and hidden_at < len(blocks):
         sizes[hidden_at + 1] += hidden_tokens
     return array("Q", list(accumulate(sizes)))

@@ -1,6 +1,7 @@
 """Cuts text into the units that prompts are compared by: lines, or the sentences and phrases of a very long one."""
 
 import re
+from io import BytesIO
 
 from xxhash import xxh3_64_intdigest as digest_of
 
@@ -45,14 +46,14 @@ _EVER_FINER = (
 def lines_of(store: PassageStore, piece: Passage) -> Lines:
     """A line's digest leaves out the spacing at its end."""
     if piece.lines is None:
-        *ended, last = store.read(piece).split(b"\n")
-        lines = [line + b"\n" for line in ended] if ended else []
-        if last:
-            lines.append(last)
-        for split, longest in _EVER_FINER if piece.size > LONGEST_USUAL_LINE else ():
-            if max(map(len, lines)) > longest:
-                lines = [part for line in lines for part in (split(line) if len(line) > longest else (line,)) if part]
-        piece.lines = Lines(tuple(map(digest_of, map(bytes.rstrip, lines))), tuple(map(len, lines)))
+        lines = BytesIO(store.read(piece)).readlines()  # `splitlines` would cut at a lone carriage return too
+        sizes = tuple(map(len, lines))
+        if piece.size > LONGEST_USUAL_LINE and max(sizes) > LONGEST_USUAL_LINE:
+            for split, most in _EVER_FINER:
+                if max(sizes) > most:
+                    lines = [part for line in lines for part in (split(line) if len(line) > most else (line,)) if part]
+                    sizes = tuple(map(len, lines))
+        piece.lines = Lines(tuple(map(digest_of, map(bytes.rstrip, lines))), sizes)
     return piece.lines
 
 

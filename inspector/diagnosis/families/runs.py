@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Collection, Iterable
 from itertools import accumulate, chain, compress, count, filterfalse, pairwise
-from typing import NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
 from inspector.tokens.lines import lines_of
-from inspector.tokens.passages import Lines, Passage, PassageStore
+from inspector.tokens.passages import Passage, PassageStore
+from inspector.value import Value
 
 Form = tuple[Block, ...]  # a request's system prompt, and the messages with which its conversation opened
 
@@ -20,7 +20,7 @@ _LONGEST_PUNCTUATION = 24  # bytes of a line such as "</doc>"
 _MOST_PUNCTUATION = 200  # times in one prompt; more of one line is the prompt's substance
 
 
-class Run(NamedTuple):
+class Run(Value, frozen=True):
     identity: int  # the same wherever the same run stands
     start: int  # bytes into its block's text. A block that is not text is one run, from 0 to 0
     end: int
@@ -34,9 +34,8 @@ def cut_into_runs(store: PassageStore, forms: Collection[Form]) -> dict[int, tup
     units = {digest: _units(store, own, everywhere) if own else ([digest], [0]) for digest, own in pieces.items()}
     punctuation = {_BLANK} | _punctuation(forms, units)
 
-    steps: set[tuple[int, int]] = set()
-    for lines, _ in units.values():
-        steps.update(pairwise(chain((_EDGE,), filterfalse(punctuation.__contains__, lines), (_EDGE,))))
+    in_a_row = chain.from_iterable([part for lines, _ in units.values() for part in ((_EDGE,), lines)])
+    steps = set(pairwise(chain(filterfalse(punctuation.__contains__, in_a_row), (_EDGE,))))
     ways_out, ways_in = Counter([step[0] for step in steps]), Counter([step[1] for step in steps])
     openers = {line for before, line in steps if before == _EDGE or ways_out[before] > 1 or ways_in[line] > 1}
 
@@ -55,9 +54,13 @@ def _units(store: PassageStore, pieces: Iterable[Passage], everywhere: set[Passa
     digests: list[int] = []
     sizes: list[int] = []
     for piece in pieces:
-        lines = Lines((piece.digest,), (piece.size,)) if piece in everywhere else lines_of(store, piece)
-        digests += lines.digests
-        sizes += lines.sizes
+        if piece in everywhere:
+            digests.append(piece.digest)
+            sizes.append(piece.size)
+        else:
+            lines = lines_of(store, piece)
+            digests += lines.digests
+            sizes += lines.sizes
     return digests, sizes
 
 

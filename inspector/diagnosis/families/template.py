@@ -1,7 +1,7 @@
 """A family's system prompt and opening messages, as constant text with slots."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from inspector.diagnosis.families.groups import Groups
@@ -85,11 +85,7 @@ class Template:
         self.cuts = {digest: _stretches(block, runs[digest], fillings) for digest, block in blocks.items()}
 
     def front_end(self, prompt: Prompt) -> int:
-        """Where the blocks end that the template describes. Behind them is history."""
-        end = prompt.tools_end
-        while end < len(prompt.digests) and prompt.digests[end] in self.cuts:
-            end += 1
-        return end
+        return front_end(prompt, self.cuts)
 
     def placed(self, prompt: Prompt, end: int) -> list[Placed]:
         found, ends = [], prompt.ends
@@ -172,22 +168,25 @@ class Template:
         return fillings
 
 
+def front_end(prompt: Prompt, described: Container[int]) -> int:
+    """Where the blocks end that a template describes. Behind them is history."""
+    end = prompt.tools_end
+    for digest in prompt.digests[end:]:
+        if digest not in described:
+            break
+        end += 1
+    return end
+
+
 def _tokens(block: Block, start: int, end: int) -> float:
     passage = text_of(block)
     return block.fields[0].tokens * (end - start) / passage.size if passage and passage.size else block.tokens
 
 
 def _stretches(block: Block, runs: tuple[Run, ...], fillings: dict[int, Filling]) -> tuple[Stretch, ...]:
-    return tuple(
-        [
-            Stretch(
-                identity,
-                start,
-                end,
-                _tokens(block, 0, start) if start else 0,
-                _tokens(block, start, end),
-                fillings.get(identity, _CONSTANT),
-            )
-            for identity, start, end in runs
-        ]
-    )
+    stretches = []
+    for run in runs:
+        start, filling = run.start, fillings.get(run.identity, _CONSTANT)
+        offset = _tokens(block, 0, start) if start else 0
+        stretches.append(Stretch(run.identity, start, run.end, offset, _tokens(block, start, run.end), filling))
+    return tuple(stretches)
