@@ -1,5 +1,6 @@
 """One unchanging result, which feeds the screen, the markdown and the JSON."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -150,7 +151,8 @@ class Analysis:
 
     @cached_property
     def _stories(self) -> dict[Key, Story]:
-        return {finding.key: story_of(self.diagnosis, self.labels, finding) for finding in self.findings}
+        causes = Counter([finding.cause for finding in self.findings])
+        return {one.key: story_of(self.diagnosis, self.labels, one, causes[one.cause]) for one in self.findings}
 
     @cached_property
     def _source_lines(self) -> dict[Key, list[SourceLine]]:

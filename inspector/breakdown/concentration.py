@@ -9,15 +9,17 @@ from inspector.breakdown.labels import Labels
 from inspector.diagnosis.habits.thresholds import log_comb
 from inspector.diagnosis.verdict import Verdict
 
-_UNLIKELY, _WORTH_A_LOOK = math.log(0.01), math.log(0.1)
+_WORTH_A_LOOK = math.log(0.1)
 _MOST_SHARE = 0.8  # values that more of the requests have set nothing apart
 _OF_THE_FAMILY = ("model", "file")  # what a whole family has of these says nothing new
 
 Concentration = dict[str, tuple[str, ...]]  # by label, its values, the commonest first
 
 
-def concentration(labels: Labels, own: Sequence[Verdict], family: Sequence[Verdict], everything: int) -> Concentration:
-    """`everything` is the number of requests in the log."""
+def concentration(
+    labels: Labels, own: Sequence[Verdict], family: Sequence[Verdict], everything: int, unlikely: float
+) -> Concentration:
+    """`everything` is the number of requests in the log. Chances, `unlikely` too, are logarithms."""
     evidence = _Evidence(labels, own)
     values = evidence.values
     alone = {name: min(evidence.among(family, name), evidence.in_the_log(name, everything)) for name in values}
@@ -31,7 +33,7 @@ def concentration(labels: Labels, own: Sequence[Verdict], family: Sequence[Verdi
         else:
             # A release may stand out only within the tenants that it hits.
             chance = min(alone[name], *(evidence.among(part, name) for part in parts.values()))
-        if chance <= _UNLIKELY:
+        if chance <= unlikely:
             kept[name], rest = values[name], having(labels, rest, name, values[name])
     return kept
 

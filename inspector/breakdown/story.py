@@ -1,5 +1,6 @@
 """When a finding began, for whom, and what that did to the hit rate. These are facts about the whole log."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from itertools import pairwise
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from inspector.breakdown.concentration import Concentration, concentration, having
 from inspector.breakdown.labels import Labels
 from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.habits.thresholds import log_comb
 from inspector.diagnosis.verdict import Verdict
 from inspector.fixes.findings import Finding
 
@@ -27,10 +29,12 @@ class Story(NamedTuple):
     hit_rate_since: float | None
 
 
-def story_of(diagnosis: Diagnosis, labels: Labels, finding: Finding) -> Story:
+def story_of(diagnosis: Diagnosis, labels: Labels, finding: Finding, rivals: int) -> Story:
+    """`rivals` is the number of findings with its cause. Among a hundred, one would look striking by chance."""
+    unlikely = math.log(_UNLIKELY / rivals)
     own = sorted(map(diagnosis.__getitem__, finding.requests), key=_RANK)
     peers = [diagnosis[call.request.number] for call in diagnosis.families[finding.key.family - 1].calls]
-    concentrated = concentration(labels, own, peers, len(diagnosis.timeline))
+    concentrated = concentration(labels, own, peers, len(diagnosis.timeline), unlikely)
     for name, values in concentrated.items():
         alike = having(labels, peers, name, values)
         # A label that came with the finding, as a release does, leaves no time before it.
@@ -38,14 +42,14 @@ def story_of(diagnosis: Diagnosis, labels: Labels, finding: Finding) -> Story:
             peers = alike
     places = [bisect_left(peers, verdict.rank, key=_RANK) for verdict in own]
     start, end = places[0], bisect_right(peers, own[-1].rank, key=_RANK)
-    spared = 1 - len(own) / (end - start + 1)  # the chance that one request escapes it while it lasts
-
     longest_lull = max((later - earlier - 1 for earlier, later in pairwise(places)), default=0)
 
     def is_free(verdicts: Sequence[Verdict]) -> bool:
         """Traffic comes in bursts, so a spell without it must also be longer than any while it lasted."""
         chances = sum([verdict.baseline is not None for verdict in verdicts])
-        return len(own) > 1 and chances > longest_lull and spared**chances <= _UNLIKELY
+        # How likely it is that all its other requests lie this near to the farthest, if they fall at random.
+        others, near = len(own) - 1, end - start - 1
+        return chances > longest_lull and log_comb(near, others) - log_comb(near + chances, others) <= unlikely
 
     before, has_stopped = peers[:start], is_free(peers[end:])
     since = peers[start:end] if has_stopped else peers[start:]

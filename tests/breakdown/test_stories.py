@@ -7,7 +7,7 @@ import pytest
 from inspector import analyse
 from samples.providers import START
 from tests.breakdown.traffic import RELEASED, day
-from tests.making import call, chat
+from tests.making import MARKER, ask, call, chat, text
 
 MONTH = 30 * 86400
 
@@ -65,3 +65,17 @@ def test_a_calm_start_that_is_shorter_than_a_later_lull_is_no_onset():
     heads = [0] * 15 + [*range(1, 60)] + [59] * 20 + [*range(60, 120)]
     result = analyse([call(9 * at, chat(1, f"Queue: {head}\n", at)) for at, head in enumerate(heads)])
     assert result.faults and "nothing shows that it is new" in result.report()
+
+
+def test_among_many_findings_of_one_cause_none_gets_an_onset_or_a_label_by_chance():
+    rng, log = Random(3), []
+    for _ in range(120):
+        system, at = [text(" ".join(["".join(rng.sample("abcdefghij", 6))] * 1500), MARKER)], 0
+        for turn in range(30):
+            at += rng.choices((60, 400), (3, 1))[0]
+            labels = {name: f"{name}{rng.randrange(2)}" for name in ("pod", "zone", "plan")}
+            log.append(call(at, ask(system, text(f"{turn}?")), labels=labels))
+    expiries = [finding for finding in analyse(log).findings if finding.cause == "expired"]
+    assert len(expiries) > 100
+    assert not [one for one in expiries if one.began_mid_log or one.has_stopped]
+    assert not [one for one in expiries if one.concentrated_in]
