@@ -32,7 +32,9 @@ class _Shelf:
         self._cut = 0
 
     def add(self, reading: Reading) -> None:
-        self.by_block.update(dict.fromkeys(reading.call.prompt.digests, len(self.readings)))
+        place, by_block = len(self.readings), self.by_block
+        for digest in reading.call.prompt.digests:
+            by_block[digest] = place
         self.readings.append(reading)
 
     def by_stretch(self, family: Family) -> dict[int, int]:
@@ -120,4 +122,5 @@ def _system_prompt(prompt: Prompt) -> tuple[int, ...]:
 
 
 def _if_enough(prompt: Prompt, reading: Reading, comparison: Comparison) -> tuple[Reading, Comparison] | None:
-    return (reading, comparison) if comparison.tokens >= min(LEAST_LOSS, prompt.ends[-1] / 2) else None
+    tokens = comparison.tokens
+    return (reading, comparison) if tokens >= LEAST_LOSS or 2 * tokens >= prompt.ends[-1] else None

@@ -32,8 +32,10 @@ class Claim(Value, frozen=True):
 
 def blame(family: Family, reading: Reading, baseline: Baseline, habit: Hurdle | None) -> list[Hurdle]:
     """`habit` is what the host's bills show to be behind a read that falls short of the rules."""
-    reach = reading.use.reach
-    lost = [(max(one.start, reach), one.end) for one in baseline.comparison.held if one.start < one.end > reach]
+    reach, lost = reading.use.reach, []
+    for one in baseline.comparison.held:
+        if one.start < one.end > reach:
+            lost.append((max(one.start, reach), one.end))
     if not lost or _size(lost, 0, math.inf) * reading.use.scale < LEAST_LOSS:
         return []
     shares: dict[tuple[Cause, Site], tuple[Hurdle, float]] = {}

@@ -30,7 +30,10 @@ class Comparison(Value, frozen=True):
 
     @property
     def tokens(self) -> float:
-        return sum([span.end - span.start for span in self.held])
+        tokens = 0.0
+        for span in self.held:
+            tokens += span.end - span.start
+        return tokens
 
     def hold(self, start: float, end: float, old_end: float) -> None:
         held = self.held

@@ -79,7 +79,7 @@ def diagnose(
     }
     for number in readings.keys() - verdicts.keys():
         failed = readings[number]
-        verdicts[number] = Verdict(failed.request, failed, ranks[number], Outcome.FAILED, conversation=number)
+        verdicts[number] = Verdict(number, failed.request, failed, ranks[number], Outcome.FAILED, conversation=number)
     timeline = [verdicts[number] for number in readings]
     in_log_order = [verdicts[request.number] for request in requests]
     return Diagnosis(store, in_log_order, timeline, families, learnt.lessons, learnt.cleared)
@@ -169,6 +169,7 @@ def _verdict(
             more, more_uncached = prices.other_passes(request)
             cost, uncached = cost + more, uncached + more_uncached
     return Verdict(
+        request.number,
         request,
         reading,
         rank,

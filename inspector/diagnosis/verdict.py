@@ -103,6 +103,7 @@ class Hurdle(Value, frozen=True):
 
 
 class Verdict(Value, frozen=True):
+    number: int  # its request's
     request: Request
     reading: Reading
     rank: int  # its place in order of start
@@ -119,10 +120,6 @@ class Verdict(Value, frozen=True):
     cost_usd: float | None = None
     lost_usd: float | None = None
     uncached_usd: float | None = None
-
-    @property
-    def number(self) -> int:
-        return self.request.number
 
     @property
     def is_predicted(self) -> bool:

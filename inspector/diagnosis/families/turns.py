@@ -49,6 +49,7 @@ class TurnFinder:
         self._store, self._continued = store, continued
         self._by_history: dict[int, int] = {}
         self._calls: list[tuple[Call, int]] = []
+        self._indexed = 0
         self._by_whole_prompt: dict[int, int] = {}
         self._askers: dict[int, tuple[int, ...]] = {}  # by block, who had it in their newest turn
         self._restamped = Restamped(store)
@@ -56,20 +57,29 @@ class TurnFinder:
     def link(self, call: Call, kin: int) -> Link | None:
         prompt = call.prompt
         reply, question = newest_turn(prompt)
-        if prompt.is_folded and (rank := self._by_history.get(prompt.digests[prompt.system_end])) is not None:
+        found, is_folded = None, prompt.is_folded
+        if reply < question or is_folded:
+            self._catch_up()
+        if is_folded and (rank := self._by_history.get(prompt.digests[prompt.system_end])) is not None:
             added = len(prompt.blocks) - prompt.system_end - 1
-            found: Link | None = Link(True, -added, reply, rank, Turn(self._calls[rank][0].request.number, added, 0))
-        else:
-            found = self._best(prompt, reply, kin) if reply < question else None
-        rank = len(self._calls)
+            found = Link(True, -added, reply, rank, Turn(self._calls[rank][0].request.number, added, 0))
+        elif reply < question:
+            found = self._best(prompt, reply, kin)
         self._calls.append((call, kin))
-        self._by_whole_prompt[hash(prompt.digests)] = rank
-        self._restamped.add(prompt, rank)
-        if call.request.reply.id in self._continued and prompt.system_end < len(prompt.blocks):
-            self._by_history[prompt.folded_digest()] = rank
-        for digest in prompt.digests[max(question - 1, reply) :]:
-            self._askers[digest] = (*self._askers.get(digest, ())[1 - _MOST_ASKERS :], rank)
         return found
+
+    def _catch_up(self) -> None:
+        """Calls are indexed only once a later turn looks for them, so a log of single calls is spared that."""
+        for rank in range(self._indexed, len(self._calls)):
+            call = self._calls[rank][0]
+            reply, question = newest_turn(prompt := call.prompt)
+            self._by_whole_prompt[hash(prompt.digests)] = rank
+            self._restamped.add(prompt, rank)
+            if call.request.reply.id in self._continued and prompt.system_end < len(prompt.blocks):
+                self._by_history[prompt.folded_digest()] = rank
+            for digest in prompt.digests[max(question - 1, reply) :]:
+                self._askers[digest] = (*self._askers.get(digest, ())[1 - _MOST_ASKERS :], rank)
+        self._indexed = len(self._calls)
 
     def _best(self, prompt: Prompt, reply: int, kin: int) -> Link | None:
         if (rank := self._by_whole_prompt.get(hash(prompt.digests[:reply]))) is not None:
