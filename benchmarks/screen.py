@@ -4,11 +4,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 from random import Random
 from statistics import median
 
 from benchmarks import workloads
+from benchmarks.production import Product
 from tests.terminal import Terminal
 
 COMMAND = str(Path(sys.executable).with_name("prompt-diff"))
@@ -34,30 +36,35 @@ _PAUSES = Random(0)
 def seconds_until(terminal: Terminal, wanted: str, since: float) -> float:
     output = b""
     while wanted.encode() not in output:
-        output = output[-200:] + terminal.read(0.05)
-        if time.perf_counter() - since > 120:
-            raise SystemExit(f"{wanted!r} never appeared")
-    return time.perf_counter() - since
+        output += terminal.read(0.05)
+        if time.perf_counter() - since > 30:
+            terminal.draw(output)
+            raise SystemExit(f"{wanted!r} never appeared in:\n{terminal.text}")
+    taken = time.perf_counter() - since
+    terminal.draw(output)
+    return taken
 
 
-def median_press(terminal: Terminal, presses: Iterable[tuple[str, str]]) -> float:
-    """Milliseconds from each key to the text that shows it has been dealt with."""
-    times = []
-    for key, wanted in presses:
-        settle = time.perf_counter() + _PAUSES.uniform(0.1, 0.15)  # out of step with the frame rate
-        while time.perf_counter() < settle:
-            terminal.read(0.002)
-        began = time.perf_counter()
-        terminal.send(key)
-        times.append(seconds_until(terminal, wanted, began))
-    return median(times) * 1000
+def press(terminal: Terminal, key: str, wanted: str) -> float:
+    """Milliseconds from a key to the text that shows it has been dealt with."""
+    settle = time.perf_counter() + _PAUSES.uniform(0.1, 0.15)  # out of step with the frame rate
+    while time.perf_counter() < settle:
+        terminal.draw(terminal.read(0.002))
+    began = time.perf_counter()
+    terminal.send(key)
+    return seconds_until(terminal, wanted, began) * 1000
+
+
+def beside_an_empty_app(what: str, terminal: Terminal, presses: Iterable[tuple[str, str]]) -> None:
+    """The two take turns, since the machine's speed drifts."""
+    with Terminal([sys.executable, "-c", EMPTY_APP]) as empty:
+        empty.wait_for("ready")
+        pairs = [(press(terminal, *one), press(empty, "j", f"pressed {at}")) for at, one in enumerate(presses, 1)]
+    own, floor = map(median, zip(*pairs, strict=True))
+    print(f"| {what} | {own:.1f} ms | {own / floor:.1f} × an empty Textual app |")
 
 
 def key_presses(folder: Path) -> None:
-    with Terminal([sys.executable, "-c", EMPTY_APP]) as terminal:
-        terminal.wait_for("ready")
-        empty = median_press(terminal, (("j", f"pressed {count}") for count in range(1, PRESSES + 1)))
-    print(f"| a key in an empty Textual app | {empty:.1f} ms | 1.0 |")
     log = folder / "keys.jsonl"
     workloads.write(log, workloads.sharing_one_system_prompt(), requests=SMALL_REQUESTS)
     workloads.write(log, workloads.changed_at_both_ends(8500, start=SMALL_REQUESTS), requests=PRESSES + 2)
@@ -67,11 +74,10 @@ def key_presses(folder: Path) -> None:
         last = SMALL_REQUESTS + PRESSES + 2
         terminal.wait_for(f"#{last}  claude")
         # The heading of the diff is drawn with the diff, after the list.
-        taken = median_press(terminal, (("k", f"#{last - step}  claude") for step in range(1, PRESSES + 1)))
-        print(f"| another 1 MB prompt, among 100,000 requests | {taken:.1f} ms | {taken / empty:.1f} |")
+        moves = (("k", f"#{last - step}  claude") for step in range(1, PRESSES + 1))
+        beside_an_empty_app("another 1 MB prompt, among 100,000 requests", terminal, moves)
         terminal.send("z\t")
-        taken = median_press(terminal, [("j", "▸")] * PRESSES)
-        print(f"| a line down in the unfolded 1 MB diff | {taken:.1f} ms | {taken / empty:.1f} |")
+        beside_an_empty_app("a line down in the unfolded 1 MB diff", terminal, [("j", "▸")] * PRESSES)
 
 
 def first_verdicts(folder: Path) -> None:
@@ -84,17 +90,26 @@ def first_verdicts(folder: Path) -> None:
     workloads.write(tiny, workloads.agents(broken=True), requests=3)
     workloads.write(large, workloads.agents(broken=True), megabytes=1000)
     small, big = (median(first_verdict(log) for _ in range(5)) for log in (tiny, large))
-    print(f"| first verdict, 3 requests | {small * 1000:.0f} ms | 1.0 |")
-    print(f"| first verdict, 1 GB | {big * 1000:.0f} ms | {big / small:.1f} |")
-    with Terminal([COMMAND, str(large)]) as terminal:
-        terminal.wait_for("Billed: read")
-        terminal.send("1")
-        taken = median_press(terminal, [("b", "previous"), ("b", "baseline")] * 8)
-        print(f"| a key while the 1 GB log loads | {taken:.1f} ms | |")
+    print(f"| first verdict on a 1 GB log | {big * 1000:,.0f} ms | {big / small:.1f} × a log of 3 requests |")
+
+
+def presses_while_busy(folder: Path) -> None:
+    workloads.write(log := folder / "production.jsonl", Product().log(), megabytes=300)
+    with Terminal([COMMAND, str(log)]) as terminal:
+        terminal.wait_for("Diverges from")
+        terminal.send("1g")
+        terminal.wait_for("#1  ")
+        numbers = count(2)
+        for work, next_sign in (("loads", "trying fixes"), ("is planned", "fixable")):
+            times = []
+            while next_sign not in terminal.text:
+                times.append(press(terminal, "j", f"#{next(numbers)}  "))
+            print(f"| a key while the production log {work} | {median(times):.0f} ms | slowest {max(times):.0f} ms |")
 
 
 if __name__ == "__main__":
-    print("| What | Median | Ratio |\n|---|--:|--:|")
+    print("| What | Median | |\n|---|--:|---|")
     with tempfile.TemporaryDirectory() as scratch:
         key_presses(Path(scratch))
         first_verdicts(Path(scratch))
+        presses_while_busy(Path(scratch))

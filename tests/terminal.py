@@ -57,15 +57,15 @@ class Terminal:
         deadline = time.monotonic() + seconds
         while wanted not in self.text:
             assert time.monotonic() < deadline, f"{wanted!r} never appeared in:\n{self.text}"
-            self._draw(self.read(0.05))
+            self.draw(self.read(0.05))
 
     def wait_for_exit(self, seconds=60):
         deadline = time.monotonic() + seconds
         while (data := self.read(0.05)) or self.process.poll() is None:
             assert time.monotonic() < deadline, f"still running:\n{self.text}"
-            self._draw(data)
+            self.draw(data)
         return self.process.returncode
 
-    def _draw(self, data):
+    def draw(self, data):
         self.output += data
         self._stream.feed(data)

@@ -93,7 +93,7 @@ class Rows(ScrollView, can_focus=True):
             text = self.draw(index) if y else self.heading()
             if not y:
                 base += palette_of(self).focused if self.has_focus else palette_of(self).band
-            self._drawn[index] = _strip(text.plain, tuple(text.spans), base, self.text_width)
+            self._drawn[index] = as_strip(text.plain, tuple(text.spans), base, self.text_width)
         return self._drawn[index]
 
     def reveal(self, index: int, above: int | None = None) -> None:
@@ -107,7 +107,7 @@ class Rows(ScrollView, can_focus=True):
 
 
 @lru_cache(maxsize=_MOST_ROWS_KEPT)
-def _strip(plain: str, spans: tuple[Span, ...], base: Style, width: int) -> Strip:
+def as_strip(plain: str, spans: tuple[Span, ...], base: Style, width: int) -> Strip:
     """Most lines of one request's diff look like those of the last."""
     cuts = sorted({0, len(plain), *(min(edge, len(plain)) for span in spans for edge in span[:2])})
     segments = []

@@ -29,6 +29,7 @@ class Table(Rows, Generic[Item]):
         self.cursor = 0
         self._on_move = on_move
         self._columns: dict[str, Column] = {}
+        self._latest: tuple[Item, Text] | None = None  # the row under the cursor is drawn again when that moves on
 
     def columns(self) -> dict[str, Column]:
         """Those that the present width has room for."""
@@ -52,7 +53,7 @@ class Table(Rows, Generic[Item]):
         selected, line = self.selected, self.cursor - self.scroll_offset.y
         self.items, self.virtual_size = items, Size(0, len(items) + 1)
         self.cursor = (selected is not None and self.index_of(self.identity(selected))) or 0
-        self._columns = {}
+        self._columns, self._latest = {}, None
         self.reveal(self.cursor, above=line)
         self.redraw()
 
@@ -79,11 +80,11 @@ class Table(Rows, Generic[Item]):
                 self.app.simulate_key("enter")
 
     def fit(self) -> None:
-        self._columns = {}
+        self._columns, self._latest = {}, None
         self.reveal(self.cursor)
 
     def heading(self) -> Text:
-        line = self._line("", {name: column.title for name, column in self._fitted().items()})
+        line = Text("  ").append_text(self._line({name: column.title for name, column in self._fitted().items()}))
         line.stylize_before(palette_of(self).muted)
         return line
 
@@ -91,8 +92,10 @@ class Table(Rows, Generic[Item]):
         if index >= len(self.items):
             return Text()
         item = self.items[index]
-        line = self._line(("▸" if index == self.cursor else " ") + self.flag_of(item), self.cells(item))
+        cells = self._latest[1] if self._latest and self._latest[0] is item else self._line(self.cells(item))
+        line = Text(f"{'▸' if index == self.cursor else ' '}{self.flag_of(item):<1}").append_text(cells)
         if index == self.cursor:
+            self._latest = item, cells
             line.stylize_before(palette_of(self).selected)
         return line
 
@@ -107,8 +110,8 @@ class Table(Rows, Generic[Item]):
             self._columns = {name: column._replace(width=column.width or room) for name, column in columns.items()}
         return self._columns
 
-    def _line(self, flags: str, cells: dict[str, Cell]) -> Text:
-        line = Text(f"{flags:<2}")
+    def _line(self, cells: dict[str, Cell]) -> Text:
+        line = Text()
         for name, (_, width, right) in self._fitted().items():
             cell = cells.get(name, "")
             text = Text(cell) if isinstance(cell, str) else Text.assemble(cell)

@@ -1,10 +1,13 @@
 """The explanation of the selected request."""
 
 import re
-from collections.abc import Iterator
+from itertools import zip_longest
 
+from rich.console import Console
 from rich.text import Text
-from textual.widgets import Static
+from textual.geometry import Region
+from textual.strip import Strip
+from textual.widget import Widget
 
 from inspector.diagnosis import evidence
 from inspector.diagnosis.verdict import Outcome
@@ -14,13 +17,13 @@ from inspector.feed import Snapshot
 from inspector.fixes.wording import Adviser
 from inspector.tui.pair import Pair
 from inspector.tui.palette import BOLD, Palette, palette_of
-from inspector.tui.rows import SHORT_UNDER
+from inspector.tui.rows import SHORT_UNDER, as_strip
 
-_SENTENCE_END = re.compile(r"“[^”]*”|([.!?](?= [A-Z#“]|\n|$))")
+_SENTENCE_END = re.compile(r"“[^”]*”|([.!?](?= [A-Z#“]))")
 _LINES, _LINES_WHEN_SHORT = 7, 6
 
 
-class Why(Static):
+class Why(Widget):
     """Shows as many whole sentences as fit."""
 
     def __init__(self) -> None:
@@ -28,7 +31,7 @@ class Why(Static):
         self.text = Text()
         self._snapshot: Snapshot | None = None
         self._adviser: Adviser | None = None
-        self._height = 0
+        self._lines: list[Strip] = []
 
     def show(self, pair: Pair | None, snapshot: Snapshot | None) -> None:
         if snapshot is not self._snapshot:
@@ -37,23 +40,40 @@ class Why(Static):
         palette, (width, height) = palette_of(self), self.app.size
         self.text = explanation(pair, self._adviser, palette) if pair else Text()
         room = _LINES_WHEN_SHORT if height < SHORT_UNDER else _LINES
-        for end in _sentence_ends(self.text.plain):
-            lines = self.text[:end].wrap(self.app.console, max(width - 2, 10))
-            if len(lines) <= room:
-                break
-        title = Text.assemble((" Why", BOLD), ("   w shows the rest" * (end < len(self.text)), palette.accent))
+        lines, is_whole = _fitted(self.text, self.app.console, max(width - 2, 10), room)
+        title = Text.assemble((" Why", BOLD), ("   w shows the rest" * (not is_whole), palette.accent))
         title.pad_right(width - len(title))
         title.stylize_before(palette.band)
-        before, self._height = self._height, max(room, len(lines)) + 1
-        if before != self._height:
-            self.styles.height = self._height
-        self.update(Text("\n", no_wrap=True).join([title, *(Text(" ") + line for line in lines)]), layout=False)
+        texts = [title, *(Text(" ") + line for line in lines), *[Text()] * (room - len(lines))]
+        base, before = self.rich_style, self._lines
+        self._lines = [as_strip(text.plain, tuple(text.spans), base, width) for text in texts]
+        if len(before) != len(texts):
+            self.styles.height = len(texts)
+        for y, (old, new) in enumerate(zip_longest(before, self._lines)):
+            if old is not new:
+                self.refresh(Region(0, y, width, 1))
+
+    def render_line(self, y: int) -> Strip:
+        return self._lines[y] if y < len(self._lines) else Strip.blank(self.size.width, self.rich_style)
 
 
-def _sentence_ends(text: str) -> Iterator[int]:
-    """The last first."""
-    yield len(text)
-    yield from reversed([match.end() for match in _SENTENCE_END.finditer(text) if match[1]])
+def _fitted(text: Text, console: Console, width: int, room: int) -> tuple[list[Text], bool]:
+    """The lines, and whether they hold all of the text. The first sentence is there even if it takes more room."""
+    lines: list[Text] = []
+    for paragraph in text.split():
+        if len(lines) >= room:
+            return lines, False
+        inside = [found.end() for found in _SENTENCE_END.finditer(paragraph.plain) if found[1]]
+        for end in (len(paragraph), *reversed(inside)):
+            wrapped = paragraph[:end].wrap(console, width)
+            if len(lines) + len(wrapped) <= room:
+                break
+        if lines and len(lines) + len(wrapped) > room:
+            return lines, False
+        lines += wrapped
+        if end < len(paragraph):
+            return lines, False
+    return lines, True
 
 
 def explanation(pair: Pair, adviser: Adviser | None, palette: Palette) -> Text:

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 from rich.cells import cell_len, set_cell_size
@@ -16,6 +17,7 @@ from inspector.tokens.vocabulary import Vocabulary
 from inspector.tui.diff.model import Cell, Kind, Row, Span
 from inspector.tui.palette import BOLD, FULL, READ, WRITTEN, Palette
 
+_MOST_KEPT = 256  # most of one request's diff looks like the last one's
 _GUTTER = 8  # billing, line number, sign
 _LEFT, _RIGHT = 0, 1
 _TEXT_KINDS = (Kind.SAME, Kind.CHANGED, Kind.MOVED, Kind.HEX)
@@ -86,22 +88,17 @@ class Painter:
         if cell is None or index >= len(wraps):
             return Text(" " * self.column)
         billing = _billing(self.readings[side], cell.reach)
-        gutter = Text.assemble((billing, palette.billing(billing)))
         if row.kind not in _TEXT_KINDS:
             again = row.kind == Kind.FOLD and side == _RIGHT and billing != READ and cell.text.endswith("same")
             style = {Kind.BREAKPOINT: palette.accent + BOLD, Kind.HEADING: BOLD}.get(row.kind, palette.muted)
             text = cell.text.removesuffix("same") + "billed again" if again else cell.text
-            note = Text(f" {visible(text)}", palette.warning if again else style)
-            note.truncate(self.column - 1, overflow="ellipsis", pad=True)
-            return Text.assemble(gutter, note)
+            return _note(billing, palette.billing(billing), text, palette.warning if again else style, self.column)
 
         start, end = wraps[index], wraps[index + 1] if index + 1 < len(wraps) else None
         at = row.diverges_at
         points_here = at is not None and start <= at and (end is None or at < end)
         sign = _SIGNS.get(row.kind, "  ")[side] + ("▶" if points_here else "⇅" if row.kind == Kind.MOVED else " ")
-        gutter.append(f"{'↳' if index else cell.line or '':>5}"[-5:], palette.muted).append(
-            sign, palette.warning + BOLD
-        )
+        gutter = _gutter(billing, f"{'↳' if index else cell.line or '':>5}"[-5:], sign, palette)
         body = self._styled(row, cell, side, start, self._shown(row, cell)[start:end])
         body.pad_right(max(self.column - _GUTTER - body.cell_len, 0))
         if row.differs:
@@ -153,6 +150,18 @@ def heading(left: str, right: str, painter: Painter) -> Text:
     if painter.stacked:
         return Text.assemble((f" - {left}", BOLD + painter.palette.bad), (f"   + {right}", BOLD + painter.palette.good))
     return Text.assemble((f" {set_cell_size(left, painter.column)}", BOLD), ("│", painter.palette.muted), (right, BOLD))
+
+
+@lru_cache(maxsize=_MOST_KEPT)
+def _gutter(billing: str, number: str, sign: str, palette: Palette) -> Text:
+    return Text.assemble((billing, palette.billing(billing)), (number, palette.muted), (sign, palette.warning + BOLD))
+
+
+@lru_cache(maxsize=_MOST_KEPT)
+def _note(billing: str, billing_style: Style, text: str, style: Style, width: int) -> Text:
+    note = Text(f" {visible(text)}", style)
+    note.truncate(width - 1, overflow="ellipsis", pad=True)
+    return Text.assemble((billing, billing_style), note)
 
 
 def _billing(reading: Reading | None, reach: float | None) -> str:
