@@ -23,6 +23,7 @@ class Layouts:
     def __init__(self, store: PassageStore, template: Template) -> None:
         self._store = store
         self._cuts = dict(template.cuts)
+        self._pieces: dict[Block, list[Piece]] = {}
         self._made: dict[tuple[str, bool, tuple[int, ...]], Block] = {}
 
     def front_end(self, prompt: Prompt) -> int:
@@ -34,12 +35,17 @@ class Layouts:
     def stretches(self, block: Block) -> tuple[Stretch, ...]:
         return self._cuts[block.digest]
 
-    def pieces(self, block: Block) -> list[Piece]:
-        return [Piece(block, stretch) for stretch in self._cuts[block.digest]]
+    def pieces(self, block: Block) -> Sequence[Piece]:
+        if (pieces := self._pieces.get(block)) is None:
+            pieces = self._pieces[block] = [Piece(block, stretch) for stretch in self._cuts[block.digest]]
+        return pieces
 
     def join(self, pieces: Sequence[Piece], role: str, ends_message: bool) -> Block:
         """The pieces are one whole block, or all text."""
-        block, stretches = pieces[0].block, tuple([piece.stretch for piece in pieces])
+        block = pieces[0].block
+        if pieces == self._pieces.get(block) and role == block.role and ends_message == block.ends_message:
+            return block
+        stretches = tuple([piece.stretch for piece in pieces])
         if stretches == self._cuts[block.digest] and (text_of(block) is None or (role, ends_message) == _place(block)):
             return block
         key = (role, ends_message, tuple([stretch.identity for stretch in stretches]))

@@ -1,27 +1,37 @@
 """When and where each run of a family's text is present."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+
+from inspector.value import Value
 
 Gap = tuple[bool, int]  # whether it is in the system prompt, and the constant run in front of it
+Orders = Mapping[int, tuple[int, ...]]  # by block digest, its runs
 
 
-class Sighting(NamedTuple):
+class Sighting(Value, frozen=True):
     """One request, in order of start."""
 
-    runs: frozenset[int]
-    order: tuple[int, ...]
+    blocks: tuple[int, ...]
     conversation: int  # the rank of its first request
     previous: int | None  # the rank of the turn whose history it carries
 
 
-class Presence:
-    """Of the runs that are not constant. A run is named by its identity."""
+def constant_runs(orders: Orders, forms: Iterable[tuple[int, ...]]) -> set[int]:
+    first, *others = forms
+    constant = {run for block in first for run in orders[block]}
+    for blocks in others:
+        if constant:
+            constant -= constant.difference(*map(orders.__getitem__, blocks))
+    return constant
 
-    def __init__(self, sightings: Sequence[Sighting], constant: frozenset[int], gaps: dict[int, Gap]) -> None:
-        self.sightings = sightings
-        self.gaps = gaps
+
+class Presence:
+    """Of the runs that are not constant, which are those with a gap. A run is named by its identity."""
+
+    def __init__(self, sightings: Sequence[Sighting], orders: Orders, gaps: dict[int, Gap]) -> None:
+        self.sightings, self.orders, self.gaps = sightings, orders, gaps
         self.conversations: defaultdict[int, set[int]] = defaultdict(set)
         self.first: dict[int, int] = {}
         self.last: dict[int, int] = {}
@@ -29,24 +39,34 @@ class Presence:
         self.came: defaultdict[int, list[int]] = defaultdict(list)
         self.went: defaultdict[int, list[int]] = defaultdict(list)
         self.carried: set[int] = set()  # from one turn to the next, at least once
-        for rank, (runs, _, conversation, previous) in enumerate(sightings):
-            varying = runs - constant
-            for run in varying:
-                self.conversations[run].add(conversation)
-                self.first.setdefault(run, rank)
-                self.last[run] = rank
-            if previous is not None:
-                before = sightings[previous].runs
-                self.carried |= varying & before
-                for run in runs - before:
-                    self.came[run].append(rank)
-                for run in before - runs:
-                    self.went[run].append(rank)
+        holders: defaultdict[int, list[int]] = defaultdict(list)
+        for rank, sighting in enumerate(sightings):
+            for block in sighting.blocks:
+                holders[block].append(rank)
+            if sighting.previous is not None:
+                self._note_turn(rank, self.runs(rank), self.runs(sighting.previous))
+        for block, ranks in holders.items():
+            conversations = {sightings[rank].conversation for rank in ranks}
+            for run in filter(gaps.__contains__, orders[block]):
+                self.conversations[run] |= conversations
+                self.first.setdefault(run, ranks[0])
+                if ranks[-1] > self.last.get(run, -1):
+                    self.last[run] = ranks[-1]
 
     @property
     def changing(self) -> set[int]:
         """Within a conversation."""
         return self.came.keys() | self.went.keys()
 
+    def runs(self, rank: int) -> set[int]:
+        return set(chain.from_iterable(map(self.orders.__getitem__, self.sightings[rank].blocks)))
+
     def in_gap(self, rank: int, gap: Gap) -> list[int]:
-        return [run for run in self.sightings[rank].order if self.gaps.get(run) == gap]
+        return [run for block in self.sightings[rank].blocks for run in self.orders[block] if self.gaps.get(run) == gap]
+
+    def _note_turn(self, rank: int, runs: set[int], before: set[int]) -> None:
+        self.carried.update(filter(self.gaps.__contains__, runs & before))
+        for run in runs - before:
+            self.came[run].append(rank)
+        for run in before - runs:
+            self.went[run].append(rank)

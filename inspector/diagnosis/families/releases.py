@@ -74,15 +74,15 @@ def group_releases(presence: Presence, text: Callable[[int], str]) -> set[int]:
 
 
 def _changeovers(presence: Presence) -> Iterable[Changeover]:
-    sightings, count = presence.sightings, len(presence.sightings)
+    count = len(presence.sightings)
     for arrives, ranks in ((True, range(count - 1, -1, -1)), (False, range(count))):
-        unbroken = {run for run in sightings[ranks[0]].runs if run in presence.first}
+        unbroken = {run for run in presence.runs(ranks[0]) if run in presence.first}
         for rank in ranks:
-            for run in unbroken - sightings[rank].runs:
+            for run in unbroken - (runs := presence.runs(rank)):
                 start, end = (presence.first[run], rank + 1) if arrives else (rank, presence.last[run] + 1)
                 if start and _is_kept(start, end, count):
                     yield Changeover(run, arrives, start, end)
-            if not (unbroken := unbroken & sightings[rank].runs):
+            if not (unbroken := unbroken & runs):
                 break
 
 

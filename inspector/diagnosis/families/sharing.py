@@ -1,12 +1,16 @@
 """Decides how widely each varying run is shared."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from enum import IntEnum
+from functools import cache
+from itertools import chain, filterfalse
 
 from inspector.diagnosis.families.presence import Gap, Presence
 
 LEAST_MOVE = 100  # tokens that moving text has to win; a shorter text is a label, not a passage
+
+Row = tuple[int, ...]  # the runs that one conversation has in one gap
 
 
 class Per(IntEnum):
@@ -34,19 +38,29 @@ def grouped_runs(presence: Presence, left_out: set[int], tokens: Mapping[int, fl
     queries share by chance do neither.
     """
     holders = presence.conversations
-    rows: defaultdict[Gap, list[list[int]]] = defaultdict(list)
+
+    @cache
+    def row_parts(block: int) -> dict[Gap, Row]:
+        parts: defaultdict[Gap, list[int]] = defaultdict(list)
+        for run in presence.orders[block]:
+            if run in holders and run not in left_out and (tokens[run] >= LEAST_MOVE or len(holders[run]) > 2):
+                parts[presence.gaps[run]].append(run)
+        return {gap: tuple(runs) for gap, runs in parts.items()}
+
+    rows: defaultdict[Gap, Counter[Row]] = defaultdict(Counter)
     for rank, sighting in enumerate(presence.sightings):
         if sighting.conversation == rank:
-            own: defaultdict[Gap, list[int]] = defaultdict(list)
-            for run in sighting.order:
-                if run in holders and run not in left_out and (tokens[run] >= LEAST_MOVE or len(holders[run]) > 2):
-                    own[presence.gaps[run]].append(run)
+            own: dict[Gap, Row] = {}
+            for block in sighting.blocks:
+                for gap, part in row_parts(block).items():
+                    own[gap] = own.get(gap, ()) + part
             for gap, row in own.items():
-                rows[gap].append(row)
+                rows[gap][row] += 1
     found: set[int] = set()
-    for gap_rows in rows.values():
-        found |= _leading(gap_rows, holders) or _leading([row[::-1] for row in gap_rows], holders)
-        found |= _leading([[run for run in reversed(row) if run not in found] for row in gap_rows], holders)
+    for counts in rows.values():
+        backwards = [(row[::-1], times) for row, times in counts.items()]
+        found |= _leading(counts.items(), holders) or _leading(backwards, holders)
+        found |= _leading([(tuple(filterfalse(found.__contains__, row)), times) for row, times in backwards], holders)
     return found
 
 
@@ -64,13 +78,15 @@ def per_of_the_rest(presence: Presence, restless: set[int], labels: Mapping[int,
     return per
 
 
-def _leading(rows: list[list[int]], holders: Mapping[int, set[int]]) -> set[int]:
-    elsewhere = {run for row in rows for run in row[1:]}
-    leads = {row[0] for row in rows if row and row[0] not in elsewhere}
-    if 2 * sum([row[0] in leads and len(holders[row[0]]) > 1 for row in rows if row]) <= len(rows):
+def _leading(rows: Collection[tuple[Row, int]], holders: Mapping[int, set[int]]) -> set[int]:
+    """Each row comes with the number of conversations that have it."""
+    elsewhere = set(chain.from_iterable(row[1:] for row, _ in rows))
+    leads = {row[0] for row, _ in rows if row and row[0] not in elsewhere}
+    led = sum([times for row, times in rows if row and row[0] in leads and len(holders[row[0]]) > 1])
+    if 2 * led <= sum([times for _, times in rows]):
         return set()
     found = set(leads)
-    for row in {tuple(row) for row in rows if row and row[0] in leads}:
+    for row in {row for row, _ in rows if row and row[0] in leads}:
         group = holders[row[0]]
         for run in row[1:]:
             if len(holders[run]) < 2 or not (holders[run] <= group or group <= holders[run]):

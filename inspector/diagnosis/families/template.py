@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Container, Sequence
-from typing import NamedTuple
+from itertools import takewhile
 
 from inspector.diagnosis.families.groups import Groups
-from inspector.diagnosis.families.presence import Gap, Presence, Sighting
+from inspector.diagnosis.families.presence import Gap, Presence, Sighting, constant_runs
 from inspector.diagnosis.families.releases import family_releases, group_releases
 from inspector.diagnosis.families.runs import Form, Run, cut_into_runs
 from inspector.diagnosis.families.sharing import LEAST_MOVE, Per, grouped_runs, per_of_the_rest, restless_runs
@@ -20,6 +20,8 @@ _LONGEST_LABELLED = 200  # bytes
 _MOST_SLOTS = 4  # of one kind; those behind them count as one, so that the search for fixes stays short
 
 SlotKey = tuple[Per, Gap]
+# The latest constant run, the latest gap, the constant tokens since that, and whether this is still the system prompt.
+_Walk = tuple[int, Gap | None, float, bool]
 
 
 class Filling(Value, frozen=True, order=True):
@@ -50,7 +52,7 @@ class Placed(Value, frozen=True):
     end: float
 
 
-class Member(NamedTuple):
+class Member(Value, frozen=True):
     """A request as the template sees it. Other requests are named by their rank in the family."""
 
     form: Form
@@ -67,18 +69,22 @@ class Template:
         keys = [tuple([block.digest for block in member.form]) for member in members]
         forms = dict(zip(keys, (member.form for member in members), strict=True))
         runs = cut_into_runs(store, forms.values())
-        orders = {key: tuple([run.identity for digest in key for run in runs[digest]]) for key in forms}
-        sets = {key: frozenset(order) for key, order in orders.items()}
-        constant = frozenset.intersection(*sets.values())
+        orders = {digest: tuple([run.identity for run in own]) for digest, own in runs.items()}
+        constant = constant_runs(orders, forms)
 
         self._sources: dict[int, tuple[Block, Run]] = {}
         self._tokens: dict[int, float] = {}
         self._gaps: dict[int, Gap] = {}
         self._neighbours: Groups[Gap] = Groups()
+        surveyed: dict[tuple[int, _Walk], _Walk] = {}
         for form in forms.values():
-            self._survey(form, runs, constant)
-        sightings = [Sighting(sets[key], orders[key], *member[1:]) for key, member in zip(keys, members, strict=True)]
-        fillings = self._fillings(Presence(sightings, constant, self._gaps))
+            walk: _Walk = (0, None, 0.0, True)
+            for block in form:
+                if (step := (block.digest, walk)) not in surveyed:
+                    surveyed[step] = self._survey(block, runs[block.digest], constant, walk)
+                walk = surveyed[step]
+        sightings = [Sighting(key, one.conversation, one.previous) for key, one in zip(keys, members, strict=True)]
+        fillings = self._fillings(Presence(sightings, orders, self._gaps))
         # A slot that holds both a group's text and a conversation's counts as the group's.
         self.slots = {filling.slot: filling.per for filling in sorted(fillings.values(), reverse=True)}
         blocks = {block.digest: block for form in forms.values() for block in form}
@@ -108,24 +114,24 @@ class Template:
         anchor = self._gaps[identity][1]
         return self.text(anchor) if anchor else ""
 
-    def _survey(self, form: Form, runs: dict[int, tuple[Run, ...]], constant: frozenset[int]) -> None:
+    def _survey(self, block: Block, runs: tuple[Run, ...], constant: set[int], walk: _Walk) -> _Walk:
         """Notes each run's gap, and joins the gaps that only a label keeps apart or a run drifts between."""
-        anchor, latest, between, in_system = 0, None, 0.0, True
-        for block in form:
-            in_system = in_system and block.role == "system"
-            for run in runs[block.digest]:
-                identity = run.identity
-                if identity not in self._sources:
-                    self._sources[identity], self._tokens[identity] = (block, run), _tokens(block, run.start, run.end)
-                if identity in constant:
-                    anchor, between = identity, between + self._tokens[identity]
-                    continue
-                gap = (in_system, anchor)
-                if (usual := self._gaps.setdefault(identity, gap)) != gap and usual[0] == in_system:
-                    self._neighbours.join(usual, gap)
-                if latest and latest != gap and latest[0] == gap[0] and between < LEAST_MOVE:
-                    self._neighbours.join(latest, gap)
-                latest, between = gap, 0
+        anchor, latest, between, in_system = walk
+        in_system = in_system and block.role == "system"
+        for run in runs:
+            identity = run.identity
+            if identity not in self._sources:
+                self._sources[identity], self._tokens[identity] = (block, run), _tokens(block, run.start, run.end)
+            if identity in constant:
+                anchor, between = identity, between + self._tokens[identity]
+                continue
+            gap = (in_system, anchor)
+            if (usual := self._gaps.setdefault(identity, gap)) != gap and usual[0] == in_system:
+                self._neighbours.join(usual, gap)
+            if latest and latest != gap and latest[0] == gap[0] and between < LEAST_MOVE:
+                self._neighbours.join(latest, gap)
+            latest, between = gap, 0
+        return anchor, latest, between, in_system
 
     def _fillings(self, presence: Presence) -> dict[int, Filling]:
         labels = {
@@ -170,12 +176,7 @@ class Template:
 
 def front_end(prompt: Prompt, described: Container[int]) -> int:
     """Where the blocks end that a template describes. Behind them is history."""
-    end = prompt.tools_end
-    for digest in prompt.digests[end:]:
-        if digest not in described:
-            break
-        end += 1
-    return end
+    return prompt.tools_end + len(list(takewhile(described.__contains__, prompt.digests[prompt.tools_end :])))
 
 
 def _tokens(block: Block, start: int, end: int) -> float:

@@ -143,7 +143,7 @@ class BestLayout(Fix):
 
 def _block_identity(item: tuple[int, str, Piece]) -> tuple[int, str, Per | None, int]:
     home, role, (block, stretch) = item
-    return home, role, None if home else stretch.filling.per, 0 if text_of(block) else block.digest
+    return (home, role, None, 0) if home else (0, role, stretch.filling.per, 0 if text_of(block) else block.digest)
 
 
 def _narrowness(piece: Piece) -> tuple[Per, int]:
