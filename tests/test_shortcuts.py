@@ -1,6 +1,8 @@
 """What is left out for speed changes no verdict, and the benchmarks' logs hold what they are said to."""
 
+import gc
 import math
+import sys
 from itertools import islice, repeat
 
 import pytest
@@ -15,6 +17,7 @@ from inspector.fixes.registry import candidates
 from inspector.tokens.counting import Countings
 from inspector.tokens.lines import lines_of
 from inspector.tokens.passages import PassageStore
+from inspector.value import Thing, Value
 from tests.making import HANDBOOK, OPENAI, SAMPLES, analyse, call, openai_bill, plain_chat, report, words
 
 
@@ -101,3 +104,14 @@ def test_a_long_line_is_cut_around_a_few_values_but_not_around_each_of_hundreds(
     assert units(f"{prose}10:15:07 {prose}") == [500, 8, 501]
     numbers = " ".join(str(number**3) for number in range(100, 300))
     assert sum(units(numbers)) == len(numbers) and 1 < len(units(numbers)) < 40
+
+
+def test_an_analysis_that_is_dropped_leaves_none_of_its_untracked_objects():
+    def instances_left():
+        report(first(Product().log(), 100))
+        gc.collect()
+        # Each instance holds a reference to its class.
+        return {kind.__name__: sys.getrefcount(kind) for kind in (*Value.__subclasses__(), *Thing.__subclasses__())}
+
+    before, after = instances_left(), instances_left()
+    assert {name for name in after if after[name] > before[name]} <= {"Mark"}  # a bounded cache shares these
