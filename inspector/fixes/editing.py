@@ -7,13 +7,15 @@ from inspector.caches.entries import Mark
 from inspector.caches.scheme import Call, Marks
 from inspector.prompts.model import Block, Prompt, running_tokens
 
-_DIGEST = attrgetter("digest")
+_DIGEST, _POSITION = attrgetter("digest"), attrgetter("position")
 
 
-def with_blocks(call: Call, blocks: tuple[Block, ...], tools_end: int, system_end: int, marks: Iterable[Mark]) -> Call:
+def with_blocks(
+    call: Call, same: int, rest: tuple[Block, ...], tools_end: int, system_end: int, marks: Iterable[Mark]
+) -> Call:
+    """`rest` follows the first `same` blocks, which hold no message."""
     old = call.prompt
-    same = tools_end if blocks[:tools_end] == old.blocks[: old.tools_end] else 0
-    rest = blocks[same:]
+    blocks = old.blocks[:same] + rest
     ends = old.ends[:same] + running_tokens(rest, system_end - same, old.hidden_tokens, old.ends[same])
     digests = old.digests[:same] + tuple(map(_DIGEST, rest))
     tokens = ends[-1] + old.tokens - old.ends[-1]
@@ -29,19 +31,19 @@ def with_front(call: Call, end: int, front: tuple[Block, ...], marks: Iterable[M
     if marks is not None:
         others = [mark for mark in call.marks if not first < mark.position <= end]
         marks = [*marks, *[shifted(mark, shift * (mark.position > end)) for mark in others]]
-    system = 0
-    while system < len(front) and front[system].role in ("system", "tools"):
-        system += 1
-    blocks = prompt.blocks[:first] + front + prompt.blocks[end:] + trailer
-    return with_blocks(call, blocks, first, first + system, call.marks if marks is None else marks)
+    system_end = first
+    for block in front:
+        if block.role not in ("system", "tools"):
+            break
+        system_end += 1
+    rest = front + prompt.blocks[end:] + trailer
+    return with_blocks(call, first, rest, first, system_end, call.marks if marks is None else marks)
 
 
 def with_mark(call: Call, position: int, last: bool = False) -> Call:
     """With `last`, the breakpoints behind the new one go."""
-    marks = [mark for mark in call.marks if mark.position <= position or not last]
-    if not position or (
-        len(marks) == len(call.marks) and any(mark.position == position for mark in call.written_marks)
-    ):
+    marks = [mark for mark in call.marks if mark.position <= position] if last else call.marks
+    if not position or (len(marks) == len(call.marks) and position in map(_POSITION, call.written_marks)):
         return call
     return call.with_marks(
         call.scheme.fitted(call.prompt, in_order([new_mark(call, position), *marks]), call.request.rules)

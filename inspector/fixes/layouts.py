@@ -53,6 +53,11 @@ class Layouts:
             self._made[key] = self._make(pieces, role, ends_message)
         return self._made[key]
 
+    def halves(self, block: Block, at: int) -> tuple[Block, Block]:
+        """Its first `at` stretches, and the rest."""
+        pieces = self.pieces(block)
+        return self.join(pieces[:at], block.role, False), self.join(pieces[at:], block.role, block.ends_message)
+
     def _make(self, pieces: Sequence[Piece], role: str, ends_message: bool) -> Block:
         ranges = [(block.fields[0].passage, stretch.start, stretch.end) for block, stretch in pieces]
         ranges[-1] = self._without_its_separator(*ranges[-1])

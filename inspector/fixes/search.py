@@ -86,12 +86,14 @@ class Search:
         return best if self._run(best).cost < self._run(chosen).cost - self._least else chosen
 
     def _best_for(self, choice: Hashable, others: list[Fix], current: Fix | None) -> Fix | None:
-        without, best = self._run(others), None
+        fixes, without, best = self._choices[choice], self._run(others), None
         to_beat = without.cost - self._least
-        for fix in self._choices[choice]:
+        floors = self._trials.without_fees(without) if any(fix.wins_only_fees for fix in fixes) else None
+        for fix in fixes:
             if fix is current or fix.is_worth_trying(without.at_stake, self._least):
-                floors = self._trials.without_fees(without) if fix.wins_only_fees else None
-                trial = self._trials.under(to_beat, self._ordered([*others, fix]), floors)
+                trial = self._trials.under(
+                    to_beat, self._ordered([*others, fix]), floors if fix.wins_only_fees else None
+                )
                 if trial and (not fix.moves_text or _typical_win(without, trial) >= LEAST_MOVE):
                     best, to_beat = fix, trial.cost
         return best

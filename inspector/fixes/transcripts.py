@@ -43,6 +43,6 @@ class Transcript:
         # Where the provider looks back only at the ends of messages, the previous turn needs a breakpoint too.
         ends = {len(earlier_turns + newest_turn), len(earlier_turns) * bool(call.scheme.only_explicit())} - {0}
         marks += [new_mark(call, index + 1).replace(position=index + count) for count in ends]
-        blocks = (*prompt.blocks[:index], *parts, last, *prompt.blocks[index + 1 :])
+        blocks = (*prompt.blocks[prompt.tools_end : index], *parts, last, *prompt.blocks[index + 1 :])
         system_end = prompt.system_end + len(parts) * (index < prompt.system_end)
-        return with_blocks(call, blocks, prompt.tools_end, system_end, marks)
+        return with_blocks(call, prompt.tools_end, blocks, prompt.tools_end, system_end, marks)

@@ -76,7 +76,7 @@ class StandIn:
         return self._vocabulary.boundaries(text)
 
     def count(self, text: str) -> int:
-        return self._vocabulary.count(_INDENTATION.sub("  ", text) if "   " in text else text)
+        return self._vocabulary.count(_INDENTATION.sub("  ", text))
 
 
 class BySize(RoughVocabulary):

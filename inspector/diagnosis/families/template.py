@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Container, Sequence
-from itertools import takewhile
 
 from inspector.diagnosis.families.groups import Groups
 from inspector.diagnosis.families.presence import Gap, Presence, Sighting, constant_runs
@@ -176,7 +175,12 @@ class Template:
 
 def front_end(prompt: Prompt, described: Container[int]) -> int:
     """Where the blocks end that a template describes. Behind them is history."""
-    return prompt.tools_end + len(list(takewhile(described.__contains__, prompt.digests[prompt.tools_end :])))
+    end = prompt.tools_end
+    for digest in prompt.digests[end:]:
+        if digest not in described:
+            break
+        end += 1
+    return end
 
 
 def _tokens(block: Block, start: int, end: int) -> float:

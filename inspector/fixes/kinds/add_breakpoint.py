@@ -167,23 +167,23 @@ class MarkSharedText(AddBreakpoint):
 
     def _boundary(self, call: Call) -> tuple[int, tuple[Block, ...]]:
         """The first block that is not wholly shared, and its two halves if it has to be split."""
-        prompt = call.prompt
-        end = self.case.layouts.front_end(prompt)
-        for index in range(prompt.tools_end, end):
-            if (block := prompt.blocks[index]) not in self._splits:
-                self._splits[block] = self._split(block)
-            if (halves := self._splits[block]) is not None:
+        blocks, splits = call.prompt.blocks, self._splits
+        for index in range(call.prompt.tools_end, len(blocks)):
+            if (block := blocks[index]) not in splits:
+                splits[block] = self._split(block)
+            if (halves := splits[block]) is not None:
                 return index, halves
-        return end, ()
+        return len(blocks), ()
 
     def _split(self, block: Block) -> tuple[Block, ...] | None:
-        layouts, pieces = self.case.layouts, self.case.layouts.pieces(block)
-        at = next((at for at, piece in enumerate(pieces) if piece.stretch.filling.per > self._narrowest), None)
-        if at is None:
-            return None
-        if pieces[at].stretch.offset < LEAST_LOSS:
+        """None if all of it is shared, and no halves if too little is."""
+        layouts = self.case.layouts
+        if not layouts.knows(block):
             return ()
-        return layouts.join(pieces[:at], block.role, False), layouts.join(pieces[at:], block.role, block.ends_message)
+        for at, stretch in enumerate(layouts.stretches(block)):
+            if stretch.filling.per > self._narrowest:
+                return layouts.halves(block, at) if stretch.offset >= LEAST_LOSS else ()
+        return None
 
 
 class ReachBack(AddBreakpoint):

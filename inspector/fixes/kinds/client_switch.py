@@ -43,8 +43,7 @@ class ClientSwitch(Fix):
         if at is None:
             return call
         marks = [shifted(mark, -(mark.position > at)) for mark in call.marks]
-        blocks = prompt.blocks[:at] + prompt.blocks[at + 1 :]
-        return with_blocks(call, blocks, prompt.tools_end, prompt.system_end - 1, marks)
+        return with_blocks(call, at, prompt.blocks[at + 1 :], prompt.tools_end, prompt.system_end - 1, marks)
 
 
 def _lies_in(case: Case, pattern: Pattern, opening: str) -> bool:

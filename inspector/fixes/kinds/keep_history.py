@@ -46,10 +46,9 @@ class KeepHistory(Fix):
             ):
                 earlier = histories[turn.previous]
                 kept = earlier[: len(earlier) - turn.dropped] + history[len(history) - turn.added :]
-                shift = len(kept) - len(history)
-                marks = [shifted(mark, shift * (mark.position > prompt.system_end)) for mark in call.marks]
-                blocks = prompt.blocks[: prompt.system_end] + kept + self._trailer(call)
-                whole = with_blocks(call, blocks, prompt.tools_end, prompt.system_end, marks)
+                shift, start = len(kept) - len(history), prompt.system_end
+                marks = [shifted(mark, shift) if mark.position > start else mark for mark in call.marks]
+                whole = with_blocks(call, start, kept + self._trailer(call), prompt.tools_end, start, marks)
                 if whole.prompt.tokens <= MOST_GROWTH * prompt.tokens:
                     call, history = whole, kept
                     mended.add(number)

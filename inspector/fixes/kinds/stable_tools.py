@@ -99,5 +99,5 @@ def _with(call: Call, tools: tuple[Block, ...]) -> Call:
     old = prompt.tools or range(prompt.system_end * follow, prompt.system_end * follow)
     more = len(tools) - len(old)
     marks = [shifted(mark, more * (mark.position >= old.stop)) for mark in call.marks] if more else call.marks
-    blocks = prompt.blocks[: old.start] + tools + prompt.blocks[old.stop :]
-    return with_blocks(call, blocks, 0 if follow else len(tools), prompt.system_end + more, marks)
+    rest = tools + prompt.blocks[old.stop :]
+    return with_blocks(call, old.start, rest, 0 if follow else len(tools), prompt.system_end + more, marks)
