@@ -88,17 +88,19 @@ def diagnose(
 def _judgements(
     family: Family, readings: Mapping[int, Reading], explained: Mapping[int, Hurdle]
 ) -> Iterator[tuple[int, Judgement]]:
-    baselines = Baselines(family, readings)
+    own = [readings[call.request.number] for call in family.calls]
     usage_alone = None if family.calls[0].request.prompt else UsageAlone(family, readings)
-    for call in family.calls:
+    # A step is quicker when it takes all requests in a row.
+    baselines = [None] * len(own) if usage_alone else list(map(Baselines(family, readings).find, own))
+    for call, reading, baseline in zip(family.calls, own, baselines, strict=True):
         number = call.request.number
-        reading, turn = readings[number], family.turns.get(number)
+        turn = family.turns.get(number)
         hurdles: list[Hurdle] | None = [] if _can_be_judged(reading) else None
         if usage_alone:
             earlier = readings[turn.previous] if turn else None
             if earlier and hurdles is not None and call.scheme.can_lose:
                 hurdles = usage_alone.hurdles(reading, earlier)
-        elif baseline := baselines.find(reading):
+        elif baseline:
             earlier = baseline.reading
             if hurdles is not None and call.scheme.can_lose:
                 hurdles = blame(family, reading, baseline, explained.get(number))
