@@ -43,8 +43,8 @@ class Layouts:
     def join(self, pieces: Sequence[Piece], role: str, ends_message: bool) -> Block:
         """The pieces are one whole block, or all text."""
         block = pieces[0].block
-        if pieces == self._pieces.get(block) and role == block.role and ends_message == block.ends_message:
-            return block
+        if pieces == self._pieces.get(block) and (role, ends_message) == _place(block):
+            return block  # the usual case, told apart early since a prompt can have thousands of blocks
         stretches = tuple([piece.stretch for piece in pieces])
         if stretches == self._cuts[block.digest] and (text_of(block) is None or (role, ends_message) == _place(block)):
             return block
