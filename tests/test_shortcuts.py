@@ -11,7 +11,7 @@ from benchmarks import workloads
 from benchmarks.production import Product
 from benchmarks.speed import USUAL
 from inspector.diagnosis.patterns import find_patterns
-from inspector.fixes import trials
+from inspector.fixes import search, trials
 from inspector.fixes.case import Case
 from inspector.fixes.registry import candidates
 from inspector.tokens.counting import Countings
@@ -92,7 +92,21 @@ def test_stopping_early_changes_no_plan(monkeypatch):
     monkeypatch.setattr(
         trials.Trials, "_summed", lambda self, one, fixes, _: summed(self, one, fixes, repeat(math.inf))
     )
+    monkeypatch.setattr(search.Search, "_is_plainly_needed", lambda *_: False)
     assert [report(log)["plan"] for log in logs] == plans
+
+
+def test_the_replay_without_the_main_fix_stops_early(monkeypatch):
+    stopped, summed = [], trials.Trials._summed
+
+    def noting(self, replayed, fixes, limits):
+        if not isinstance(result := summed(self, replayed, fixes, limits), trials.Trial):
+            stopped.append([fix.name for fix in fixes])
+        return result
+
+    monkeypatch.setattr(trials.Trials, "_summed", noting)
+    assert report(first(Product().log(), 300))["plan"][0]["fix"] == "move_volatile"
+    assert ["stable_order", "keep_history"] in stopped
 
 
 def test_a_long_line_is_cut_around_a_few_values_but_not_around_each_of_hundreds():

@@ -86,6 +86,8 @@ class Search:
         return best if self._run(best).cost < self._run(chosen).cost - self._least else chosen
 
     def _best_for(self, choice: Hashable, others: list[Fix], current: Fix | None) -> Fix | None:
+        if current and self._choices[choice] == [current] and self._is_plainly_needed(current, others):
+            return current
         fixes, without, best = self._choices[choice], self._run(others), None
         to_beat = without.cost - self._least
         floors = self._trials.without_fees(without) if any(fix.wins_only_fees for fix in fixes) else None
@@ -97,6 +99,20 @@ class Search:
                 if trial and (not fix.moves_text or _typical_win(without, trial) >= LEAST_MOVE):
                     best, to_beat = fix, trial.cost
         return best
+
+    def _is_plainly_needed(self, fix: Fix, others: list[Fix]) -> bool:
+        """Whether the start of a replay without it shows that.
+
+        This is asked only of the likeliest fix, since ordering the steps needs whole replays without the others.
+        """
+        if not _rewrites(fix) or fix is not _likeliest([fix, *others]):
+            return False
+        trial, without = self._run([*others, fix]), self._ordered(others)
+        if self._trials.under(math.nextafter(trial.cost + self._least, math.inf), without):
+            return False
+        # Wins under the least cannot make up half of this many tokens.
+        enough = 2 * LEAST_MOVE * len(trial.reads)
+        return not fix.moves_text or sum(_wins(self._trials.reads_so_far(without), trial.reads)) >= enough
 
     def _in_order(self, fixes: list[Fix]) -> Iterator[Gain]:
         """The one that saves most comes first."""
@@ -117,7 +133,7 @@ class Search:
 
     def _cheapest_next(self, done: list[Fix], left: list[Fix]) -> Fix:
         """The likeliest is replayed first, so that the others can stop early. Of equals, the first is taken."""
-        best = max(left, key=lambda fix: sum([pattern.lost_tokens for pattern in fix.patterns]))
+        best = _likeliest(left)
         cost = math.nextafter(self._run([*done, best]).cost, math.inf)
         for fix in left:
             if trial := self._trials.under(cost, self._ordered([*done, fix])):
@@ -130,6 +146,10 @@ class Search:
     def _ordered(self, fixes: Iterable[Fix]) -> tuple[Fix, ...]:
         wanted = set(fixes)
         return tuple([fix for fix in self._candidates if fix in wanted])
+
+
+def _likeliest(fixes: Iterable[Fix]) -> Fix:
+    return max(fixes, key=lambda fix: sum([pattern.lost_tokens for pattern in fix.patterns]))
 
 
 def _turn_to_be_judged(fix: Fix) -> tuple[bool, ...]:
@@ -147,6 +167,10 @@ def _rewrites(fix: Fix) -> bool:
 
 def _typical_win(before: Trial, after: Trial) -> float:
     """Half of all tokens won are won on requests that win at least this many. A plain median would be all noise."""
-    wins = sorted([new - old for old, new in zip(before.reads, after.reads, strict=True) if new > old])
+    wins = sorted(_wins(before.reads, after.reads))
     totals = list(accumulate(wins))
     return wins[bisect_left(totals, totals[-1] / 2)] if wins else 0
+
+
+def _wins(reads_before: Sequence[float], reads_after: Sequence[float]) -> list[float]:
+    return [new - old for old, new in zip(reads_before, reads_after, strict=False) if new > old]

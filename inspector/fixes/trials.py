@@ -43,6 +43,11 @@ class Trial(NamedTuple):
         )
 
 
+class _Stopped(NamedTuple):
+    least_cost: float
+    bills: Sequence[float]  # as far as its replay went
+
+
 class Trials:
     """`fixes` are always in the order in which they are applied."""
 
@@ -50,7 +55,7 @@ class Trials:
         self._case = case
         self._traffics: dict[tuple[Fix, ...], Traffic] = {}
         self._trials: dict[tuple[Fix, ...], Trial] = {}
-        self._at_least: dict[tuple[Fix, ...], float] = {}  # the cost of those whose replay was stopped
+        self._stopped: dict[tuple[Fix, ...], _Stopped] = {}
 
     @property
     def as_sent(self) -> Trial:
@@ -71,16 +76,21 @@ class Trials:
 
         `floors` is the least that each request can cost.
         """
-        if fixes not in self._trials and self._at_least.get(fixes, -math.inf) < limit:
+        if fixes not in self._trials and (fixes not in self._stopped or self._stopped[fixes].least_cost < limit):
             effective, calls = self._traffic(fixes)
             readings = self.replayed(calls, effective) if effective else (one.reading for one in self._case.verdicts)
             limits = islice(accumulate(floors, initial=limit - sum(floors)), 1, None) if floors else repeat(limit)
-            if trial := self._trials.get(effective) or self._summed(readings, effective, limits):
-                self._trials[fixes] = self._trials[effective] = trial
+            summed = self._trials.get(effective) or self._summed(readings, effective, limits)
+            if isinstance(summed, Trial):
+                self._trials[fixes] = self._trials[effective] = summed
             else:
-                self._at_least[fixes] = limit
+                self._stopped[fixes] = _Stopped(limit, summed)
         trial = self._trials.get(fixes)
         return trial if trial and trial.cost < limit else None
+
+    def reads_so_far(self, fixes: tuple[Fix, ...]) -> Sequence[float]:
+        """Of a replay that has been run, to its end or not."""
+        return (self._trials.get(fixes) or self._stopped[fixes]).bills[3::4]
 
     def replayed(self, calls: Sequence[Call], fixes: Collection[Fix]) -> Iterator[Reading]:
         precedents = self._precedents
@@ -108,8 +118,10 @@ class Trials:
             del self._traffics[next(iter(self._traffics))]
         return traffic
 
-    def _summed(self, replayed: Iterable[Reading], fixes: tuple[Fix, ...], limits: Iterable[float]) -> Trial | None:
-        """None once the cost so far is over the limit for that request."""
+    def _summed(
+        self, replayed: Iterable[Reading], fixes: tuple[Fix, ...], limits: Iterable[float]
+    ) -> Trial | Sequence[float]:
+        """Only the bills so far, once their cost is over the limit for that request."""
         cost, readings, bills = 0.0, [], array("d")
         has_fees = any(fix.has_fees for fix in fixes)
         at_stake: dict[Cause, float] = defaultdict(float)
@@ -119,7 +131,7 @@ class Trials:
             if has_fees:
                 readings.append(reading)
             elif cost > limit:
-                return None
+                return bills
             bills.fromlist([own_cost, tokens.input, tokens.read, use.reach * use.scale])
             if blocked:
                 worth = (blocked.reach - use.reach) * use.scale * max(rates.long_write, rates.input)
