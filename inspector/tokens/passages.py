@@ -23,7 +23,7 @@ _EDGE_BYTES = 96
 _SEPARATORS = (b"\n", b". ", "。".encode(), b",", b" ")
 LONGEST_USUAL_LINE = 600
 _SEAM = 64  # characters, on either side of a cut, that can bear on the tokens there
-_TOKENS, _NEWLINES, _COUNTED_WITH = attrgetter("tokens"), attrgetter("newlines"), attrgetter("counted_with")
+_TOKENS = attrgetter("tokens")
 
 
 class Lines(Value, frozen=True):
@@ -40,7 +40,6 @@ class Passage(Thing):
     digest: int
     size: int
     tokens: int
-    newlines: int
     offset: int
     pieces: "tuple[Passage, ...]"
     counted_with: Vocabulary | None = None  # None if its pieces differ in that
@@ -57,6 +56,7 @@ class PassageStore:
         self.countings = countings
         self._recounted: dict[tuple[int, Vocabulary], int] = {}
         self._known: dict[int, Passage] = {}
+        self._line_feeds: dict[int, int] = {}
         self._by_opening: dict[bytes, tuple[Passage, ...]] = {}
         self._by_closing: dict[bytes, tuple[Passage, ...]] = {}
         self._memory = bytearray()
@@ -75,9 +75,11 @@ class PassageStore:
             return self._add_leaf(digest, data, vocabulary)
         if len(pieces := self._pieces(data, vocabulary)) == 1:
             return pieces[0]
-        tokens, newlines = sum(map(_TOKENS, pieces)), sum(map(_NEWLINES, pieces))
-        counted_with = vocabulary if set(map(_COUNTED_WITH, pieces)) == {vocabulary} else None
-        passage = self._known[digest] = Passage(digest, len(data), tokens, newlines, -1, pieces, counted_with)
+        passage = self._known[digest] = Passage(digest, len(data), 0, -1, pieces, vocabulary)
+        for piece in pieces:
+            passage.tokens += piece.tokens
+            if piece.counted_with is not vocabulary:
+                passage.counted_with = None
         return passage
 
     def count(self, passage: Passage, vocabulary: Vocabulary) -> int:
@@ -123,11 +125,10 @@ class PassageStore:
                 break
             back.append(piece)
             end -= piece.size
-        cuts = cut(data[start:end], _PIECE_BYTES) if start < end else []
-        middle = [
-            self._known.get(digest := digest_of(text)) or self._add_leaf(digest, text, vocabulary) for text in cuts
-        ]
-        pieces = (*front, *[leaf for piece in middle for leaf in piece.leaves()], *reversed(back))
+        middle = data[start:end]
+        for text in cut(middle, _PIECE_BYTES) if len(middle) > _PIECE_BYTES else filter(None, [middle]):
+            front += (self._known.get(digest := digest_of(text)) or self._add_leaf(digest, text, vocabulary)).leaves()
+        pieces = (*front, *reversed(back))
         self._by_opening[opening] = self._by_closing[closing] = pieces
         return pieces
 
@@ -156,6 +157,11 @@ class PassageStore:
     def text(self, passage: Passage) -> str:
         return self.read(passage).decode()
 
+    def line_feeds(self, passage: Passage) -> int:
+        if passage.digest not in self._line_feeds:
+            self._line_feeds[passage.digest] = self.read(passage).count(b"\n")
+        return self._line_feeds[passage.digest]
+
     def excerpt(self, ranges: Iterable[tuple[Passage, int, int]]) -> Passage:
         """The text made of these byte ranges. Nothing is stored or counted again."""
         pieces = []
@@ -166,17 +172,15 @@ class PassageStore:
                     pieces.append(piece)
                 elif low < high:
                     text, tokens = self.read(piece)[low:high], round(piece.tokens * (high - low) / piece.size)
-                    pieces.append(
-                        Passage(digest_of(text), len(text), tokens, text.count(b"\n"), piece.offset + low, ())
-                    )
+                    pieces.append(Passage(digest_of(text), len(text), tokens, piece.offset + low, ()))
                 start, end = start - piece.size, end - piece.size
         data = b"".join(map(self.read, pieces))
-        digest, tokens, newlines = digest_of(data), sum(map(_TOKENS, pieces)), sum(map(_NEWLINES, pieces))
-        return self._known.get(digest) or Passage(digest, len(data), tokens, newlines, -1, tuple(pieces))
+        digest, tokens = digest_of(data), sum(map(_TOKENS, pieces))
+        return self._known.get(digest) or Passage(digest, len(data), tokens, -1, tuple(pieces))
 
     def _add_leaf(self, digest: int, data: bytes, vocabulary: Vocabulary) -> Passage:
         tokens = vocabulary.count(data.decode())
-        passage = Passage(digest, len(data), tokens, data.count(b"\n"), self._size, (), vocabulary)
+        passage = Passage(digest, len(data), tokens, self._size, (), vocabulary)
         if self._size < _IN_MEMORY_BYTES:
             self._memory += data
             self._written += len(data)

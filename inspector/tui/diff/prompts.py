@@ -13,6 +13,7 @@ from inspector.display import shorten
 from inspector.prompts.compare import are_comparable, block_label
 from inspector.prompts.model import Prompt
 from inspector.prompts.settings import changed_settings
+from inspector.tokens.passages import PassageStore
 from inspector.tui.diff.model import Cell, Kind, Row
 from inspector.tui.diff.texts import Stretch, TextDiff, whole
 from inspector.tui.pair import Pair, state_of
@@ -21,7 +22,8 @@ _MOST_BLOCKS_SHOWN = 6  # of one edit; the rest are folded
 
 
 class _Side:
-    def __init__(self, verdict: Verdict, prompt: Prompt) -> None:
+    def __init__(self, store: PassageStore, verdict: Verdict, prompt: Prompt) -> None:
+        self._store = store
         self.verdict = verdict
         self.prompt = prompt
         self.paths = prompt.paths()
@@ -32,7 +34,7 @@ class _Side:
             return {}
         found, reach = {}, self.prompt.ends[index]
         for field in self.prompt.blocks[index].fields:
-            found[field.name] = whole(field, reach, alone=len(self.prompt.blocks[index].fields) == 1)
+            found[field.name] = whole(self._store, field, reach, alone=len(self.prompt.blocks[index].fields) == 1)
             reach += field.tokens
         return found
 
@@ -49,9 +51,9 @@ class PromptDiff:
         self._pair = pair
         self._store = pair.analysis.store
         self._texts = TextDiff(self._store, pair.right.reading, indents_json)
-        self._right = _Side(pair.right, prompt)
+        self._right = _Side(self._store, pair.right, prompt)
         earlier = pair.left.reading.prompt if pair.left else None
-        self._left = _Side(pair.left, earlier) if pair.left and earlier else None
+        self._left = _Side(self._store, pair.left, earlier) if pair.left and earlier else None
 
     def rows(self) -> list[Row]:
         if self._left is None:

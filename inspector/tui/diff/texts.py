@@ -38,14 +38,14 @@ class Stretch:
     def tokens(self) -> float:
         return self.field.tokens * sum([piece.size for piece in self.pieces]) / max(self.field.passage.size, 1)
 
-    def cut(self, start: int, end: int) -> "Stretch":
+    def cut(self, store: PassageStore, start: int, end: int) -> "Stretch":
         before = replace(self, pieces=self.pieces[:start])
-        line = self.line + sum([piece.newlines for piece in before.pieces])
+        line = self.line + sum(map(store.line_feeds, before.pieces))
         return Stretch(self.field, self.pieces[start:end], self.reach + before.tokens, line, self.caption)
 
 
-def whole(field: Field, reach: float, alone: bool) -> Stretch:
-    short = field.form != "json" and field.passage.size <= _CONTEXT_CHARACTERS and not field.passage.newlines
+def whole(store: PassageStore, field: Field, reach: float, alone: bool) -> Stretch:
+    short = field.form != "json" and field.passage.size <= _CONTEXT_CHARACTERS and not store.line_feeds(field.passage)
     caption = f"{field.path.lstrip('.')}: " if short and not alone else ""
     return Stretch(field, field.passage.leaves(), reach, caption=caption)
 
@@ -81,7 +81,7 @@ class TextDiff:
             return
         digests = [piece.digest for piece in old.pieces], [piece.digest for piece in new.pieces]
         for same, (i, i_end), (j, j_end) in _runs(*digests):
-            left, right = old.cut(i, i_end), new.cut(j, j_end)
+            left, right = old.cut(self._store, i, i_end), new.cut(self._store, j, j_end)
             if same and i_end - i > 1:
                 yield self.fold(left.reach, right.reach, right.tokens, "same", partial(self.same, left, right))
             else:
