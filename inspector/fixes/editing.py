@@ -7,7 +7,7 @@ from inspector.caches.entries import Mark
 from inspector.caches.scheme import Call, Marks
 from inspector.prompts.model import Block, Prompt, running_tokens
 
-_DIGEST, _POSITION = attrgetter("digest"), attrgetter("position")
+_POSITION = attrgetter("position")
 
 
 def with_blocks(
@@ -17,7 +17,7 @@ def with_blocks(
     old = call.prompt
     blocks = old.blocks[:same] + rest
     ends = old.ends[:same] + running_tokens(rest, system_end - same, old.hidden_tokens, old.ends[same])
-    digests = old.digests[:same] + tuple(map(_DIGEST, rest))
+    digests = old.digests[:same] + tuple([block.digest for block in rest])
     tokens = ends[-1] + old.tokens - old.ends[-1]
     prompt = Prompt(blocks, digests, ends, tokens, tools_end, system_end, old.asked, old.settings, (), old.messages_key)
     marks = call.marks if marks is call.marks else in_order(marks)

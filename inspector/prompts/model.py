@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache, reduce
 from itertools import accumulate
-from operator import attrgetter, xor
+from operator import attrgetter
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -143,15 +143,18 @@ class Prompt(Thing):
         if self.known_keys is None:
             digests, first, history = self.digests, self.tools_end, self.system_end
             tools_salt, system_salt, messages_salt = self.settings.salts
-            terms = list(map(hash, enumerate(digests[first:], first)))
-            if history < len(digests):
-                if self.blocks[history].kind == FOLDED:
-                    terms[history - first :] = self._history_terms()
-                terms[history - first] ^= messages_salt
-            keys = _keys_of_tools(digests[:first], tools_salt)
-            if terms:
-                terms[0] ^= keys[-1] ^ system_salt
-            self.known_keys = keys + array("q", list(accumulate(terms, xor)))
+            of_tools = _keys_of_tools(digests[:first], tools_salt)
+            keys, key = [], of_tools[-1] ^ system_salt
+            for digest in digests[first:history]:
+                keys.append(key := hash((key, digest)))
+            # The history is chained by itself, so that one block can stand for it behind any instructions.
+            key, link = key ^ messages_salt, 0
+            if self.is_folded:
+                link, history = digests[history], history + 1
+                keys.append(key ^ link)
+            for digest in digests[history:]:
+                keys.append(key ^ (link := hash((link, digest))))
+            self.known_keys = of_tools + array("q", keys)
         return self.known_keys
 
     @property
@@ -161,13 +164,8 @@ class Prompt(Thing):
 
     def folded_digest(self) -> int:
         """With this digest, one block gives the same key as this prompt's whole history."""
-        return reduce(xor, self._history_terms())
-
-    def _history_terms(self) -> list[int]:
-        first, *rest = history = self.digests[self.system_end :]
-        if self.is_folded:
-            return [first, *map(hash, enumerate(rest))]
-        return list(map(hash, enumerate(history, self.system_end)))
+        history = self.digests[self.system_end :]
+        return reduce(_chained, history if self.is_folded else (0, *history))
 
     @property
     def tools(self) -> range:
@@ -218,7 +216,11 @@ class Prompt(Thing):
 @lru_cache(maxsize=256)
 def _keys_of_tools(digests: tuple[int, ...], salt: int) -> "array[int]":
     """Tools are often most of a prompt's blocks, and seldom change."""
-    return array("q", accumulate(map(hash, enumerate(digests)), xor, initial=salt))
+    return array("q", accumulate(digests, _chained, initial=salt))
+
+
+def _chained(key: int, digest: int) -> int:
+    return hash((key, digest))
 
 
 INHERITED_ROOTS = ("previous_response_id", "previous_interaction_id", "conversation", "thread", "cachedContent")

@@ -214,11 +214,11 @@ def set_total(fields: Sequence[Field], tokens: int) -> None:
 
 
 def make_block(role: str, kind: str, fields: tuple[Field, ...]) -> Block:
-    identity, tokens = f"{role} {kind}", 0
+    digest, tokens = xxh3_64_intdigest(f"{role} {kind}".encode()), 0
     for field in fields:
-        identity += f" {field.name}={field.passage.digest}"
+        digest = xxh3_64_intdigest(field.name.encode(), seed=digest ^ field.passage.digest)
         tokens += field.tokens
-    return Block(xxh3_64_intdigest(identity.encode()), role, kind, fields, tokens)
+    return Block(digest, role, kind, fields, tokens)
 
 
 @lru_cache(maxsize=1024)
