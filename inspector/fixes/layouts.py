@@ -24,6 +24,7 @@ class Layouts:
         self._store = store
         self._cuts = dict(template.cuts)
         self._pieces: dict[Block, list[Piece]] = {}
+        self._halves: dict[tuple[Block, int], tuple[Block, Block]] = {}
         self._made: dict[tuple[str, bool, tuple[int, ...]], Block] = {}
 
     def front_end(self, prompt: Prompt) -> int:
@@ -53,10 +54,18 @@ class Layouts:
             self._made[key] = self._make(pieces, role, ends_message)
         return self._made[key]
 
+    def reduced(self, block: Block, stretches: Sequence[Stretch]) -> Block:
+        """With only some of its stretches."""
+        made = self._made.get((block.role, block.ends_message, tuple([stretch.identity for stretch in stretches])))
+        return made or self.join([Piece(block, stretch) for stretch in stretches], block.role, block.ends_message)
+
     def halves(self, block: Block, at: int) -> tuple[Block, Block]:
         """Its first `at` stretches, and the rest."""
-        pieces = self.pieces(block)
-        return self.join(pieces[:at], block.role, False), self.join(pieces[at:], block.role, block.ends_message)
+        if (block, at) not in self._halves:
+            pieces, role = self.pieces(block), block.role
+            first = self.join(pieces[:at], role, False)
+            self._halves[block, at] = first, self.join(pieces[at:], role, block.ends_message)
+        return self._halves[block, at]
 
     def _make(self, pieces: Sequence[Piece], role: str, ends_message: bool) -> Block:
         ranges = [(block.fields[0].passage, stretch.start, stretch.end) for block, stretch in pieces]

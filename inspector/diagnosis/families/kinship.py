@@ -7,6 +7,7 @@ faults. So any good sign of a common template joins two heads.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import takewhile
 
 from inspector.caches.scheme import Call
@@ -33,7 +34,7 @@ class Head(Value, frozen=True):
 
     tools: frozenset[str]
     tool_bytes: int
-    blocks: tuple[Block, ...]
+    pieces: list[Passage]  # of the instructions
     frames: dict[int, bool]  # digests of its first line, its last, or both, which are marked as such
 
 
@@ -66,10 +67,9 @@ class Kinship:
             number = self._numbers[key] = len(self.heads)
             tools = prompt.tools
             tool_bytes = (prompt.ends[tools.stop] - prompt.ends[tools.start]) * _BYTES_PER_TOKEN
-            blocks = prompt.blocks[prompt.tools_end : end]
-            blocks = tuple([block for block in blocks if block.role != "tools"]) if tools else blocks
+            pieces = _pieces(prompt.blocks[prompt.tools_end : end])
             names = self._tool_names(prompt) if tools else _NO_TOOLS
-            self.heads.append(Head(names, tool_bytes, blocks, _frames(self._store, _pieces(blocks))))
+            self.heads.append(Head(names, tool_bytes, pieces, _frames(self._store, pieces)))
         return number
 
     def _loners(self, calls: Sequence[Call]) -> set[int]:
@@ -96,7 +96,7 @@ class Kinship:
         """Most of its instructions are another's. With the same tools, enough to cache will do, or a much-used line."""
         head, owners, size = self.heads[number], self._owners, 0
         shared: defaultdict[int, int] = defaultdict(int)
-        for piece in _pieces(head.blocks):
+        for piece in head.pieces:
             size += piece.size
             if (owner := owners.get(piece.digest)) is not None:
                 shared[owner] += piece.size
@@ -129,8 +129,9 @@ class Kinship:
         for frame, has_both_ends in self.heads[number].frames.items():
             earlier = self._framed.get(key := hash((tools, frame)), ())
             self._framed[key] = (*earlier[2 - KEEPS_CHANGING :], number)
-            # With no tools to go by, two features may well share one stock line.
-            if tools or has_both_ends or len(earlier) + 1 >= KEEPS_CHANGING:
+            if earlier and (tools or has_both_ends):
+                self.groups.join(earlier[-1], number)
+            elif len(earlier) + 1 >= KEEPS_CHANGING:  # with no tools to go by, two features may share a stock line
                 for other in earlier:
                     self.groups.join(other, number)
 
@@ -151,9 +152,14 @@ def _frames(store: PassageStore, pieces: Sequence[Passage]) -> dict[int, bool]:
 
 
 def _pieces(blocks: Sequence[Block]) -> list[Passage]:
-    return [piece for block in blocks for field in block.fields for piece in field.passage.leaves()]
+    pieces: list[Passage] = []
+    for block in blocks:
+        for field in block.fields if block.role != "tools" else ():
+            pieces += field.passage.leaves()
+    return pieces
 
 
+@lru_cache(maxsize=1024)
 def _bare(line: bytes) -> bytes:
     line = _VALUE.sub(b"#", line) if has_a_digit(line) else line
     return line if _WORDS.search(line) else b""

@@ -137,7 +137,7 @@ class MarkSharedText(AddBreakpoint):
         super().__init__(case, patterns, last)
         self.choice = (MarkSharedText, per)
         self._narrowest = max(per, Per.PERIOD)
-        self._splits: dict[Block, tuple[Block, ...] | None] = {}
+        self._cuts: dict[int, int | None] = {}  # by a block's digest
 
     def advice(self, voice: Voice) -> Advice:
         call = self._example()
@@ -167,22 +167,22 @@ class MarkSharedText(AddBreakpoint):
 
     def _boundary(self, call: Call) -> tuple[int, tuple[Block, ...]]:
         """The first block that is not wholly shared, and its two halves if it has to be split."""
-        blocks, splits = call.prompt.blocks, self._splits
+        blocks, cuts = call.prompt.blocks, self._cuts
         for index in range(call.prompt.tools_end, len(blocks)):
-            if (block := blocks[index]) not in splits:
-                splits[block] = self._split(block)
-            if (halves := splits[block]) is not None:
-                return index, halves
+            if (block := blocks[index]).digest not in cuts:
+                cuts[block.digest] = self._shared_stretches(block)
+            if (at := cuts[block.digest]) is not None:
+                return index, self.case.layouts.halves(block, at) if at else ()
         return len(blocks), ()
 
-    def _split(self, block: Block) -> tuple[Block, ...] | None:
-        """None if all of it is shared, and no halves if too little is."""
+    def _shared_stretches(self, block: Block) -> int | None:
+        """How many it begins with. None if all of it is shared, and 0 if too little is."""
         layouts = self.case.layouts
         if not layouts.knows(block):
-            return ()
+            return 0
         for at, stretch in enumerate(layouts.stretches(block)):
             if stretch.filling.per > self._narrowest:
-                return layouts.halves(block, at) if stretch.offset >= LEAST_LOSS else ()
+                return at if stretch.offset >= LEAST_LOSS else 0
         return None
 
 

@@ -6,7 +6,6 @@ from inspector.caches.entries import Cause, Mark
 from inspector.caches.scheme import Call
 from inspector.diagnosis.change_evidence import what_varies
 from inspector.diagnosis.families.sharing import Per
-from inspector.diagnosis.families.template import Filling
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
 from inspector.diagnosis.voice import Voice
@@ -57,6 +56,7 @@ class MoveVolatile(Fix):
         self.choice = pattern.key
         self._slot, self._groups = pattern.key.site.name, groups
         self._parted: dict[Block, tuple[tuple[Block, ...], tuple[Block, ...]]] = {}
+        self._without_the_slot: set[int] = set()  # digests of blocks
         self._latest: dict[int, tuple[Call, Call]] = {}  # by request, as it came and as it went
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
@@ -79,9 +79,12 @@ class MoveVolatile(Fix):
         trailer: list[Block] = []
         places = [first]
         for block in prompt.blocks[first:end]:
-            kept, taken = self._parted.get(block) or self._part(block)
-            front += kept
-            trailer += taken
+            if block.digest in self._without_the_slot:
+                front.append(block)
+            else:
+                kept, taken = self._parted.get(block) or self._part(block)
+                front += kept
+                trailer += taken
             places.append(first + len(front))
         if not trailer:
             return call
@@ -94,21 +97,19 @@ class MoveVolatile(Fix):
         ]
         return with_front(call, end, tuple(front), marks, *trailer)
 
-    def _moves(self, filling: Filling) -> bool:
-        return filling.slot == self._slot and (not self._groups or filling.group in self._groups)
-
     def _part(self, block: Block) -> tuple[tuple[Block, ...], tuple[Block, ...]]:
         """What stays of a block and what goes, each as one block or none."""
-        layouts = self.case.layouts
-        if self._slot not in [stretch.filling.slot for stretch in layouts.stretches(block)]:
-            return self._parted.setdefault(block, ((block,), ()))
-        pieces = layouts.pieces(block)
-        kept = [piece for piece in pieces if not self._moves(piece.stretch.filling)]
-        if len(kept) == len(pieces):
-            self._parted[block] = (block,), ()
+        layouts, slot, groups = self.case.layouts, self._slot, self._groups
+        stretches = layouts.stretches(block)
+        kept = [one for one in stretches if one.filling.slot != slot or (groups and one.filling.group not in groups)]
+        if len(kept) == len(stretches):
+            self._without_the_slot.add(block.digest)
+            return (block,), ()
+        if kept:
+            stays = layouts.reduced(block, kept)
+            self._parted[block] = (stays,), (opaque_block(block.digest, block.tokens - stays.tokens),)
         else:
-            stays = (layouts.join(kept, block.role, block.ends_message),) if kept else ()
-            self._parted[block] = stays, (opaque_block(block.digest, block.tokens - sum(one.tokens for one in stays)),)
+            self._parted[block] = (), (opaque_block(block.digest, block.tokens),)
         return self._parted[block]
 
 
