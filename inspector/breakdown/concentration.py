@@ -57,10 +57,11 @@ class _Evidence:
                 self.values[name] = tuple([value or "" for value, _ in counts.most_common()])
 
     def among(self, everyone: Sequence[Verdict], name: str) -> float:
-        part = having(self._labels, everyone, name, self.values[name])
+        values = self._labels.values(everyone, name)
+        part = list(compress(everyone, map(set(self.values[name]).__contains__, values)))
         if len(part) > _MOST_SHARE * len(everyone):
             return 0
-        known = len(set(self._labels.values(everyone, name)) - {None})
+        known = len(set(values) - {None})
         inside = log_comb(_conversations(part), self._draws) - log_comb(_conversations(everyone), self._draws)
         return inside + self._choices(name, known)
 

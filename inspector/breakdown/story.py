@@ -33,7 +33,7 @@ def story_of(diagnosis: Diagnosis, labels: Labels, finding: Finding, rivals: int
     """`rivals` is the number of findings with its cause. Among a hundred, one would look striking by chance."""
     unlikely = math.log(_UNLIKELY / rivals)
     own = sorted(map(diagnosis.__getitem__, finding.requests), key=_RANK)
-    peers = [diagnosis[call.request.number] for call in diagnosis.families[finding.key.family - 1].calls]
+    peers = diagnosis.members(diagnosis.families[finding.key.family - 1])
     concentrated = concentration(labels, own, peers, len(diagnosis.timeline), unlikely)
     for name, values in concentrated.items():
         alike = having(labels, peers, name, values)
@@ -61,5 +61,8 @@ def _share_before(verdicts: Sequence[Verdict], first: Verdict) -> float:
 
 
 def _hit_rate(verdicts: Sequence[Verdict]) -> float | None:
-    total = sum([verdict.reading.tokens.input for verdict in verdicts])
-    return sum([verdict.reading.tokens.read for verdict in verdicts]) / total if total else None
+    total = read = 0
+    for verdict in verdicts:
+        tokens = verdict.reading.tokens
+        total, read = total + tokens.input, read + tokens.read
+    return read / total if total else None

@@ -42,13 +42,10 @@ def blame(family: Family, reading: Reading, baseline: Baseline, habit: Hurdle | 
     left, size = lost, reading.ruler().tokens_at
     for claim in _Case(family, reading, baseline, lost).claims(habit):
         hurdle, start, end = claim.hurdle, claim.start, claim.end
-        taken = [(max(low, start), min(high, end)) for low, high in left if low < end and high > start]
+        taken, left = _parted(left, start, end)
         if taken or _size(lost, start, end) >= LEAST_LOSS:
             first, tokens = shares.get(key := (hurdle.cause, hurdle.site), (hurdle, 0.0))
             shares[key] = first, tokens + sum([size(high) - size(low) for low, high in taken])
-        if taken:
-            outside = [span for low, high in left for span in ((low, min(high, start)), (max(low, end), high))]
-            left = [(low, high) for low, high in outside if low < high]
     estimate = sum([tokens for _, tokens in shares.values()])
     total = _within_the_bills(reading, baseline, estimate)
     if total < LEAST_LOSS or (not reading.tokens.read and total < reading.request.rules.minimum):
@@ -79,6 +76,23 @@ def _within_the_bills(reading: Reading, baseline: Baseline, estimate: float) -> 
         if is_whole or (tokens.read and not read_an_entry):
             estimate = held if is_whole and estimate > held / 2 else min(estimate, held)
     return round(min(estimate, tokens.input - tokens.read))
+
+
+def _parted(spans: list[Span], start: float, end: float) -> tuple[list[Span], list[Span]]:
+    """What lies between the two places, and what does not."""
+    inside, outside = [], []
+    for low, high in spans:
+        if low >= end or high <= start:
+            outside.append((low, high))
+            continue
+        if low < start:
+            outside.append((low, start))
+            low = start
+        if end < high:
+            outside.append((end, high))
+            high = end
+        inside.append((low, high))
+    return inside, outside
 
 
 def _size(spans: list[Span], start: float, end: float) -> float:

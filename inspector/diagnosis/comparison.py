@@ -1,6 +1,7 @@
 """What a prompt has in common with its baseline, and where the two differ."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import count, takewhile
 from operator import eq
 
@@ -103,11 +104,16 @@ def _compare_tools(found: Comparison, prompt: Prompt, baseline: Prompt) -> None:
 
 
 def _tool_difference(prompt: Prompt, baseline: Prompt) -> Difference:
-    tools, old_tools = prompt.tool_digests, baseline.tool_digests
-    same = sum(1 for _ in takewhile(bool, map(eq, tools, old_tools)))
-    spot = Spot.TOOL_ORDER if sorted(tools) == sorted(old_tools) else Spot.TOOLS
+    site, same = _how_tools_differ(prompt.tool_digests, baseline.tool_digests)
     blocks, old_blocks = prompt.tools[same:], baseline.tools[same:]
-    return Difference(Site(spot), prompt.ends[blocks.start], prompt.ends[blocks.stop], blocks, old_blocks)
+    return Difference(site, prompt.ends[blocks.start], prompt.ends[blocks.stop], blocks, old_blocks)
+
+
+@lru_cache(maxsize=256)
+def _how_tools_differ(tools: tuple[int, ...], old_tools: tuple[int, ...]) -> tuple[Site, int]:
+    """With the number of tools in front of the first difference."""
+    same = sum(takewhile(bool, map(eq, tools, old_tools)))
+    return Site(Spot.TOOL_ORDER if sorted(tools) == sorted(old_tools) else Spot.TOOLS), same
 
 
 def _compare_fronts(

@@ -42,6 +42,14 @@ class Diagnosis:
     def _models_that_read(self) -> set[str]:
         return {verdict.request.rules.model for verdict in self.timeline if verdict.reading.tokens.read}
 
+    @cached_property
+    def _members(self) -> list[list[Verdict]]:
+        return [[self.verdicts[call.request.number - 1] for call in family.calls] for family in self.families]
+
+    def members(self, family: Family) -> Sequence[Verdict]:
+        """In order of start."""
+        return self._members[family.number - 1]
+
     def was_ever_read(self, verdict: Verdict) -> bool:
         """Whether any request to its model read anything."""
         return verdict.request.rules.model in self._models_that_read

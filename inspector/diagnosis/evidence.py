@@ -87,7 +87,7 @@ def evidence(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
 
 def chances(diagnosis: Diagnosis, family: Family, site: Site) -> int:
     """How many of a family's requests could have had a hurdle there."""
-    verdicts = [verdict for call in family.calls if (verdict := diagnosis[call.request.number]).baseline]
+    verdicts = [verdict for verdict in diagnosis.members(family) if verdict.baseline]
     if site.spot in (Spot.WINDOW, Spot.HISTORY, Spot.GROWING_BLOCK):
         return sum([verdict.continues for verdict in verdicts])
     if site.spot != Spot.SLOT:

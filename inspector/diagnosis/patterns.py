@@ -39,8 +39,7 @@ class Pattern:
 
 def find_patterns(diagnosis: Diagnosis, family: Family) -> list[Pattern]:
     groups: defaultdict[tuple[Cause, Site], list[Verdict]] = defaultdict(list)
-    for call in family.calls:
-        verdict = diagnosis[call.request.number]
+    for verdict in diagnosis.members(family):
         for hurdle in verdict.hurdles:
             groups[hurdle.cause, hurdle.site].append(verdict)
         if Cause.DISABLED in verdict.causes and verdict.baseline and not verdict.hurdles:
@@ -52,10 +51,12 @@ def find_patterns(diagnosis: Diagnosis, family: Family) -> list[Pattern]:
 
 
 def summed(key: Key, verdicts: Sequence[Verdict]) -> Pattern:
-    shares = [
-        sum([hurdle.tokens for hurdle in verdict.hurdles if hurdle.cause == key.cause and hurdle.site == key.site])
-        for verdict in verdicts
-    ]
+    _, cause, site = key
+    shares = [0] * len(verdicts)
+    for at, verdict in enumerate(verdicts):
+        for hurdle in verdict.hurdles:
+            if hurdle.cause == cause and hurdle.site == site:
+                shares[at] += hurdle.tokens
     dollars = [
         verdict.lost_usd * share / max(verdict.lost_tokens, 1)
         for verdict, share in zip(verdicts, shares, strict=True)
@@ -87,7 +88,7 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
         return True
     if key.cause == Cause.RACED:
         return overlap_by_chance(family.calls)
-    prompts = [call.prompt for call in family.calls]
+    prompts = (call.prompt for call in family.calls)
     if spot == Spot.TOOLS:
         naming = name_of(diagnosis, *example_of(diagnosis, key, pattern.example)).naming
         toolsets = [frozenset(prompt.tool_digests) for prompt in prompts]
@@ -114,8 +115,8 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
 
 def _by_conversation(diagnosis: Diagnosis, family: Family, name: str) -> Iterator[list[str | None]]:
     values: defaultdict[int, list[str | None]] = defaultdict(list)
-    for call in family.calls:
-        values[diagnosis[call.request.number].conversation].append(setting_value(call.prompt, name))
+    for verdict in diagnosis.members(family):
+        values[verdict.conversation].append(setting_value(verdict.reading.call.prompt, name))
     return iter(values.values())
 
 

@@ -117,9 +117,7 @@ def _is_periodic(family: Family, slot: int) -> bool:
 
 
 def _per(diagnosis: Diagnosis, family: Family, values: Sequence[Hashable]) -> Per:
-    held = {
-        (diagnosis[call.request.number].conversation, value) for call, value in zip(family.calls, values, strict=True)
-    }
+    held = {(verdict.conversation, value) for verdict, value in zip(diagnosis.members(family), values, strict=True)}
     conversations, distinct = len({conversation for conversation, _ in held}), len(set(values))
     if _one_after_another(values) and len(held) > distinct:
         return Per.PERIOD

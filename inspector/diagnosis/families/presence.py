@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
 
 from inspector.value import Value
 
@@ -40,11 +39,13 @@ class Presence:
         self.went: defaultdict[int, list[int]] = defaultdict(list)
         self.carried: set[int] = set()  # from one turn to the next, at least once
         holders: defaultdict[int, list[int]] = defaultdict(list)
+        latest: dict[int, set[int]] = {}  # the runs of each conversation's newest turn, by its rank
         for rank, sighting in enumerate(sightings):
             for block in sighting.blocks:
                 holders[block].append(rank)
-            if sighting.previous is not None:
-                self._note_turn(rank, self.runs(rank), self.runs(sighting.previous))
+            if (previous := sighting.previous) is not None:
+                latest[rank] = self.runs(rank)
+                self._note_turn(rank, latest[rank], latest.pop(previous) if previous in latest else self.runs(previous))
         for block, ranks in holders.items():
             conversations = {sightings[rank].conversation for rank in ranks}
             for run in filter(gaps.__contains__, orders[block]):
@@ -59,7 +60,10 @@ class Presence:
         return self.came.keys() | self.went.keys()
 
     def runs(self, rank: int) -> set[int]:
-        return set(chain.from_iterable(map(self.orders.__getitem__, self.sightings[rank].blocks)))
+        runs: set[int] = set()
+        for block in self.sightings[rank].blocks:
+            runs.update(self.orders[block])
+        return runs
 
     def in_gap(self, rank: int, gap: Gap) -> list[int]:
         return [run for block in self.sightings[rank].blocks for run in self.orders[block] if self.gaps.get(run) == gap]

@@ -37,5 +37,6 @@ class Restamped:
     def _without_digits(self, block: Block) -> int:
         if block.digest not in self._bare:
             text = b"".join(self._store.read(field.passage) for field in block.fields)
-            self._bare[block.digest] = hash(_ZEROS.sub(b"0", text.translate(_DIGITS_AS_ZEROS)))
+            text = text.translate(_DIGITS_AS_ZEROS)
+            self._bare[block.digest] = hash(_ZEROS.sub(b"0", text) if b"0" in text else text)
         return self._bare[block.digest]
