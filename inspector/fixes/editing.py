@@ -5,7 +5,7 @@ from operator import attrgetter
 
 from inspector.caches.entries import Mark
 from inspector.caches.scheme import Call, Marks
-from inspector.prompts.model import Block, Prompt, running_tokens
+from inspector.prompts.model import Block, Prompt
 
 _POSITION = attrgetter("position")
 
@@ -15,10 +15,14 @@ def with_blocks(
 ) -> Call:
     """`rest` follows the first `same` blocks, which hold no message."""
     old = call.prompt
-    blocks = old.blocks[:same] + rest
-    ends = old.ends[:same] + running_tokens(rest, system_end - same, old.hidden_tokens, old.ends[same])
-    digests = old.digests[:same] + tuple([block.digest for block in rest])
-    tokens = ends[-1] + old.tokens - old.ends[-1]
+    end, ends, new_digests = old.ends[same], old.ends[: same + 1], []
+    for at, block in enumerate(rest, same):
+        if at == system_end:
+            end += old.hidden_tokens
+        ends.append(end := end + block.tokens)
+        new_digests.append(block.digest)
+    blocks, digests = old.blocks[:same] + rest, old.digests[:same] + tuple(new_digests)
+    tokens = end + old.tokens - old.ends[-1]
     prompt = Prompt(blocks, digests, ends, tokens, tools_end, system_end, old.asked, old.settings, (), old.messages_key)
     marks = call.marks if marks is call.marks else in_order(marks)
     return call.with_prompt(prompt, call.scheme.fitted(prompt, marks, call.request.rules))

@@ -54,6 +54,7 @@ class Trials:
     def __init__(self, case: Case) -> None:
         self._case = case
         self._traffics: dict[tuple[Fix, ...], Traffic] = {}
+        self._ending_idly: set[tuple[Fix, ...]] = set()  # the last of these fixes changes nothing
         self._trials: dict[tuple[Fix, ...], Trial] = {}
         self._stopped: dict[tuple[Fix, ...], _Stopped] = {}
 
@@ -106,12 +107,16 @@ class Trials:
     def _traffic(self, fixes: tuple[Fix, ...]) -> Traffic:
         if not fixes:
             return (), self._case.calls
+        if fixes in self._ending_idly:
+            return self._traffic(fixes[:-1])
         traffic = self._traffics.pop(fixes, None)
         if traffic is None:
             effective, calls = traffic = self._traffic(fixes[:-1])
             mended = fixes[-1].apply(calls)
-            if not all(map(is_, mended, calls)):
-                traffic = (*effective, fixes[-1]), mended
+            if all(map(is_, mended, calls)):
+                self._ending_idly.add(fixes)
+                return traffic
+            traffic = (*effective, fixes[-1]), mended
         if fixes[-1].stage < Stage.BREAKPOINTS:  # the later ones change no prompt, and are quick to apply again
             self._traffics[fixes] = traffic
         while len(self._traffics) > _TRAFFICS_KEPT:

@@ -230,11 +230,9 @@ def _join(root: str, part: Part, index: int) -> str:
     return root if root in INHERITED_ROOTS else root + part.paths[index]
 
 
-def running_tokens(
-    blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0, start: int = 0
-) -> "array[int]":
+def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0) -> "array[int]":
     """`hidden_tokens` are the provider's own, in front of the block at `hidden_at`."""
-    sizes = [start, *map(_TOKENS, blocks)]
+    sizes = [0, *map(_TOKENS, blocks)]
     if hidden_tokens and hidden_at < len(blocks):
         sizes[hidden_at + 1] += hidden_tokens
     return array("Q", list(accumulate(sizes)))
