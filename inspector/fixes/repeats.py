@@ -45,20 +45,19 @@ def find_repeats(store: PassageStore, timeline: Sequence[Verdict]) -> Repeats:
         whole.add(key)
         if last.kind != "text" or (passage := last.fields[0].passage).size > _MOST_COMPARED_BYTES:
             continue
-        text = store.read(passage)
-        edge_bytes = min(_EDGE_BYTES, len(text) // 16 * 4)
-        opening, closing = hash((prefix, text[:edge_bytes])), hash((text[len(text) - edge_bytes :], prefix))
+        start, end = store.edges(passage, min(_EDGE_BYTES, passage.size // 16 * 4))
+        opening, closing = hash((prefix, start)), hash((end, prefix))
         one, other = endings.get(opening), endings.get(closing)
         endings[opening] = endings[closing] = passage
-        if (one and _is_close(store, text, one)) or (other and _is_close(store, text, other)):
+        if (one and _is_close(store, passage, one)) or (other and _is_close(store, passage, other)):
             similar.append(verdict)
     return Repeats(len(identical), _cost(identical), len(similar), _cost(similar))
 
 
-def _is_close(store: PassageStore, text: bytes, other: Passage) -> bool:
-    most_edits = int((len(text) + other.size) * (1 - NEARLY_IDENTICAL))
-    return abs(len(text) - other.size) <= most_edits and (
-        Indel.distance(text, store.read(other), score_cutoff=most_edits) <= most_edits
+def _is_close(store: PassageStore, one: Passage, other: Passage) -> bool:
+    most_edits = int((one.size + other.size) * (1 - NEARLY_IDENTICAL))
+    return abs(one.size - other.size) <= most_edits and (
+        Indel.distance(store.read(one), store.read(other), score_cutoff=most_edits) <= most_edits
     )
 
 

@@ -154,6 +154,13 @@ class PassageStore:
             start, end = start - piece.size, end - piece.size
         return b"".join(found)
 
+    def edges(self, passage: Passage, size: int) -> tuple[bytes, bytes]:
+        """Its first bytes and its last."""
+        if passage.pieces:
+            return self.read_range(passage, 0, size), self.read_range(passage, passage.size - size, passage.size)
+        text = self.read(passage)
+        return text[:size], text[len(text) - size :]
+
     def text(self, passage: Passage) -> str:
         return self.read(passage).decode()
 
