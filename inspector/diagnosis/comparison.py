@@ -7,7 +7,7 @@ from operator import eq
 
 from inspector.diagnosis.edits import Edit, section_edits, slides_the_window
 from inspector.diagnosis.families.family import Family
-from inspector.diagnosis.families.template import NO_SLOT, Filling, Placed
+from inspector.diagnosis.families.template import NO_SLOT, Placed
 from inspector.diagnosis.families.turns import Turn
 from inspector.diagnosis.verdict import Difference, Site, Spot
 from inspector.prompts.compare import are_comparable, common_blocks, shared_opening, shared_tokens
@@ -131,15 +131,20 @@ def _compare_fronts(
     ours = {item.stretch.identity for item in new}
     differences = list(_slot_differences(new, old, ours, theirs, prompt.ends[end], (end, old_end)))
     refilled = {difference.site.name for difference in differences}
-    same = [item for item in new if (it := item.stretch).identity in theirs and not _is_chance(it.filling, refilled)]
-    for item in same:
+    same, kept = [], set()
+    for item in new:
+        stretch, start = item.stretch, item.start
+        was = theirs.get(stretch.identity)
+        if was is None or (stretch.filling.by_chance and stretch.filling.slot in refilled):
+            continue
         # A block's framing goes with its last stretch, and is held only with the whole block.
-        was = theirs[item.stretch.identity]
-        is_whole = prompt.digests[item.block] == baseline.digests[was.block]
-        framing = 0 if is_whole else max(round(item.end - item.start - item.stretch.tokens), 0)
-        found.hold(item.start + framing, item.end, was.end)
+        framing = item.end - start - stretch.tokens
+        if framing > 0.5 and prompt.digests[item.block] != baseline.digests[was.block]:
+            start += round(framing)
+        found.hold(start, item.end, was.end)
+        same.append(item)
+        kept.add(stretch.identity)
 
-    kept = {item.stretch.identity for item in same}
     pairs = zip(same, [item for item in old if item.stretch.identity in kept], strict=False)
     moved = next(((item, was) for item, was in pairs if item.stretch.identity != was.stretch.identity), None)
     if moved:
@@ -174,10 +179,6 @@ def _respaced(
 def _is_in_the_tools(difference: Difference, prompt: Prompt, baseline: Prompt) -> bool:
     sides = (difference.blocks, prompt), (difference.old_blocks, baseline)
     return any(blocks and blocks.start in side.tools for blocks, side in sides)
-
-
-def _is_chance(filling: Filling, refilled: set[int | str]) -> bool:
-    return filling.by_chance and filling.slot in refilled
 
 
 def _slot_differences(

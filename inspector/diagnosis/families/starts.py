@@ -53,7 +53,7 @@ def read_starts(
                     continue
                 for line, size in lines_of(store, piece).each():
                     if (bringer := bringers.setdefault(line, rank)) != rank:
-                        known, latest = known + size, max(latest, bringer)
+                        known, latest = known + size, bringer if bringer > latest else latest
                 bringers.setdefault(piece.digest, rank)
             if known * block.tokens >= LEAST_LOSS * text.size or 2 * known >= text.size > 0:
                 fresh_from = index + 1

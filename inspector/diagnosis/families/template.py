@@ -23,7 +23,7 @@ SlotKey = tuple[Per, Gap]
 _Walk = tuple[int, Gap | None, float, bool]
 
 
-class Filling(Value, frozen=True, order=True):
+class Filling(Value, frozen=True):
     """What is known of one run of text."""
 
     per: Per
@@ -85,7 +85,8 @@ class Template:
         sightings = [Sighting(key, one.conversation, one.previous) for key, one in zip(keys, members, strict=True)]
         fillings = self._fillings(Presence(sightings, orders, self._gaps))
         # A slot that holds both a group's text and a conversation's counts as the group's.
-        self.slots = {filling.slot: filling.per for filling in sorted(fillings.values(), reverse=True)}
+        kinds = {(filling.per, filling.slot) for filling in fillings.values()}
+        self.slots = {slot: per for per, slot in sorted(kinds, reverse=True)}
         blocks = {block.digest: block for form in forms.values() for block in form}
         self.cuts = {digest: _stretches(block, runs[digest], fillings) for digest, block in blocks.items()}
 
