@@ -31,8 +31,8 @@ class Ruler(Value, frozen=True):
         if place >= places[-1]:
             return sizes[-1] + (place - places[-1]) * self.scale
         at = bisect_right(places, place)
-        share = (place - places[at - 1]) / (places[at] - places[at - 1])
-        return sizes[at - 1] + (sizes[at] - sizes[at - 1]) * share
+        start, size = places[at - 1], sizes[at - 1]
+        return size + (sizes[at] - size) * ((place - start) / (places[at] - start))
 
 
 class Reading(Value, frozen=True):
@@ -42,7 +42,7 @@ class Reading(Value, frozen=True):
     predicted: Tokens
     hit: Found | None = None  # what the rules say that it could read
     blocked: Found | None = None  # a longer entry that the rules kept it from
-    kept: Kept = ()
+    kept: Kept = ()  # only of a call as it was sent
     measured: bool = False  # `tokens` were billed for this prompt alone
     doubt: Doubt | None = None
     strict: bool = False  # its bill shows that a best-effort entry had its shortest life

@@ -29,12 +29,13 @@ class Precedent(Value, frozen=True):
     most_read: float  # the bill denied it more
     most_stored: float
     ruler: Ruler
+    input: int  # by that ruler
     fee_ends: tuple[float, float]
 
 
 def precedent(reading: Reading, replayed: Collection[int]) -> Precedent:
     """`replayed` holds the numbers of the requests that will be replayed with it."""
-    call, use, source = reading.call, reading.use, reading.source
+    call, use, source, ruler = reading.call, reading.use, reading.source, reading.ruler()
     is_own = source is not None and source.writer in replayed and source.user in replayed
     last = call.prompt.ends[call.marks[-1].position] if call.marks else 0
     return Precedent(
@@ -42,7 +43,8 @@ def precedent(reading: Reading, replayed: Collection[int]) -> Precedent:
         0 if is_own else use.reach,
         use.reach if reading.unread or reading.was_evicted else math.inf,
         use.stored if use.stored < last >= use.least else math.inf,
-        reading.ruler(),
+        ruler,
+        round(ruler.tokens_at(call.prompt.tokens)),
         fee_ends(call, use),
     )
 
@@ -80,7 +82,8 @@ def _held_to_its_bill(cache: Scheme, sizer: Sizer, call: Call) -> Reading:
     if request.prompt is None:
         tokens, predicted = usage.tokens if usage else _NOTHING, _NOTHING
     if usage is None:
-        return Reading(call, use, tokens, predicted, lookup.hit, lookup.blocked, cache.keep(call, lookup, use))
+        cache.keep(call, lookup, use)
+        return Reading(call, use, tokens, predicted, lookup.hit, lookup.blocked, cache.kept(call, lookup, use))
 
     billed, doubt = usable_bill(call, scale)
     strict = False
@@ -100,41 +103,42 @@ def _held_to_its_bill(cache: Scheme, sizer: Sizer, call: Call) -> Reading:
     if request.prompt and call.complete and not doubt and tokens.input == usage.tokens.input:
         sizer.learn(request, call.prompt, tokens.input)
     measured = usage.reports_reads and doubt is None
-    kept = cache.keep(call, lookup, use)
+    cache.keep(call, lookup, use)
+    kept = cache.kept(call, lookup, use)
     return Reading(call, use, tokens, predicted, lookup.hit, lookup.blocked, kept, measured, doubt, strict)
 
 
 def _held_to_its_precedent(cache: Scheme, call: Call, known: Precedent) -> Reading:
-    before, least_read, most_read, most_stored = known.reading, known.least_read, known.most_read, known.most_stored
-    lookup = cache.look_up(call, before.strict)
-    hit = lookup.hit
-    use = cache.expect(call, hit, before.use.least, before.use.scale)
-    reach = hit.reach if hit and (hit.reach >= use.least or hit.reach == before.use.reach) else 0
-    if least_read:
-        reach = max(reach, cache.held_to(call, least_read))
-    if reach > most_read:
-        reach = most_read
-    if reach != use.reach or most_stored < use.stored:
-        use = Use(reach, max(min(use.stored, most_stored), reach), use.least, use.scale)
+    lookup = cache.look_up(call, known.reading.strict)
+    hit, before = lookup.hit, known.reading.use
+    use = cache.expect(call, hit, before.least, before.scale)
+    reach = hit.reach if hit and (hit.reach >= use.least or hit.reach == before.reach) else 0
+    if known.least_read:
+        reach = max(reach, cache.held_to(call, known.least_read))
+    if reach > known.most_read:
+        reach = known.most_read
+    if reach != use.reach or known.most_stored < use.stored:
+        use = Use(reach, max(min(use.stored, known.most_stored), reach), use.least, use.scale)
     tokens = _rebilled(cache, call, use, known)
-    return Reading(call, use, tokens, tokens, hit, lookup.blocked, cache.keep(call, lookup, use))
+    cache.keep(call, lookup, use)
+    return Reading(call, use, tokens, tokens, hit, lookup.blocked)
 
 
 def _rebilled(cache: Scheme, call: Call, use: Use, known: Precedent) -> Tokens:
     """Sizes come from the precedent's, so that an error in the estimates is no saving."""
-    before, fees, fees_before = known.reading, fee_ends(call, use), known.fee_ends
-    if use.reach == before.use.reach and fees == fees_before and call.prompt.tokens == before.call.prompt.tokens:
+    before, ruler, reach, fees = known.reading, known.ruler, use.reach, fee_ends(call, use)
+    reads_as_much, is_as_long = reach == before.use.reach, call.prompt.tokens == before.call.prompt.tokens
+    if reads_as_much and is_as_long and fees == known.fee_ends:
         return before.tokens
-    size, read = known.ruler.tokens_at, before.tokens.read
-    if use.reach != before.use.reach:
-        read = cache.rounded(size(use.reach), call.request.rules)
-    write = long_write = 0
-    is_free = not before.tokens.write and fees_before[0] > before.use.reach  # this host does not bill the fee
-    if fees[0] > use.reach and not is_free:
-        write = max(round(size(fees[0])) - read, 0)
-        if fees[1] > use.reach:
-            long_write = write if fees[1] == fees[0] else max(round(size(fees[1])) - read, 0)
-    return Tokens(max(round(size(call.prompt.tokens)), read + write), read, write, long_write)
+    read = before.tokens.read if reads_as_much else cache.rounded(ruler.tokens_at(reach), call.request.rules)
+    (fee_end, long_fee_end), write, long_write = fees, 0, 0
+    is_free = not before.tokens.write and known.fee_ends[0] > before.use.reach  # this host does not bill the fee
+    if fee_end > reach and not is_free:
+        write = max(round(ruler.tokens_at(fee_end)) - read, 0)
+        if long_fee_end > reach:
+            long_write = write if long_fee_end == fee_end else max(round(ruler.tokens_at(long_fee_end)) - read, 0)
+    total = known.input if is_as_long else round(ruler.tokens_at(call.prompt.tokens))
+    return Tokens(total if total > read + write else read + write, read, write, long_write)
 
 
 def _has_lapsed(call: Call, hit: Found | None, use: Use) -> bool:

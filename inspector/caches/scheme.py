@@ -142,6 +142,9 @@ class Scheme:
         """A read as the provider bills it."""
         return round(read)
 
-    def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+    def keep(self, call: Call, lookup: Lookup, use: Use) -> None:
         """Refreshes what the call read and stores what it wrote."""
+
+    def kept(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+        """To be asked right after `keep`."""
         return ()

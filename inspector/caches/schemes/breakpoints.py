@@ -7,14 +7,12 @@ from functools import cache
 from typing import ClassVar
 
 from inspector.caches import margins
-from inspector.caches.entries import Cause, Entry, Found, Lookup, Mark, expiry
+from inspector.caches.entries import Cause, Entry, Found, Lookup, Mark
 from inspector.caches.scheme import Call, Kept, Marks, Scheme, Use
 from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Prompt, Request
 from inspector.rules.model import Rules, Ttl
 from inspector.tokens.passages import PassageStore
-
-_NO_SIZES: dict[float, float] = {}
 
 
 class BreakpointCache(Scheme):
@@ -87,8 +85,9 @@ class BreakpointCache(Scheme):
         prompt, now, entries = call.prompt, call.request.start, self._entries
         keys, blocked = prompt.keys, None
         for position in range(len(keys) - 1, 0, -1):
-            if (entry := entries.get(keys[position])) is None:
+            if keys[position] not in entries:
                 continue
+            entry = entries[keys[position]]
             obstacles = entry.obstacles(now, strict)
             if obstacles and blocked:
                 continue
@@ -142,12 +141,12 @@ class BreakpointCache(Scheme):
     def held_to(self, call: Call, reach: float) -> float:
         return min(reach, call.prompt.ends[call.marks[-1].position]) if call.marks else 0
 
-    def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+    def keep(self, call: Call, lookup: Lookup, use: Use) -> None:
         request, keys, ends, entries = call.request, call.prompt.keys, call.prompt.ends, self._entries
-        reach, start, sizes, kept = use.reach, request.start, use.billed_sizes or _NO_SIZES, []
+        reach, start, number, sizes = use.reach, request.start, request.number, use.billed_sizes
         position = bisect_right(ends, reach) - 1 if reach else 0
-        if position and ends[position] == reach and (source := entries.get(keys[position])):
-            entries[keys[position]] = _refreshed(source, request, sizes.get(reach))
+        if position and ends[position] == reach and (source := entries.get(key := keys[position])):
+            entries[key] = _refreshed(source, request, sizes.get(reach) if sizes else None)
         for mark in call.written_marks:
             if not use.least <= (end := ends[at := mark.position]) <= use.stored:
                 continue
@@ -157,18 +156,21 @@ class BreakpointCache(Scheme):
                 if entry and entry.ready < ready and Cause.RACED in entry.obstacles(start, False):
                     ready = entry.ready
             elif entry and at == position:
-                kept.append((at, entry))
                 continue
             elif entry and ((start or 0) <= entry.expires or Cause.EXPIRED not in entry.obstacles(start, False)):
-                entry = entries[key] = _refreshed(entry, request, None)
-                kept.append((at, entry))
+                entries[key] = _refreshed(entry, request, None)
                 continue
             else:
                 ready = 0
-            size, number, ttl = sizes.get(end) or end * use.scale, request.number, mark.ttl
-            entry = Entry(size, end in sizes, number, number, start, ttl, expiry(start, ttl.seconds), ready)
-            entries[key] = entry
-            kept.append((at, entry))
+            billed, ttl = sizes.get(end) if sizes else None, mark.ttl
+            size, expires = billed or end * use.scale, math.inf if start is None else start + ttl.seconds
+            entries[key] = Entry(size, billed is not None, number, number, start, ttl, expires, ready)
+
+    def kept(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+        keys, ends, kept = call.prompt.keys, call.prompt.ends, []
+        for mark in call.written_marks:
+            if use.least <= ends[mark.position] <= use.stored:
+                kept.append((mark.position, self._entries[keys[mark.position]]))
         return tuple(kept)
 
     def _end_of_read(self, call: Call, hit: Found | None, billed: Tokens) -> float:

@@ -46,14 +46,18 @@ class ExplicitCache(Scheme):
     def observe(self, call: Call, hit: Found | None, billed: Tokens) -> Use:
         return self.expect(call, hit, 0, billed.input / call.prompt.tokens)
 
-    def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
-        request, entry = call.request, lookup.hit and lookup.hit.entry
+    def keep(self, call: Call, lookup: Lookup, use: Use) -> None:
+        request = call.request
         if request.stores_for and call.marks:
             expires = request.reply.expires or expiry(request.start, request.stores_for)
             size, number = call.prompt.tokens * use.scale, request.number
             entry = Entry(size, True, number, number, request.start, call.marks[0].ttl, expires, 0)
             self._entries[short_name(request.reply.id)] = entry
-        return ((call.marks[0].position, entry),) if entry else ()
+
+    def kept(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+        if call.request.stores_for and call.marks:
+            return ((call.marks[0].position, self._entries[short_name(call.request.reply.id)]),)
+        return ((call.marks[0].position, lookup.hit.entry),) if lookup.hit else ()
 
 
 def short_name(name: str) -> str:

@@ -5,7 +5,7 @@ from itertools import takewhile
 from operator import eq
 
 from inspector.caches.entries import Cause, Found, Lookup
-from inspector.caches.scheme import Call, Kept, Use
+from inspector.caches.scheme import Call, Use
 from inspector.caches.schemes.prefix import PrefixCache
 from inspector.prompts.circumstances import circumstances
 from inspector.prompts.compare import shared_opening
@@ -53,11 +53,11 @@ class SlotCache(_LimitedCache):
         slots = self._slots[server_of(call.request)].values()
         return Lookup(lookup.hit) if any(self._shared(call, held)[1] >= blocked.reach for held in slots) else lookup
 
-    def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+    def keep(self, call: Call, lookup: Lookup, use: Use) -> None:
         slots, chosen = self._slots[server_of(call.request)], self._chosen(call)
         slots.pop(chosen, None)
         slots[chosen] = call
-        return super().keep(call, lookup, use)
+        super().keep(call, lookup, use)
 
     def _still_held(self, call: Call, ideal: Found) -> tuple[int, float]:
         held = self._slots[server_of(call.request)].get(self._chosen(call))
@@ -97,7 +97,7 @@ class BlockCache(_LimitedCache):
         self._calls: dict[int, Call] = {}
         self._cut: dict[Server, int] = {}  # the prefix of whose last block only a part is left
 
-    def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+    def keep(self, call: Call, lookup: Lookup, use: Use) -> None:
         server, prompt, rules = server_of(call.request), call.prompt, call.request.rules
         held, self._calls[call.request.number] = self._held[server], call
         for position in range(len(prompt.blocks), 0, -1):
@@ -112,7 +112,7 @@ class BlockCache(_LimitedCache):
             held[oldest] -= freed
             if not held[oldest]:
                 del held[oldest]
-        return super().keep(call, lookup, use)
+        super().keep(call, lookup, use)
 
     def _still_held(self, call: Call, ideal: Found) -> tuple[int, float]:
         server, ends, last = server_of(call.request), call.prompt.ends, self._calls.get(ideal.entry.user)

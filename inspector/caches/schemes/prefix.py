@@ -100,9 +100,9 @@ class PrefixCache(Scheme):
     def rounded(self, read: float, rules: Rules) -> int:
         return int(read + 0.01) // rules.step * rules.step if read + 0.01 >= rules.minimum else 0
 
-    def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
-        if not call.marks or call.prompt.accuracy == Accuracy.BY_SIZE:
-            return ()
+    def keep(self, call: Call, lookup: Lookup, use: Use) -> None:
+        if not _is_stored(call):
+            return
         prompt, number, start, ttl = call.prompt, call.request.number, call.request.start, call.marks[-1].ttl
         keys, hit, blocked, exact = prompt.keys, lookup.hit, lookup.blocked, use.billed_sizes is not None
         if call.request.prompt:  # a stand-in made from usage has no text to fork in
@@ -121,7 +121,9 @@ class PrefixCache(Scheme):
             stamp(hit.position + 1, hit.entry.writer, 0)
             if hit.position < len(prompt.blocks):
                 self._read_into[keys[hit.position + 1]] = hit.reach - prompt.ends[hit.position]
-        return ((len(prompt.blocks), self._nodes[keys[-1]][0]),)
+
+    def kept(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+        return ((len(call.prompt.blocks), self._nodes[call.prompt.keys[-1]][0]),) if _is_stored(call) else ()
 
     def _through_reply(self, prompt: Prompt, hit: Found) -> Found:
         """The reply to a stored request is stored with it."""
@@ -213,3 +215,7 @@ def _at_the_end(blocks: int, rules: Rules, ttl: str) -> Marks:
 
 def _longest_first(found: Found) -> tuple[float, bool]:
     return -found.reach, bool(found.obstacles)
+
+
+def _is_stored(call: Call) -> bool:
+    return bool(call.marks) and call.prompt.accuracy != Accuracy.BY_SIZE

@@ -1,7 +1,7 @@
 """DeepSeek's cache: a read ends where an earlier request or its reply ended, or where two earlier ones parted."""
 
 from inspector.caches.entries import Found, Lookup
-from inspector.caches.scheme import Call, Kept, Use
+from inspector.caches.scheme import Call, Use
 from inspector.caches.schemes.prefix import PrefixCache
 from inspector.tokens.passages import PassageStore
 
@@ -12,12 +12,12 @@ class WholeUnitCache(PrefixCache):
         self._units: dict[int, set[float]] = {}  # by prefix, the tokens past it at which a unit ends
         self._matched = Lookup()
 
-    def keep(self, call: Call, lookup: Lookup, use: Use) -> Kept:
+    def keep(self, call: Call, lookup: Lookup, use: Use) -> None:
         keys, hit = call.prompt.keys, self._matched.hit
         self._units.setdefault(keys[-1], set()).add(0)
         if hit:
             self._units.setdefault(keys[hit.position], set()).add(hit.reach - call.prompt.ends[hit.position])
-        return super().keep(call, self._matched, use)
+        super().keep(call, self._matched, use)
 
     def look_up(self, call: Call, strict: bool) -> Lookup:
         self._matched = matched = super().look_up(call, strict)
