@@ -16,7 +16,7 @@ from inspector.tokens.passages import PassageStore
 from inspector.tui.diff.prompts import PromptDiff
 from inspector.tui.pair import Pair
 from tests import captures
-from tests.making import analyse, claude_bill, last, report
+from tests.making import analyse, claude_bill, last, report, text
 from tests.strategies import BILLS, JSON, TEXTS, logs
 
 
@@ -75,6 +75,32 @@ def test_stored_text_comes_back_whole(monkeypatch, texts):
     store = PassageStore(Countings("rough"))
     passages = [(store.text(passage := store.add(item.encode())), passage) for item in texts]
     assert [first for first, _ in passages] == [store.text(passage) for _, passage in passages] == texts
+    for (_, passage), data in zip(passages, map(str.encode, texts), strict=True):
+        size = min(len(data), 64)
+        assert store.edges(passage, size) == (data[:size], data[len(data) - size :])
+        assert store.line_feeds(passage) == data.count(b"\n")
+
+
+WORDS = st.lists(st.sampled_from("abc"), max_size=4)
+
+
+@given(st.lists(st.tuples(WORDS, WORDS, WORDS.filter(bool)), min_size=2, max_size=4))
+def test_two_prefixes_have_one_key_only_if_they_are_the_same(bodies):
+    log = [
+        {
+            "model": "claude-sonnet-4-6",
+            "tools": [{"name": name, "input_schema": {}} for name in tools],
+            "system": [text(word) for word in system],
+            "messages": [{"role": "user", "content": word} for word in messages],
+        }
+        for tools, system, messages in bodies
+    ]
+    pairs = {
+        (key, prompt.digests[:position])
+        for prompt in (verdict.reading.prompt for verdict in analyse(log).verdicts)
+        for position, key in enumerate(prompt.keys)
+    }
+    assert len(pairs) == len({key for key, _ in pairs}) == len({prefix for _, prefix in pairs})
 
 
 def opens_or_is_refused(data, **options):
