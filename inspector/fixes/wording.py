@@ -32,7 +32,8 @@ def finding_evidence(diagnosis: Diagnosis, finding: Finding, voice: Voice, count
         chances = len(family.calls)
     else:
         chances = max(evidence.chances(diagnosis, family, finding.key.site), count)
-    verb = "It changed" if finding.cause in (Cause.CHANGED, Cause.SETTING_CHANGED) else "It happened"
+    # A change that the cache read through is not counted, so there may have been many more.
+    verb = "It blocked a read" if finding.cause in (Cause.CHANGED, Cause.SETTING_CHANGED) else "It happened"
     often = f"{verb} on {count:,} of {counted(chances, 'request')}. "
     shown = evidence.evidence(diagnosis, verdict, hurdle, voice, finding.path)
     return f"{often * counted_too}In #{verdict.number}: {shown}"

@@ -37,7 +37,7 @@ def test_the_mixed_sample_has_its_two_mistakes_first_and_its_meant_changes_are_e
     assert found[:2] == [("fault", "changed", "system[0].text"), ("fault", "changed", "tools")]
     assert {("expected", "changed", "system[0].text"), ("expected", "compacted", "messages")} < set(found)
     assert [step["findings"] for step in result["plan"][:2]] == [[item["id"]] for item in result["findings"][:2]]
-    assert "It changed on 30 of 31 requests" in result["findings"][0]["evidence"]
+    assert "It blocked a read on 30 of 31 requests" in result["findings"][0]["evidence"]
 
 
 @pytest.mark.parametrize("new_from", [(5, 6, 7, 8, 9), (4, 6, 7, 8, 9)], ids=["at once", "rolling"])
