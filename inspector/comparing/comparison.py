@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from inspector.comparing.matching import Match, matches, was_not_sent
+from inspector.comparing.matching import Match, family_in, matches, was_not_sent
 from inspector.comparing.side import Side
 from inspector.display import visible
 from inspector.results.model import SourceLine, Summary
@@ -33,7 +33,7 @@ class Compared:
 @dataclass(frozen=True)
 class Forecast:
     steps: int
-    is_made: bool  # these steps' faults are fixed; otherwise none is, and this is the whole plan
+    is_made: bool  # these steps' faults are fixed; otherwise this is the whole plan
     hit_rate: float
     cost_per_request_usd: float | None
 
@@ -89,7 +89,14 @@ def _compared(pair: Match, old: Side, new: Side, hidden: Collection[Side]) -> Co
 def _forecast(old: Side, fixed: Collection[str]) -> Forecast | None:
     rates = [old.summary.hit_rate, *(step.hit_rate_after for step in old.plan)]
     steps = [(step, after - before) for step, (before, after) in zip(old.plan, pairwise(rates), strict=True)]
-    made = [(step, gain) for step, gain in steps if step.findings and all(name in fixed for name in step.findings)]
+    made, held_up = [], set[str]()
+    for step, gain in steps:
+        # A step's figures take the earlier steps of its families as made.
+        families = set(map(family_in, step.findings))
+        if step.findings and all(name in fixed for name in step.findings) and held_up.isdisjoint(families):
+            made.append((step, gain))
+        else:
+            held_up |= families
     if not (counted := made or steps):
         return None
     cost = cost_per_request(old.summary)

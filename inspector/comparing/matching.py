@@ -72,8 +72,12 @@ def _families(side: Side) -> set[str]:
     return {family.id for family in side.families or ()}
 
 
+def family_in(finding_id: str) -> str:
+    return finding_id.partition("-")[0]
+
+
 def _family(finding: Seen) -> str:
-    return finding.id.partition("-")[0]
+    return family_in(finding.id)
 
 
 def _place(finding: Seen) -> list[str]:

@@ -77,7 +77,7 @@ def remarks(comparison: Comparison) -> list[str]:
         return list(comparison.notes)
     steps = counted(forecast.steps, "step")
     basis = (
-        f"the {steps} of the old plan whose faults are fixed" if forecast.is_made else f"the whole old plan, of {steps}"
+        f"{steps} of the old plan, whose faults are fixed" if forecast.is_made else f"the whole old plan, of {steps}"
     )
     return [f"The forecast is for {basis}. It holds for traffic like the old side's.", *comparison.notes]
 
