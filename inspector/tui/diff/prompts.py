@@ -1,8 +1,8 @@
 """Aligns two prompts block by block, with their breakpoints in place."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import pairwise, zip_longest
+from itertools import pairwise, takewhile, zip_longest
 
 from rapidfuzz.distance import Prefix
 
@@ -11,7 +11,7 @@ from inspector.diagnosis.edits import Edit, edits
 from inspector.diagnosis.verdict import Verdict
 from inspector.display import shorten
 from inspector.prompts.compare import are_comparable, block_label
-from inspector.prompts.model import Prompt
+from inspector.prompts.model import Prompt, Section
 from inspector.prompts.settings import changed_settings
 from inspector.tokens.passages import PassageStore
 from inspector.tui.diff.model import Cell, Kind, Row
@@ -81,12 +81,26 @@ class PromptDiff:
             yield Row(Kind.CHANGED, Cell(old, spans=((start, len(old)),)), Cell(new, spans=((start, len(new)),)))
 
     def _aligned(self, left: _Side) -> Iterator[Row]:
+        prompt, earlier = self._right.prompt, left.prompt
+        folded, history = prompt.system_end, range(earlier.system_end, len(earlier.blocks))
+        if not (history and prompt.is_folded and prompt.digests[folded] == earlier.folded_digest()):
+            yield from self._up_to(left, edits(prompt, earlier), len(earlier.blocks), len(prompt.blocks))
+            return
+        # One block stands for all the history on the left.
+        in_front = takewhile(lambda edit: edit.section < Section.MESSAGES, edits(prompt, earlier))
+        yield from self._up_to(left, in_front, history.start, folded)
+        yield self._fold(history, [folded, *[None] * (len(history) - 1)], "same")
+        yield from self._breakpoints(history[-1], folded)
+        added = range(folded + 1, len(prompt.blocks))
+        yield from self._edit(left, Edit(added, range(history.stop, history.stop), Section.MESSAGES))
+
+    def _up_to(self, left: _Side, found: Iterable[Edit], old_end: int, new_end: int) -> Iterator[Row]:
         i = j = 0
-        for edit in edits(self._right.prompt, left.prompt):
+        for edit in found:
             yield from self._same(left, range(i, edit.old.start), range(j, edit.new.start))
             yield from self._edit(left, edit)
             i, j = edit.old.stop, edit.new.stop
-        yield from self._same(left, range(i, len(left.paths)), range(j, len(self._right.paths)))
+        yield from self._same(left, range(i, old_end), range(j, new_end))
 
     def _same(self, left: _Side, old: range, new: range) -> Iterator[Row]:
         ends = {position - old.start for position in left.points} | {
