@@ -1,7 +1,7 @@
 """Which scheme serves a request."""
 
 from inspector.caches.scheme import Scheme
-from inspector.caches.schemes.explicit import LINK_FIELD, ExplicitCache
+from inspector.caches.schemes.explicit import ExplicitCache
 from inspector.caches.schemes.limited import BlockCache, SlotCache
 from inspector.caches.schemes.markers import MarkerCache
 from inspector.caches.schemes.message_ends import MessageEndCache
@@ -23,7 +23,7 @@ def scheme_of(rules: Rules) -> type[Scheme]:
 
 
 def scheme_for(request: Request) -> type[Scheme]:
-    if request.stores_for or (request.continues and request.continues.path == LINK_FIELD):
+    if request.stores_for or (request.continues and not request.continues.is_history):
         return ExplicitCache
     return scheme_of(request.rules)
 

@@ -4,12 +4,13 @@ from itertools import chain
 
 from xxhash import xxh3_64_intdigest
 
-from inspector.caches.schemes.explicit import LINK_FIELD, short_name
+from inspector.caches.schemes.explicit import short_name
 from inspector.prompts.builder import assemble
 from inspector.prompts.model import FOLDED, Block, Field, Link, Part, Prompt, Request
 from inspector.tokens.passages import PassageStore
 
 _MOST_INHERITED = 64  # blocks
+_BYTES_PER_TOKEN = 4
 
 
 class StoredContent:
@@ -37,8 +38,10 @@ class StoredContent:
             history = earlier.blocks[earlier.system_end :]
             if earlier.is_folded or len(history) > _MOST_INHERITED:
                 inherited = (*inherited[: len(inherited) - len(history)], self._folded(earlier))
-            if link.path != LINK_FIELD:
-                output = parent.reply.usage.output if parent.reply.usage else 0
+            if link.is_history:
+                output = (
+                    parent.reply.usage.output if parent.reply.usage else parent.reply.output_bytes // _BYTES_PER_TOKEN
+                )
                 inherited += (self._stand_in("assistant", f"the reply to #{parent.number}", link, output),)
         parts = (*head, *_split_by_section(link.path, inherited), *rest)
         start = sum(len(part.blocks) for part in head)

@@ -36,6 +36,9 @@ def _about_the_log(served: list[Verdict]) -> Iterator[str]:
         "usage that is silent about the cache, so reads are predicted": sum(
             [bool(request.reply.usage and not request.reply.usage.reports_reads) for request in requests]
         ),
+        "no usage for the replies that the server keeps, so those are sized by their text, or left out": sum(
+            [not one.reply.usage and one.continues.is_history for one in requests if one.continues]
+        ),
         "a verdict that hangs on a token estimate near the model's minimum": sum(map(hangs_on_an_estimate, served)),
         "no time, so expiry and races were not judged, and today's prices apply": sum(
             [request.start is None for request in requests]

@@ -41,7 +41,9 @@ def read_reply(response: Any) -> Reply:
         string(response.get("id") or response.get("responseId")),
     )
     if _UNUSUAL.isdisjoint(response) and not model.endswith(".gguf") and "iterations" not in usage:
-        return Reply(read_usage(usage) if usage else None, name, model)
+        return (
+            Reply(read_usage(usage), name, model) if usage else Reply(None, name, model, output_bytes=_size(response))
+        )
     if "cachedContents/" in string(response.get("name")):
         size = int(number(usage.get("totalTokenCount")) or 0)
         stored = Usage(Tokens(size, write=size)) if size > 0 else None
@@ -66,7 +68,18 @@ def read_reply(response: Any) -> Reply:
         is_token_count=not usage and ("input_tokens" in response or "totalTokens" in response),
         server=LLAMA_CPP if is_llama_cpp else "",
         opening=_opening(response) if is_llama_cpp else 0,
+        output_bytes=0 if billed else _size(response),
     )
+
+
+def _size(response: Json) -> int:
+    output = response.get("output")
+    texts = []
+    for item in map(mapping, output if isinstance(output, list) else ()):
+        content = item.get("content")
+        texts += [mapping(part).get("text") for part in content] if isinstance(content, list) else []
+        texts.append(item.get("arguments"))
+    return len("".join(map(string, texts)).encode())
 
 
 def _put_together(response: Any) -> Any:

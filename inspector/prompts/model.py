@@ -244,6 +244,11 @@ class Link(NamedTuple):
     path: str
     id: str
 
+    @property
+    def is_history(self) -> bool:
+        """Whether it grows with each request and reply, as an explicit cache does not."""
+        return self.path != "cachedContent"
+
 
 class Request(Thing):
     number: int

@@ -8,8 +8,6 @@ from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Prompt, Request
 from inspector.tokens.passages import PassageStore
 
-LINK_FIELD = "cachedContent"
-
 
 class ExplicitCache(Scheme):
     def __init__(self, store: PassageStore) -> None:
