@@ -25,13 +25,16 @@ def excerpt(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Excerpt |
     store, named = diagnosis.store, name_of(diagnosis, verdict, hurdle)
     place, texts = named.place, []
     into_slot = (place.byte or 0) - (difference.text[0] if difference.text else 0)
+    is_one_sided = (difference.text is None) != (difference.old_text is None)
     for side, blocks, span in (
         (baseline, difference.old_blocks, difference.old_text),
         (verdict, difference.blocks, difference.text),
     ):
         block = side.reading.call.prompt.blocks[min(blocks.start, len(side.reading.call.prompt.blocks) - 1)]
-        if span is None and (difference.text or difference.old_text):
+        if span is None and is_one_sided:
             text, byte = b"", 0
+        elif span and span[1] and is_one_sided:  # context would look inserted too
+            text, byte = store.read_range(block.fields[0].passage, *span).strip(), 0
         elif span and span[1]:
             text, byte = store.read(block.fields[0].passage), span[0] + into_slot
         elif place.field is None or place.field >= len(block.fields):

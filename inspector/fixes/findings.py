@@ -34,6 +34,7 @@ class Remedy(NamedTuple):
     saves_usd: float | None  # in this family, with the steps that it pays only together with
     joint: bool
     saves_tokens: int  # of prefill
+    needs_the_previous: bool  # the step before it is a joint one
 
 
 @dataclass(frozen=True, slots=True)

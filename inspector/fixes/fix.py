@@ -65,6 +65,10 @@ class Fix:
     def advice(self, voice: Voice) -> Advice:
         raise NotImplementedError
 
+    def doubt(self) -> str:
+        """Why the user may have no need of it, if the log leaves that open."""
+        return ""
+
     def is_open_to(self, client: Client) -> bool:
         """Whether someone can make it who uses this coding agent, and cannot edit it."""
         return False

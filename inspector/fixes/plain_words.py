@@ -13,7 +13,7 @@ PLAIN_WORDS = {
     "larger_cache": "Give the server room for all the conversations that are open at once.",
     "larger_context": "Let the server take longer prompts, so that it stops cutting them.",
     "longer_ttl": "Have the provider keep the prompt for longer.",
-    "move_volatile": "Move the text that keeps changing to the end of the prompt.",
+    "move_volatile": "Move the text that changes to the end of the prompt.",
     "pin_setting": "Keep one setting the same from request to request.",
     "shorter_ttl": "Stop paying to keep the prompt for longer than it is needed.",
     "split_turns": "Send each turn of the conversation as a piece of its own.",

@@ -113,11 +113,12 @@ def _bundles(by_family: Sequence[Sequence[Gain]]) -> list[_Bundle]:
 
 def _remedies(steps: Sequence[Sequence[Gain]]) -> Iterator[Remedy]:
     for place, gains in enumerate(steps):
+        follows_a_joint = place > 0 and steps[place - 1][0].joint
         for gain in gains:
             paid = next(later[0] for later in steps[place:] if not later[0].joint) if gain.joint else gain
             for pattern in sorted(gain.fix.patterns, key=lambda pattern: -pattern.lost_tokens):
                 saves_usd = paid.saving if gain.fix.case.is_priced else None
-                yield Remedy(pattern, place, gain.fix, saves_usd, gain.joint, paid.saved_tokens)
+                yield Remedy(pattern, place, gain.fix, saves_usd, gain.joint, paid.saved_tokens, follows_a_joint)
 
 
 def _steps(steps: Sequence[Sequence[Gain]], findings: Sequence[Finding], totals: Totals) -> Iterator[Step]:

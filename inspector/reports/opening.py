@@ -71,7 +71,8 @@ def actions(analysis: Analysis, voice: Voice) -> Iterator[str]:
             parts.append("It pays only together with the next change.")
         else:
             monthly = f", or {dollars(month.step_savings[rank])} a month" if month and step.saves_usd else ""
-            parts.append(f"It saves {sentences.saving(step)}{monthly}.")
+            subject = "With the change before it, it" if rank and steps[rank - 1].joint else "It"
+            parts.append(f"{subject} saves {sentences.saving(step)}{monthly}.")
         for finding in [findings[name] for name in step.findings[:1]]:
             parts.append(f"The fault: {sentences.title(analysis, finding, voice)}.")
             is_one_family = len(step.families) == 1
@@ -81,8 +82,11 @@ def actions(analysis: Analysis, voice: Voice) -> Iterator[str]:
                 parts.append(f"It hits {whom}.")
             if place := stories.where_in_the_code(analysis, finding, voice):
                 parts.append(f"See {place}.")
-        items.append(f"{rank + 1}. {' '.join(parts)}")
+        items.append(f"{rank + 1}. {' '.join(parts)} {step.fix.doubt()}".rstrip())
     yield "\n".join(items)
+    families = [family for step in steps[:_MOST_ACTIONS] for family in step.families]
+    if len(set(families)) < len(families):
+        yield "Each saving assumes that the changes above it have been made."
     if len(steps) > _MOST_ACTIONS:
         yield f"The fix plan below has {counted(len(steps) - _MOST_ACTIONS, 'more step')}."
 

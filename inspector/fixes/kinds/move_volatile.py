@@ -7,7 +7,7 @@ from inspector.caches.scheme import Call
 from inspector.diagnosis.change_evidence import what_varies
 from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.patterns import Pattern
-from inspector.diagnosis.verdict import Spot
+from inspector.diagnosis.verdict import Change, Spot
 from inspector.diagnosis.voice import Voice
 from inspector.fixes import showing
 from inspector.fixes.case import Case
@@ -70,7 +70,15 @@ class MoveVolatile(Fix):
         return moved
 
     def advice(self, voice: Voice) -> Advice:
-        return moving_advice(self.case, self.patterns[0], voice)
+        advice = moving_advice(self.case, self.patterns[0], voice)
+        return advice._replace(change=f"{advice.change} {self.doubt()}".rstrip())
+
+    def doubt(self) -> str:
+        pattern = self.patterns[0]
+        is_the_last = pattern.requests == (self.case.family.calls[-1].request.number,)
+        if not is_the_last or self.case.change(pattern) == Change.VOLATILE_VALUE:
+            return ""
+        return "Only the last request shows this change. If it is an edit that will stay, there is nothing to fix."
 
     def _moved(self, call: Call) -> Call:
         prompt = call.prompt
@@ -127,7 +135,10 @@ def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
     else:
         where = "in a block of its own at the end of the last message, behind the last breakpoint."
     change = f"Take {what} out of {voice.path(path)}, with any lines that vary with it, and send it {where}"
-    change += " Leave it out of the history." * verdict.continues
+    if (link := call.request.continues) and link.is_history:
+        change += " The server will keep it in the history. That breaks no prefix, but makes later prompts longer."
+    elif verdict.continues:
+        change += " Leave it out of the history."
     index, text = named.place.block, voice.sample(line)
     is_marked = bool(call.scheme.takes_breakpoints and verdict.continues and call.marks)
     before = showing.body(call, showing.shown(call, index, f"…{text}\n…"))
