@@ -16,7 +16,7 @@ from inspector.breakdown.source_lines import Sought, SourceLine, find_lines
 from inspector.breakdown.story import Story, story_of
 from inspector.caches.entries import Cause
 from inspector.diagnosis.assumptions import about_proxies, about_the_counts, assumptions
-from inspector.diagnosis.conversations import Idle, conversation_labels, idle_before
+from inspector.diagnosis.conversations import Idle, idle_before
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import Divergence, divergence
 from inspector.diagnosis.patterns import Key
@@ -92,9 +92,9 @@ class Analysis:
     def repeats(self) -> Repeats:
         return find_repeats(self.store, self.timeline)
 
-    @cached_property
+    @property
     def conversations(self) -> dict[int, str]:
-        return self.whole.conversations if self.whole else conversation_labels(self.timeline)
+        return self.labels.conversations
 
     @cached_property
     def idles(self) -> list[Idle]:
@@ -102,7 +102,7 @@ class Analysis:
 
     @cached_property
     def labels(self) -> Labels:
-        return self.whole.labels if self.whole else Labels(self.timeline, self.conversations)
+        return self.whole.labels if self.whole else Labels(self.timeline)
 
     @cached_property
     def projection(self) -> Projection | None:

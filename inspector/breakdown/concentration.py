@@ -50,7 +50,7 @@ class _Evidence:
         self._draws = _conversations(own)
         self.values: Concentration = {}
         for name in (*own[0].request.labels, *_OF_THE_FAMILY):
-            if len(labels.counts[name]) == 1 and name in _OF_THE_FAMILY:
+            if name in _OF_THE_FAMILY and len(labels.count(name)) == 1:
                 continue
             counts = Counter(labels.values(own, name))
             if None not in counts and len(counts) < self._draws:
@@ -66,7 +66,7 @@ class _Evidence:
         return inside + self._choices(name, known)
 
     def in_the_log(self, name: str, everything: int) -> float:
-        counts = self._labels.counts[name]
+        counts = self._labels.count(name)
         share = sum([counts[value] for value in self.values[name]]) / everything
         if name in _OF_THE_FAMILY or share > _MOST_SHARE:
             return 0

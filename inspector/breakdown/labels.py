@@ -1,11 +1,12 @@
 """Every request's labels: those in the log, and the four that the product gives."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain
 
+from inspector.diagnosis.conversations import conversation_labels
 from inspector.diagnosis.verdict import Verdict
 from inspector.display import family_name, listed, visible
 from inspector.errors import InputError
@@ -16,8 +17,13 @@ _MOST_LISTED = 30
 
 
 class Labels:
-    def __init__(self, timeline: Sequence[Verdict], conversations: Mapping[int, str]) -> None:
-        self._timeline, self._conversations = timeline, conversations
+    def __init__(self, timeline: Sequence[Verdict]) -> None:
+        self._timeline = timeline
+        self._given: dict[str, Counter[str]] = {}
+
+    @cached_property
+    def conversations(self) -> dict[int, str]:
+        return conversation_labels(self._timeline)
 
     def of(self, verdict: Verdict) -> dict[str, str]:
         return {
@@ -34,18 +40,28 @@ class Labels:
             case "family":
                 return family_name(verdict.family) if verdict.family else None
             case "conversation":
-                return self._conversations[verdict.number] or None
+                return self.conversations[verdict.number] or None
         return verdict.request.file
 
     @cached_property
     def counts(self) -> dict[str, Counter[str]]:
         """By name, the number of requests with each value. Both are in order of first appearance."""
+        return self._logged | {name: self.count(name) for name in ALWAYS_THERE}
+
+    def count(self, name: str) -> Counter[str]:
+        """For one name, which spares counting the others."""
+        if name not in ALWAYS_THERE:
+            return self._logged[name]
+        if name not in self._given:
+            self._given[name] = Counter(filter(None, self.values(self._timeline, name)))
+        return self._given[name]
+
+    @cached_property
+    def _logged(self) -> dict[str, Counter[str]]:
         counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        pairs = Counter(chain.from_iterable([verdict.request.labels.items() for verdict in self._timeline]))
-        for (name, value), count in pairs.items():
+        labelled = [labels.items() for verdict in self._timeline if (labels := verdict.request.labels)]
+        for (name, value), count in Counter(chain.from_iterable(labelled)).items():
             counts[name][value] = count
-        for name in ALWAYS_THERE:
-            counts[name].update(filter(None, self.values(self._timeline, name)))
         return dict(counts)
 
     def values(self, verdicts: Sequence[Verdict], name: str) -> list[str | None]:

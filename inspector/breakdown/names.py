@@ -14,9 +14,9 @@ def family_title(family: Family, labels: Labels) -> str:
     """Its number and the label that fits it most closely, or else its client or the opening of its prompt."""
     first, *others = [call.request.labels for call in family.calls]
     fitting = [
-        (labels.counts[name][value], value)
+        (labels.count(name)[value], value)
         for name, value in first.items()
-        if len(labels.counts[name]) > 1 and all(other.get(name) == value for other in others)
+        if len(labels.count(name)) > 1 and all(other.get(name) == value for other in others)
     ]
     count, value = min(fitting, default=(0, ""))
     if family.client:

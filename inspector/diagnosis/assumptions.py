@@ -9,7 +9,7 @@ from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import Voice
 from inspector.display import counted
 from inspector.hosts.lesson import Lesson
-from inspector.logs.exchange import Gap
+from inspector.logs.exchange import Doubt, Gap
 from inspector.rules.model import Rules
 from inspector.tokens.counting import Counting
 from inspector.tokens.vocabulary import ROUGH
@@ -19,53 +19,88 @@ _A_DAY = 86400
 
 
 def assumptions(verdicts: Sequence[Verdict], lessons: Sequence[Lesson], voice: Voice) -> Iterator[str]:
-    served = [verdict for verdict in verdicts if not verdict.request.failed]
-    if refused := [verdict for verdict in verdicts if verdict.request.failed and verdict.request.stores_for]:
+    tally = _Tally(verdicts)
+    if refused := tally.refused:
         others = f" and {len(refused) - 1:,} more" * (len(refused) > 1)
         yield f"In #{refused[0].number}{others}: {refusal(refused[0], voice)}"
     for model, finding in dict.fromkeys(lessons):
         yield f"The bills for {voice.term(model)} show that {finding}, so the log was read that way."
-    yield from _about_the_log(served)
-    yield from _about_the_models(served, voice)
+    yield from _about_the_log(tally)
+    yield from _about_the_models(tally, voice)
 
 
-def _about_the_log(served: list[Verdict]) -> Iterator[str]:
-    requests = [verdict.request for verdict in served]
+class _Tally:
+    """Taken in one pass, since a long log's requests are slow to visit."""
+
+    def __init__(self, verdicts: Sequence[Verdict]) -> None:
+        self.refused: list[Verdict] = []  # calls that were to create an explicit cache
+        self.used: set[Rules] = set()
+        self.unpriced: set[str] = set()
+        self.stored: set[Rules] = set()
+        self.gaps: Counter[Gap] = Counter()
+        self.doubts: Counter[Doubt] = Counter()
+        self.unbilled = self.silent = self.unsized_replies = self.near_minimum = 0
+        self.untimed = self.no_first_byte = self.inferred = 0
+        for verdict in verdicts:
+            if not verdict.request.failed:
+                self._add(verdict)
+            elif verdict.request.stores_for:
+                self.refused.append(verdict)
+
+    def _add(self, verdict: Verdict) -> None:
+        request, reading, usage = verdict.request, verdict.reading, verdict.request.reply.usage
+        self.used.add(request.rules)
+        if verdict.rates is None:
+            self.unpriced.add(request.rules.model)
+        if request.stores_for:
+            self.stored.add(request.rules)
+        if usage is None:
+            self.unbilled += 1
+            if request.continues and request.continues.is_history:
+                self.unsized_replies += 1
+        elif not usage.reports_reads:
+            self.silent += 1
+        if hangs_on_an_estimate(verdict):
+            self.near_minimum += 1
+        if request.start is None:
+            self.untimed += 1
+        elif request.first_byte is None:
+            self.no_first_byte += 1
+        if reading.call.inferred_marks and request.gaps.isdisjoint((Gap.MARKERS, Gap.PROMPT)):
+            self.inferred += 1
+        for gap in request.gaps:
+            self.gaps[gap] += 1
+        if not reading.call.complete:
+            self.gaps[Gap.HISTORY] += 1
+        if reading.doubt:
+            self.doubts[reading.doubt] += 1
+
+
+def _about_the_log(tally: _Tally) -> Iterator[str]:
     counts = {
-        "no usage, so reads, writes and costs are predicted": sum([not request.reply.usage for request in requests]),
-        "usage that is silent about the cache, so reads are predicted": sum(
-            [bool(request.reply.usage and not request.reply.usage.reports_reads) for request in requests]
+        "no usage, so reads, writes and costs are predicted": tally.unbilled,
+        "usage that is silent about the cache, so reads are predicted": tally.silent,
+        "no usage for the replies that the server keeps, so those are sized by their text, or left out": (
+            tally.unsized_replies
         ),
-        "no usage for the replies that the server keeps, so those are sized by their text, or left out": sum(
-            [not one.reply.usage and one.continues.is_history for one in requests if one.continues]
-        ),
-        "a verdict that hangs on a token estimate near the model's minimum": sum(map(hangs_on_an_estimate, served)),
-        "no time, so expiry and races were not judged, and today's prices apply": sum(
-            [request.start is None for request in requests]
-        ),
-        "no time for the response's first byte, so no race with them could be shown": sum(
-            [request.start is not None and request.first_byte is None for request in requests]
-        ),
-        "billed cache use but no marker in the log, so the markers were inferred": sum(
-            [v.reading.call.inferred_marks and v.request.gaps.isdisjoint((Gap.MARKERS, Gap.PROMPT)) for v in served]
-        ),
+        "a verdict that hangs on a token estimate near the model's minimum": tally.near_minimum,
+        "no time, so expiry and races were not judged, and today's prices apply": tally.untimed,
+        "no time for the response's first byte, so no race with them could be shown": tally.no_first_byte,
+        "billed cache use but no marker in the log, so the markers were inferred": tally.inferred,
     }
     for what, count in counts.items():
         if count:
             yield f"{counted(count, 'request')} {'has' if count == 1 else 'have'} {what}."
-    gaps = Counter([gap for request in requests for gap in request.gaps])
-    gaps[Gap.HISTORY] = sum([not verdict.reading.call.complete for verdict in served])
-    doubts = Counter([verdict.reading.doubt for verdict in served if verdict.reading.doubt])
-    for flaw, count in [*sorted(gaps.items()), *doubts.items()]:
+    for flaw, count in [*sorted(tally.gaps.items()), *tally.doubts.items()]:
         if count:
             yield f"For {counted(count, 'request')}, {flaw.value}." + f" {CAPTURE_ADVICE}" * (flaw == Gap.PROMPT)
 
 
-def _about_the_models(served: list[Verdict], voice: Voice) -> Iterator[str]:
+def _about_the_models(tally: _Tally, voice: Voice) -> Iterator[str]:
     def names(models: set[str]) -> str:
         return _names(models, voice)
 
-    used = {verdict.request.rules for verdict in served}
+    used = tally.used
     for label in sorted({rules.label for rules in used if not rules.known}):
         unknown = {rules.model for rules in used if not rules.known and rules.label == label}
         yield f"Not in the rules table: {names(unknown)}. The rules for {voice.name(label)} were assumed."
@@ -73,15 +108,14 @@ def _about_the_models(served: list[Verdict], voice: Voice) -> Iterator[str]:
         yield f"Caching is best effort for {names(best_effort)}: a miss there may be nobody's fault."
     if unpublished := {rules.model for rules in used if rules.best_effort and rules.ttl().seconds >= _A_DAY}:
         yield f"No lifetime is published for {names(unpublished)}; hits and savings assume a day or more."
-    if unpriced := {verdict.request.rules.model for verdict in served if verdict.rates is None}:
+    if tally.unpriced:
         yield (
-            f"Left out of the dollar totals for lack of a price: {names(unpriced)}. Losses and savings there are in "
-            "tokens of prefill. A --rules file can give a price."
+            f"Left out of the dollar totals for lack of a price: {names(tally.unpriced)}. Losses and savings there "
+            "are in tokens of prefill. A --rules file can give a price."
         )
-    stored = {verdict.request.rules for verdict in served if verdict.request.stores_for}
-    if stored:
+    if tally.stored:
         yield "An explicit cache is charged as input once, plus storage for its whole lifetime."
-    if no_storage_price := {rules.model for rules in stored if rules.storage_price is None}:
+    if no_storage_price := {rules.model for rules in tally.stored if rules.storage_price is None}:
         yield f"Storage is left out for lack of a price: {names(no_storage_price)}."
 
 

@@ -89,7 +89,7 @@ def diagnose(
         failed = readings[number]
         verdicts[number] = Verdict(number, failed.request, failed, ranks[number], Outcome.FAILED, conversation=number)
     timeline = [verdicts[number] for number in readings]
-    in_log_order = [verdicts[request.number] for request in requests]
+    in_log_order = [verdicts[number] for number in range(1, len(requests) + 1)]
     return Diagnosis(store, in_log_order, timeline, families, learnt.lessons, learnt.cleared)
 
 

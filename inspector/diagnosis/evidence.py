@@ -142,13 +142,13 @@ def refusal(verdict: Verdict, voice: Voice) -> str:
 
 def hangs_on_an_estimate(verdict: Verdict) -> bool:
     reading = verdict.reading
-    if reading.measured or not verdict.is_predicted or verdict.request.prompt is None or reading.is_exact:
+    if reading.measured:
         return False
     ends, least = reading.call.prompt.ends, reading.use.least
+    is_near = reading.hit is not None and margins.is_near(reading.hit.reach, least)
     for mark in reading.call.marks:
-        if margins.is_near(ends[mark.position], least):
-            return True
-    return reading.hit is not None and margins.is_near(reading.hit.reach, least)
+        is_near = is_near or margins.is_near(ends[mark.position], least)
+    return is_near and verdict.is_predicted and verdict.request.prompt is not None and not reading.is_exact
 
 
 def _why_unjudged(verdict: Verdict) -> str:

@@ -20,7 +20,7 @@ class Case:
     def __init__(self, diagnosis: Diagnosis, family: Family, patterns: Sequence[Pattern], lends: bool) -> None:
         self.diagnosis, self.family, self.patterns, self.lends = diagnosis, family, patterns, lends
         verdicts = [verdict for verdict in diagnosis.members(family) if _can_be_replayed(verdict)]
-        self.is_priced = any([verdict.rates for verdict in verdicts])  # noqa: C419
+        self.is_priced = any(verdict.rates for verdict in verdicts)
         self.verdicts = [verdict for verdict in verdicts if verdict.rates or not self.is_priced]
         self.calls: Sequence[Call] = [verdict.reading.call for verdict in self.verdicts]
         self.rates: dict[int, Rates] = {

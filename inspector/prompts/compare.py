@@ -24,6 +24,8 @@ def common_blocks(one: Prompt, other: Prompt) -> int:
     digests, others = one.digests, other.digests
     if digests[: len(others)] == others:
         return len(others)
+    if digests[: len(others) - 1] == others[:-1]:  # as with two questions to the same instructions
+        return len(others) - 1
     return next(compress(count(), map(ne, digests, others)), len(digests))
 
 

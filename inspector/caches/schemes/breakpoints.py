@@ -105,9 +105,10 @@ class BreakpointCache(Scheme):
         reach, scale = use.reach, use.scale
         read = hit.entry.size if hit and hit.entry.exact else reach * scale
         end, long_end = fee_ends(call, use)
-        written, long_written = round(max(end - reach, 0) * scale), round(max(long_end - reach, 0) * scale)
-        total = round(read + (call.prompt.tokens - reach) * scale)
-        return Tokens(max(total, round(read) + written, 1), round(read), written, long_written)
+        written = round((end - reach) * scale) if end > reach else 0
+        long_written = round((long_end - reach) * scale) if long_end > reach else 0
+        total, read = round(read + (call.prompt.tokens - reach) * scale), round(read)
+        return Tokens(max(total, read + written, 1), read, written, long_written)
 
     def observe(self, call: Call, hit: Found | None, billed: Tokens) -> Use:
         prompt, request = call.prompt, call.request

@@ -96,7 +96,7 @@ def find_families(store: PassageStore, calls: Sequence[Call]) -> list[Family]:
     with_prompts = [call for call in calls if call.request.prompt]
     kinship = Kinship(store, with_prompts)
     heads = kinship.head_of
-    turns = _turns(store, [call for call in with_prompts if call.request.number not in kinship.loners], kinship, heads)
+    turns = _turns(store, with_prompts, kinship, heads)
     _join_strangers(with_prompts, kinship, heads, turns)
 
     members: defaultdict[int | str, list[Call]] = defaultdict(list)
@@ -111,12 +111,12 @@ def _family(
 ) -> Family:
     if calls[0].request.prompt is None:
         return Family(store, number, calls, _turns_by_session(calls), {})
-    turns = {call.request.number: turn for call in calls if (turn := every_turn.get(call.request.number))}
+    numbers = dict.fromkeys([call.request.number for call in calls])
+    turns = {own: every_turn[own] for own in numbers if own in every_turn}
     if len(calls) == 1:
         return Family(store, number, calls, turns, {})
     starts = read_starts(store, calls, turns, loners)
     turns |= starts.grown
-    numbers = {call.request.number for call in calls}
     turns |= compactions(store, calls, {own: turn for own, turn in turns.items() if turn.previous in numbers})
     return Family(store, number, calls, turns, starts.fresh_from)
 
@@ -125,8 +125,8 @@ def _turns(store: PassageStore, calls: Sequence[Call], kinship: Kinship, heads: 
     """A request of another family that carries a conversation's history is a side call, with three exceptions."""
     built_on = {call.request.continues.id for call in calls if call.request.continues}
     finders: defaultdict[str, TurnFinder] = defaultdict(lambda: TurnFinder(store, built_on))
-    by_number, groups = {call.request.number: call for call in calls}, kinship.groups
-    turns, crossings = {}, {}
+    by_number = {call.request.number: call for call in calls if call.request.number not in kinship.loners}
+    groups, turns, crossings = kinship.groups, {}, {}
     for number, call in by_number.items():
         if link := finders[call.request.account].link(call, groups.leader(heads[number])):
             earlier = by_number[link.turn.previous]
@@ -138,16 +138,16 @@ def _turns(store: PassageStore, calls: Sequence[Call], kinship: Kinship, heads: 
             else:
                 crossings[number] = link.turn
     continued = {turn.previous for turn in turns.values()}
-    models = {number: call.request.rules.model for number, call in by_number.items()}
-    uses = Counter(heads.values())
+    uses = Counter(heads.values() if crossings else ())
     for number, turn in crossings.items():
+        models = {by_number[one].request.rules.model for one in (number, turn.previous)}
         before = crossings.get(turn.previous)
         if before and all(uses[heads[one]] == 1 for one in (number, turn.previous, before.previous)):
             # Its system prompt is written anew on every turn.
             turns |= {number: turn, turn.previous: before}
             groups.join(heads[before.previous], heads[turn.previous])
             groups.join(heads[before.previous], heads[number])
-        elif number in continued and turn.previous not in continued and models[number] != models[turn.previous]:
+        elif number in continued and turn.previous not in continued and len(models) > 1:
             # It moved to another model, which has a system prompt of its own.
             turns[number] = turn
     return turns

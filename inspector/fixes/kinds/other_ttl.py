@@ -1,5 +1,6 @@
 """A family's breakpoints use the longest TTL on offer, or the shortest."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 from inspector.caches.entries import Cause
@@ -22,12 +23,12 @@ def propose(case: Case) -> Iterator[Fix]:
     offered = [call for call in case.calls if len(call.request.rules.ttls) > 1]
     if offered and (expired := case.open_patterns((Cause.EXPIRED,))):
         yield OtherTtl(case, expired, longer=True)
-        if any(_marks_both_sections(call) for call in offered):
+        if any(map(_marks_both_sections, offered)):
             yield OtherTtl(case, expired, longer=True, opening_only=True)
     paying = [verdict for verdict in case.verdicts if verdict.reading.tokens.long_write]
-    starts = [call.request.start for call in offered if call.request.start is not None]
+    starts = [call.request.start for call in offered if call.request.start is not None] if paying else []
     # A log shorter than the TTL cannot show the gaps that the TTL is there for.
-    if paying and starts and not case.lends and starts[-1] - starts[0] > paying[0].request.rules.ttls[-1].seconds:
+    if starts and not case.lends and starts[-1] - starts[0] > paying[0].request.rules.ttls[-1].seconds:
         yield OtherTtl(case, [fee_pattern(case, paying, UNUSED_LIFETIME)], longer=False)
 
 
@@ -76,10 +77,10 @@ class OtherTtl(Fix):
 
 
 def retimed(calls: Sequence[Call], ttl_for: Callable[[Rules], Ttl | None], opening_only: bool = False) -> list[Call]:
-    known: dict[tuple[int, Rules, int], Marks | None] = {}  # calls mostly share their tuple of marks
+    known: dict[tuple[int, Rules, float], Marks | None] = {}  # calls mostly share their tuple of marks
     result = []
     for call in calls:
-        rules, end = call.request.rules, call.prompt.system_end if opening_only else len(call.prompt.blocks)
+        rules, end = call.request.rules, call.prompt.system_end if opening_only else math.inf
         marks = known.get(key := (id(call.marks), rules, end), ())
         if marks == ():
             ttl = ttl_for(rules)
