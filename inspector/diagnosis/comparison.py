@@ -124,7 +124,7 @@ def _compare_fronts(
         found.hold(prompt.ends[first], prompt.ends[end], baseline.ends[old_end])
         return
     template = family.template
-    if template.front_end(baseline) < old_end:  # the conversation came from another family
+    if not template.describes(baseline, old_end):  # the conversation came from another family
         return
     new, old = template.placed(prompt, end), template.placed(baseline, old_end)
     theirs = {item.stretch.identity: item for item in old}

@@ -94,7 +94,8 @@ def chances(diagnosis: Diagnosis, family: Family, site: Site) -> int:
         return len(verdicts)
     cuts = family.template.cuts
     holders = {digest for digest, stretches in cuts.items() if site.name in [one.filling.slot for one in stretches]}
-    return sum([not holders.isdisjoint(verdict.reading.call.prompt.digests) for verdict in verdicts])
+    prompts = [verdict.reading.call.prompt for verdict in verdicts]
+    return sum([not holders.isdisjoint(prompt.digests[prompt.tools_end :]) for prompt in prompts])
 
 
 def summary(verdict: Verdict) -> str:

@@ -50,6 +50,8 @@ class Kinship:
         self._owners: dict[int, int] = {}  # the first head with each piece and line
         self._borrowers: defaultdict[int, list[int]] = defaultdict(list)
         self._framed: dict[int, tuple[int, ...]] = {}  # the latest heads with each frame
+        self._first_lines: dict[Passage, bytes] = {}  # by piece, without their values
+        self._last_lines: dict[Passage, bytes] = {}
         self.head_of = {call.request.number: self._head_number(call.prompt) for call in calls}
         self.loners = self._loners(calls)
         left_out = {self.head_of[number] for number in self.loners}
@@ -69,8 +71,19 @@ class Kinship:
             tool_bytes = (prompt.ends[tools.stop] - prompt.ends[tools.start]) * _BYTES_PER_TOKEN
             pieces = _pieces(prompt.blocks[prompt.tools_end : end])
             names = self._tool_names(prompt) if tools else _NO_TOOLS
-            self.heads.append(Head(names, tool_bytes, pieces, _frames(self._store, pieces)))
+            self.heads.append(Head(names, tool_bytes, pieces, self._frames(pieces)))
         return number
+
+    def _frames(self, pieces: Sequence[Passage]) -> dict[int, bool]:
+        if not pieces:
+            return {}
+        if (first := self._first_lines.get(pieces[0])) is None:
+            line = self._store.read(pieces[0]).lstrip()[:_FRAME_BYTES].partition(b"\n")[0]
+            first = self._first_lines[pieces[0]] = _bare(line)
+        if (last := self._last_lines.get(pieces[-1])) is None:
+            line = self._store.read(pieces[-1]).rstrip()[-_FRAME_BYTES:].rpartition(b"\n")[2]
+            last = self._last_lines[pieces[-1]] = _bare(line)
+        return _frames(first, last, len(pieces) == 1 and pieces[0].size < _FRAME_BYTES)
 
     def _loners(self, calls: Sequence[Call]) -> set[int]:
         """The requests that are too short to cache, and open and close like no other. Their lines are not compared."""
@@ -136,15 +149,10 @@ class Kinship:
                     self.groups.join(other, number)
 
 
-def _frames(store: PassageStore, pieces: Sequence[Passage]) -> dict[int, bool]:
-    if not pieces:
-        return {}
-    opening = store.read(pieces[0])
-    closing = store.read(pieces[-1]) if len(pieces) > 1 else opening
-    first = _bare(opening.lstrip()[:_FRAME_BYTES].partition(b"\n")[0])
-    last = _bare(closing.rstrip()[-_FRAME_BYTES:].rpartition(b"\n")[2])
+@lru_cache(maxsize=1024)
+def _frames(first: bytes, last: bytes, is_short: bool) -> dict[int, bool]:
     frames = {hash((first, b"")): False, hash((b"", last)): False, hash((first, last)): bool(first and last)}
-    if first == last and len(pieces) == 1 and pieces[0].size < _FRAME_BYTES and len(words := first.split()) > 2:
+    if first == last and is_short and len(words := first.split()) > 2:
         # Instructions of one line have nothing else to go by than that line with one word filled in.
         frames |= {hash((b" ".join([*words[:at], b"#", *words[at + 1 :]]), b"")): False for at in range(1, len(words))}
     frames.pop(hash((b"", b"")), None)

@@ -93,12 +93,15 @@ class Template:
     def front_end(self, prompt: Prompt) -> int:
         return front_end(prompt, self.cuts)
 
+    def describes(self, prompt: Prompt, end: int) -> bool:
+        return all(map(self.cuts.__contains__, prompt.digests[prompt.tools_end : end]))
+
     def placed(self, prompt: Prompt, end: int) -> list[Placed]:
         found, ends = [], prompt.ends
         for index in range(prompt.tools_end, end):
             start, stretches = ends[index], self.cuts[prompt.digests[index]]
             for stretch in stretches[:-1]:
-                found.append(Placed(stretch, index, start + stretch.offset, start + stretch.offset + stretch.tokens))
+                found.append(Placed(stretch, index, at := start + stretch.offset, at + stretch.tokens))
             found.append(Placed(stretches[-1], index, start + stretches[-1].offset, ends[index + 1]))
         return found
 
@@ -190,9 +193,10 @@ def _tokens(block: Block, start: int, end: int) -> float:
 
 
 def _stretches(block: Block, runs: tuple[Run, ...], fillings: dict[int, Filling]) -> tuple[Stretch, ...]:
-    stretches = []
+    stretches, size = [], runs[-1].end
+    tokens = block.fields[0].tokens if size else block.tokens
     for run in runs:
-        start, filling = run.start, fillings.get(run.identity, _CONSTANT)
-        offset = _tokens(block, 0, start) if start else 0
-        stretches.append(Stretch(run.identity, start, run.end, offset, _tokens(block, start, run.end), filling))
+        start, end, filling = run.start, run.end, fillings.get(run.identity, _CONSTANT)
+        offset, own = (tokens * start / size, tokens * (end - start) / size) if size else (0, tokens)
+        stretches.append(Stretch(run.identity, start, end, offset, own, filling))
     return tuple(stretches)

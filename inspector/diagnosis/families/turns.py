@@ -123,7 +123,8 @@ class TurnFinder:
         else:
             return None
         history = digests[prompt.system_end : last + 1]
-        unknown = len(history) - sum(map(set(old).__contains__, history))
+        is_unchanged = history == old[earlier.system_end : old_last + 1]
+        unknown = 0 if is_unchanged else len(history) - sum(map(set(old).__contains__, history))
         after_a_summary = unknown <= _MOST_SUMMARY_BLOCKS and blocks[last].tokens >= LEAST_ANCHOR_TOKENS
         if 2 * unknown > len(history) and not after_a_summary:
             return None
