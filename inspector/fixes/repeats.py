@@ -1,12 +1,13 @@
 """Requests that a response cache or a semantic cache could have answered."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
 
 from inspector.diagnosis.verdict import Verdict
+from inspector.prompts.model import Block
 from inspector.tokens.passages import Passage, PassageStore
 
 NEARLY_IDENTICAL = 0.95
@@ -24,34 +25,37 @@ class Repeats(NamedTuple):
 
 
 def find_repeats(store: PassageStore, timeline: Sequence[Verdict]) -> Repeats:
-    whole: set[int] = set()
-    # The latest final text after each prefix, by how it opens and by how it closes: few edits leave one of them.
-    endings: dict[int, Passage] = {}
+    by_prefix: defaultdict[int, list[tuple[Verdict, Block]]] = defaultdict(list)
+    for verdict in timeline:
+        request, prompt = verdict.request, verdict.reading.call.prompt
+        if request.prompt and prompt.blocks and not request.failed and not request.stores_for:
+            by_prefix[hash((prompt.settings.salts, prompt.digests[:-1]))].append((verdict, prompt.blocks[-1]))
     identical: list[Verdict] = []
     similar: list[Verdict] = []
-    asking = [
-        (verdict, hash((prompt.settings.salts, prompt.digests[:-1])), prompt.blocks[-1])
-        for verdict in timeline
-        if (request := verdict.request).prompt and not request.failed and not request.stores_for
-        if (prompt := verdict.reading.call.prompt).blocks
-    ]
-    uses = Counter([prefix for _, prefix, _ in asking])
-    for verdict, prefix, last in asking:
-        if uses[prefix] == 1:
+    for asking in by_prefix.values():
+        for verdict, is_identical in _repeated(store, asking) if len(asking) > 1 else ():
+            (identical if is_identical else similar).append(verdict)
+    return Repeats(len(identical), _cost(identical), len(similar), _cost(similar))
+
+
+def _repeated(store: PassageStore, asking: Sequence[tuple[Verdict, Block]]) -> Iterator[tuple[Verdict, bool]]:
+    """Of requests that differ only in their last block. Each comes with whether it is identical to an earlier one."""
+    seen: set[int] = set()
+    # The latest text that opens or closes in each way: few edits leave one of the two.
+    by_opening: dict[bytes, Passage] = {}
+    by_closing: dict[bytes, Passage] = {}
+    for verdict, last in asking:
+        if last.digest in seen:
+            yield verdict, True
             continue
-        if (key := hash((prefix, last.digest))) in whole:
-            identical.append(verdict)
-            continue
-        whole.add(key)
+        seen.add(last.digest)
         if last.kind != "text" or (passage := last.fields[0].passage).size > _MOST_COMPARED_BYTES:
             continue
-        start, end = store.edges(passage, min(_EDGE_BYTES, passage.size // 16 * 4))
-        opening, closing = hash((prefix, start)), hash((end, prefix))
-        one, other = endings.get(opening), endings.get(closing)
-        endings[opening] = endings[closing] = passage
+        opening, closing = store.edges(passage, min(_EDGE_BYTES, passage.size // 16 * 4))
+        one, other = by_opening.get(opening), by_closing.get(closing)
+        by_opening[opening] = by_closing[closing] = passage
         if (one and _is_close(store, passage, one)) or (other and _is_close(store, passage, other)):
-            similar.append(verdict)
-    return Repeats(len(identical), _cost(identical), len(similar), _cost(similar))
+            yield verdict, False
 
 
 def _is_close(store: PassageStore, one: Passage, other: Passage) -> bool:

@@ -89,6 +89,8 @@ class KeepAlive(Fix):
         if request.start is None or until is None:
             return 0
         count = int((until - request.start) / (PING_AT * request.rules.ttls[self._index].seconds))
+        if not count:
+            return 0
         price = (tokens.read + tokens.write) * self.case.rates[request.number].read
         return min(count, _most_pings(request.rules, self._index)) * price
 
