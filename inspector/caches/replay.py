@@ -16,26 +16,29 @@ from inspector.caches.sizing import Sizer
 from inspector.logs.exchange import Tokens
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
-from inspector.value import Value
+from inspector.value import Thing
 
 _NOTHING = Tokens(0)
 
 
-class Precedent(Value, frozen=True):
+class Precedent(Thing):
     """What the log shows beyond the rules, which no fix can claim or undo. Places are in estimated tokens."""
 
     reading: Reading
     least_read: float  # it was warmed by traffic that is not being replayed
     most_read: float  # the bill denied it more
     most_stored: float
-    ruler: Ruler
-    input: int  # by that ruler
     fee_ends: tuple[float, float]
+    known_ruler: Ruler | None = None
+
+    def ruler(self) -> Ruler:
+        self.known_ruler = self.known_ruler or self.reading.ruler()
+        return self.known_ruler
 
 
 def precedent(reading: Reading, replayed: Collection[int]) -> Precedent:
     """`replayed` holds the numbers of the requests that will be replayed with it."""
-    call, use, source, ruler = reading.call, reading.use, reading.source, reading.ruler()
+    call, use, source = reading.call, reading.use, reading.source
     is_own = source is not None and source.writer in replayed and source.user in replayed
     last = call.prompt.ends[call.marks[-1].position] if call.marks else 0
     return Precedent(
@@ -43,8 +46,6 @@ def precedent(reading: Reading, replayed: Collection[int]) -> Precedent:
         0 if is_own else use.reach,
         use.reach if reading.unread or reading.was_evicted else math.inf,
         use.stored if use.stored < last >= use.least else math.inf,
-        ruler,
-        round(ruler.tokens_at(call.prompt.tokens)),
         fee_ends(call, use),
     )
 
@@ -126,10 +127,11 @@ def _held_to_its_precedent(cache: Scheme, call: Call, known: Precedent) -> Readi
 
 def _rebilled(cache: Scheme, call: Call, use: Use, known: Precedent) -> Tokens:
     """Sizes come from the precedent's, so that an error in the estimates is no saving."""
-    before, ruler, reach, fees = known.reading, known.ruler, use.reach, fee_ends(call, use)
+    before, reach, fees = known.reading, use.reach, fee_ends(call, use)
     reads_as_much, is_as_long = reach == before.use.reach, call.prompt.tokens == before.call.prompt.tokens
-    if reads_as_much and is_as_long and fees == known.fee_ends:
+    if reads_as_much and is_as_long and (fees == known.fee_ends or (fees[0] <= reach and not before.tokens.write)):
         return before.tokens
+    ruler = known.ruler()
     read = before.tokens.read if reads_as_much else cache.rounded(ruler.tokens_at(reach), call.request.rules)
     (fee_end, long_fee_end), write, long_write = fees, 0, 0
     is_free = not before.tokens.write and known.fee_ends[0] > before.use.reach  # this host does not bill the fee
@@ -137,7 +139,7 @@ def _rebilled(cache: Scheme, call: Call, use: Use, known: Precedent) -> Tokens:
         write = max(round(ruler.tokens_at(fee_end)) - read, 0)
         if long_fee_end > reach:
             long_write = write if long_fee_end == fee_end else max(round(ruler.tokens_at(long_fee_end)) - read, 0)
-    total = known.input if is_as_long else round(ruler.tokens_at(call.prompt.tokens))
+    total = before.tokens.input if is_as_long else round(ruler.tokens_at(call.prompt.tokens))
     return Tokens(total if total > read + write else read + write, read, write, long_write)
 
 

@@ -48,7 +48,7 @@ def read(
                     yield Unreadable(source.name, 1, "this is an archive with no log files in it")
                 return
             for line, found in _Reading(source, tried).calls(stream, opening):
-                if isinstance(found, RecordError):
+                if not isinstance(found, Exchange):
                     yield Unreadable(source.name, line, str(found))
                 elif is_model_call(found):
                     yield Logged(source.name, line, found)
@@ -97,7 +97,7 @@ class _Reading:
             yield 1, RecordError("this seems to be binary data")
             return
         for item in records(stream):
-            yield from self._in_text(item) if isinstance(item, NotJson) else self._in_record(item)
+            yield from self._in_record(item) if isinstance(item, Record) else self._in_text(item)
         readers: list[RecordReader | LineReader] = [*self._record_readers.values(), *self._line_readers.values()]
         for reader in readers:
             yield from reader.finish()

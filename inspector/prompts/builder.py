@@ -97,7 +97,8 @@ class PromptBuilder:
             if part.features:
                 features |= part.features
 
-        asked = _asked(tuple(markers), *(() if _CACHE_OPTIONS.isdisjoint(body) else _cache_options(body)))
+        has_options = not _CACHE_OPTIONS.isdisjoint(body)
+        asked = _asked(tuple(markers), *_cache_options(body)) if has_options else _asked(tuple(markers))
         settings = self._settings.read(body, (rules, account, upstream, features))
         prompt = assemble(tuple(parts), tuple(blocks), asked, settings, rules, outline.messages_key)
         prompt.may_drop_reasoning = rules.evicts

@@ -45,7 +45,7 @@ class Ledger:
         return frozenset(rules for rules, host in self._places if self._book.is_assumed(rules, host))
 
     def add(self, item: Logged | Unreadable) -> None:
-        if isinstance(item, Unreadable):
+        if not isinstance(item, Logged):
             self.unreadable.append(item)
             return
         file, line, exchange = item.file, item.line, item.exchange

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache, reduce
 from itertools import accumulate
-from operator import attrgetter
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -17,8 +16,6 @@ from inspector.rules.model import Rules, Watched
 from inspector.tokens.passages import Passage
 from inspector.tokens.vocabulary import Vocabulary
 from inspector.value import Thing
-
-_TOKENS = attrgetter("tokens")
 
 
 class Section(IntEnum):
@@ -232,10 +229,12 @@ def _join(root: str, part: Part, index: int) -> str:
 
 def running_tokens(blocks: tuple[Block, ...], hidden_at: int = 0, hidden_tokens: int = 0) -> "array[int]":
     """`hidden_tokens` are the provider's own, in front of the block at `hidden_at`."""
-    sizes = [0, *map(_TOKENS, blocks)]
-    if hidden_tokens and hidden_at < len(blocks):
-        sizes[hidden_at + 1] += hidden_tokens
-    return array("Q", list(accumulate(sizes)))
+    ends, end = [0], 0
+    for block in blocks:
+        ends.append(end := end + block.tokens)
+    if hidden_tokens:
+        ends[hidden_at + 1 :] = [end + hidden_tokens for end in ends[hidden_at + 1 :]]
+    return array("Q", ends)
 
 
 class Link(NamedTuple):
