@@ -8,9 +8,9 @@ from inspector.caches.schemes.explicit import short_name
 from inspector.prompts.builder import assemble
 from inspector.prompts.model import FOLDED, Block, Field, Link, Part, Prompt, Request
 from inspector.tokens.passages import PassageStore
+from inspector.tokens.vocabulary import BYTES_PER_TOKEN
 
 _MOST_INHERITED = 64  # blocks
-_BYTES_PER_TOKEN = 4
 
 
 class StoredContent:
@@ -40,7 +40,7 @@ class StoredContent:
                 inherited = (*inherited[: len(inherited) - len(history)], self._folded(earlier))
             if link.is_history:
                 output = (
-                    parent.reply.usage.output if parent.reply.usage else parent.reply.output_bytes // _BYTES_PER_TOKEN
+                    parent.reply.usage.output if parent.reply.usage else parent.reply.output_bytes // BYTES_PER_TOKEN
                 )
                 inherited += (self._stand_in("assistant", f"the reply to #{parent.number}", link, output),)
         parts = (*head, *_split_by_section(link.path, inherited), *rest)

@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 from inspector.errors import InputError
 
 ROUGH = "rough"
+BYTES_PER_TOKEN = 4  # where a text is only measured
 _INDENTATION = re.compile("   +")
 _RAW_BYTE = re.compile(r"<0x[0-9A-F]{2}>")
 
@@ -83,4 +84,4 @@ class BySize(RoughVocabulary):
     """For a text whose count no verdict depends on."""
 
     def count(self, text: str) -> int:
-        return len(text) // 4 + 1
+        return len(text) // BYTES_PER_TOKEN + 1

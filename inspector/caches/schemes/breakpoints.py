@@ -1,13 +1,12 @@
 """What the caches share that write entries only at breakpoints."""
 
-import math
 from bisect import bisect_right
 from dataclasses import replace
 from functools import cache
 from typing import ClassVar
 
 from inspector.caches import margins
-from inspector.caches.entries import Cause, Entry, Found, Lookup, Mark
+from inspector.caches.entries import Cause, Entry, Found, Lookup, Mark, expiry
 from inspector.caches.scheme import Call, Kept, Marks, Scheme, Use
 from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Prompt, Request
@@ -164,7 +163,7 @@ class BreakpointCache(Scheme):
             else:
                 ready = 0
             billed, ttl = sizes.get(end) if sizes else None, mark.ttl
-            size, expires = billed or end * use.scale, math.inf if start is None else start + ttl.seconds
+            size, expires = billed or end * use.scale, expiry(start, ttl.seconds)
             entries[key] = Entry(size, billed is not None, number, number, start, ttl, expires, ready)
 
     def kept(self, call: Call, lookup: Lookup, use: Use) -> Kept:
@@ -231,12 +230,10 @@ def _reports_writes(request: Request) -> bool:
 
 def _refreshed(entry: Entry, request: Request, billed_size: float | None) -> Entry:
     start, ttl = request.start, entry.ttl
-    if start is None:
-        expires = math.inf
-    elif ttl.long and (extension := request.rules.read_extends_by):
-        expires = max(start + extension, 0 if entry.used_at is None else entry.expires)
+    if ttl.long and (extension := request.rules.read_extends_by):
+        expires = max(expiry(start, extension), 0 if entry.used_at is None else entry.expires)
     else:
-        expires = start + ttl.seconds
+        expires = expiry(start, ttl.seconds)
     if billed_size is None:
         return Entry(entry.size, entry.exact, entry.writer, request.number, start, ttl, expires, 0)
     return Entry(billed_size, True, entry.writer, request.number, start, ttl, expires, 0)

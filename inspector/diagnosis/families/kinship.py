@@ -16,13 +16,13 @@ from inspector.prompts.compare import block_label
 from inspector.prompts.model import Accuracy, Block, Prompt
 from inspector.tokens.lines import has_a_digit, lines_of
 from inspector.tokens.passages import Passage, PassageStore
+from inspector.tokens.vocabulary import BYTES_PER_TOKEN
 from inspector.value import Value
 
 KEEPS_CHANGING = 3  # values; two can be two things, but three are a pattern
 _CHANGING_TOOLS = frozenset(("",))
 _NO_TOOLS: frozenset[str] = frozenset()
-_BYTES_PER_TOKEN = 4
-_CACHEABLE_BYTES = 1024 * _BYTES_PER_TOKEN
+_CACHEABLE_BYTES = 1024 * BYTES_PER_TOKEN
 _FRAME_BYTES = 200
 _LEAST_LINE_BYTES = 24
 _VALUE = re.compile(rb"(?<!\S)[^\s\d]*+\d\S*")
@@ -68,7 +68,7 @@ class Kinship:
         if number is None:
             number = self._numbers[key] = len(self.heads)
             tools = prompt.tools
-            tool_bytes = (prompt.ends[tools.stop] - prompt.ends[tools.start]) * _BYTES_PER_TOKEN
+            tool_bytes = (prompt.ends[tools.stop] - prompt.ends[tools.start]) * BYTES_PER_TOKEN
             pieces = _pieces(prompt.blocks[prompt.tools_end : end])
             names = self._tool_names(prompt) if tools else _NO_TOOLS
             self.heads.append(Head(names, tool_bytes, pieces, self._frames(pieces)))
@@ -83,7 +83,7 @@ class Kinship:
         if (last := self._last_lines.get(pieces[-1])) is None:
             line = self._store.read(pieces[-1]).rstrip()[-_FRAME_BYTES:].rpartition(b"\n")[2]
             last = self._last_lines[pieces[-1]] = _bare(line)
-        return _frames(first, last, len(pieces) == 1 and pieces[0].size < _FRAME_BYTES)
+        return _frames_of_lines(first, last, len(pieces) == 1 and pieces[0].size < _FRAME_BYTES)
 
     def _loners(self, calls: Sequence[Call]) -> set[int]:
         """The requests that are too short to cache, and open and close like no other. Their lines are not compared."""
@@ -150,7 +150,7 @@ class Kinship:
 
 
 @lru_cache(maxsize=1024)
-def _frames(first: bytes, last: bytes, is_short: bool) -> dict[int, bool]:
+def _frames_of_lines(first: bytes, last: bytes, is_short: bool) -> dict[int, bool]:
     frames = {hash((first, b"")): False, hash((b"", last)): False, hash((first, last)): bool(first and last)}
     if first == last and is_short and len(words := first.split()) > 2:
         # Instructions of one line have nothing else to go by than that line with one word filled in.

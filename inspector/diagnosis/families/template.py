@@ -193,10 +193,9 @@ def _tokens(block: Block, start: int, end: int) -> float:
 
 
 def _stretches(block: Block, runs: tuple[Run, ...], fillings: dict[int, Filling]) -> tuple[Stretch, ...]:
-    stretches, size = [], runs[-1].end
-    tokens = block.fields[0].tokens if size else block.tokens
+    stretches = []
     for run in runs:
         start, end, filling = run.start, run.end, fillings.get(run.identity, _CONSTANT)
-        offset, own = (tokens * start / size, tokens * (end - start) / size) if size else (0, tokens)
-        stretches.append(Stretch(run.identity, start, end, offset, own, filling))
+        offset = _tokens(block, 0, start) if start else 0
+        stretches.append(Stretch(run.identity, start, end, offset, _tokens(block, start, end), filling))
     return tuple(stretches)
