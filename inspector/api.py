@@ -172,7 +172,7 @@ def format_for(path: Path | None) -> Format:
 
 
 def _tokenizer(given: AnyPath | None) -> str | None:
-    return os.fspath(given) if given else os.environ.get("PROMPT_DIFF_TOKENIZER")
+    return os.fspath(given) if given else os.environ.get("PROMPT_DIFF_TOKENIZER") or None
 
 
 def _several(given: Any) -> list[Any]:

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import inspector
 from inspector.errors import InputError
 from inspector.tokens import hub
 from inspector.tokens.counting import STAND_IN, Countings
@@ -69,6 +70,11 @@ def test_no_name_from_a_log_reaches_the_hub_and_a_missing_vocabulary_is_labelled
 def test_no_vocabulary_is_loaded_for_prompts_that_their_bills_show_to_be_too_short(asked):
     assert last([call(0, plain_chat("a", "b"), openai_bill(20, 0), OPENAI)], tokenizer=None)["causes"] == ["too_short"]
     assert set(asked) <= {O200K} and not analyse([call(0, plain_chat("a", "b"), openai_bill(20, 0), OPENAI)]).countings
+
+
+def test_an_empty_variable_chooses_no_tokenizer(asked, monkeypatch):
+    monkeypatch.setenv("PROMPT_DIFF_TOKENIZER", "")
+    assert inspector.analyse([chat(1)]).summary.requests == 1 and asked == [STAND_IN]
 
 
 def test_a_hub_that_hangs_is_waited_for_once_in_six_hours(asked, monkeypatch, tmp_path):
