@@ -18,7 +18,21 @@ from inspector.tokens.counting import Countings
 from inspector.tokens.lines import lines_of
 from inspector.tokens.passages import PassageStore
 from inspector.value import Thing, Value
-from tests.making import HANDBOOK, OPENAI, SAMPLES, analyse, call, openai_bill, plain_chat, report, words
+from samples.providers import MARKER
+from tests.making import (
+    HANDBOOK,
+    OPENAI,
+    SAMPLES,
+    analyse,
+    ask,
+    call,
+    calls,
+    openai_bill,
+    plain_chat,
+    report,
+    text,
+    words,
+)
 
 
 def first(log, count):
@@ -107,6 +121,21 @@ def test_the_replay_without_the_main_fix_stops_early(monkeypatch):
     monkeypatch.setattr(trials.Trials, "_summed", noting)
     assert report(first(Product().log(), 300))["plan"][0]["fix"] == "move_volatile"
     assert ["stable_order", "keep_history"] in stopped
+
+
+def test_longer_lifetimes_are_not_replayed_where_nothing_expired(monkeypatch):
+    monkeypatch.setattr(trials, "replay", None)
+    costs = {one["name"]: one["cost_usd"] for one in report(first(USUAL["healthy agents"](), 40))["ttl_choices"]}
+    assert costs["5m TTL"] < costs["1h TTL"] < costs["no caching"]
+
+
+def test_longer_lifetimes_are_replayed_where_an_entry_out_of_reach_hides_one_that_expired():
+    long, short = (
+        ask([text(HANDBOOK, one)], text(words(8, 3), other)) for one, other in [(None, MARKER), (MARKER, None)]
+    )
+    result = report(calls(*[short, long, long, long, long] * 6, every=120))
+    costs = {one["name"]: one["cost_usd"] for one in result["ttl_choices"]}
+    assert all("expired" not in one["causes"] for one in result["requests"]) and costs["1h TTL"] < costs["5m TTL"]
 
 
 def test_a_long_line_is_cut_around_a_few_values_but_not_around_each_of_hundreds():

@@ -71,6 +71,15 @@ def replay(
             on_step()
 
 
+def repriced(calls: Iterable[Call], precedents: Mapping[int, Precedent]) -> Iterator[Reading]:
+    """What the replay gives for calls that are known to read and store the same as their precedents."""
+    for call in calls:
+        known = precedents[call.request.number]
+        before = known.reading
+        tokens = _rebilled(call, before.use, known)
+        yield Reading(call, before.use, tokens, tokens, before.hit, before.blocked)
+
+
 def _held_to_its_bill(cache: Scheme, sizer: Sizer, call: Call) -> Reading:
     request, usage = call.request, call.request.reply.usage
     scale = sizer.scale(call) if request.prompt else 1.0
@@ -120,19 +129,19 @@ def _held_to_its_precedent(cache: Scheme, call: Call, known: Precedent) -> Readi
         reach = known.most_read
     if reach != use.reach or known.most_stored < use.stored:
         use = Use(reach, max(min(use.stored, known.most_stored), reach), use.least, use.scale)
-    tokens = _rebilled(cache, call, use, known)
+    tokens = _rebilled(call, use, known)
     cache.keep(call, lookup, use)
     return Reading(call, use, tokens, tokens, hit, lookup.blocked)
 
 
-def _rebilled(cache: Scheme, call: Call, use: Use, known: Precedent) -> Tokens:
+def _rebilled(call: Call, use: Use, known: Precedent) -> Tokens:
     """Sizes come from the precedent's, so that an error in the estimates is no saving."""
     before, reach, fees = known.reading, use.reach, fee_ends(call, use)
     reads_as_much, is_as_long = reach == before.use.reach, call.prompt.tokens == before.call.prompt.tokens
     if reads_as_much and is_as_long and (fees == known.fee_ends or (fees[0] <= reach and not before.tokens.write)):
         return before.tokens
     ruler = known.ruler()
-    read = before.tokens.read if reads_as_much else cache.rounded(ruler.tokens_at(reach), call.request.rules)
+    read = before.tokens.read if reads_as_much else call.scheme.rounded(ruler.tokens_at(reach), call.request.rules)
     (fee_end, long_fee_end), write, long_write = fees, 0, 0
     is_free = not before.tokens.write and known.fee_ends[0] > before.use.reach  # this host does not bill the fee
     if fee_end > reach and not is_free:

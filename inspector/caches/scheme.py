@@ -119,6 +119,11 @@ class Scheme:
         """How many of the provider's lookback positions lie between an entry and a breakpoint."""
         return mark_position - entry_position
 
+    @classmethod
+    def rounded(cls, read: float, rules: Rules) -> int:
+        """A read as the provider bills it."""
+        return round(read)
+
     def look_up(self, call: Call, strict: bool) -> Lookup:
         return NOTHING_FOUND
 
@@ -137,10 +142,6 @@ class Scheme:
     def held_to(self, call: Call, reach: float) -> float:
         """The longest read that this call can make of a prefix that is known to be cached."""
         return reach
-
-    def rounded(self, read: float, rules: Rules) -> int:
-        """A read as the provider bills it."""
-        return round(read)
 
     def keep(self, call: Call, lookup: Lookup, use: Use) -> None:
         """Refreshes what the call read and stores what it wrote."""

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
-from inspector.caches.replay import Precedent, precedent, replay
+from inspector.caches.replay import Precedent, precedent, replay, repriced
 from inspector.caches.scheme import Call
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Fix, Stage
@@ -95,9 +95,15 @@ class Trials:
 
     def replayed(self, calls: Sequence[Call], fixes: Collection[Fix]) -> Iterator[Reading]:
         precedents = self._precedents
+        if fixes and all(map(self._changes_no_read, fixes)):
+            return repriced(calls, precedents)
         if lifted := [number for fix in fixes for number in fix.lifts if number in precedents]:
             precedents = precedents | {number: precedents[number].replace(most_read=math.inf) for number in lifted}
         return replay(self._case.diagnosis.store, calls, precedents)
+
+    def _changes_no_read(self, fix: Fix) -> bool:
+        """Where nothing expired, a longer life changes only the fees. Any obstacle but a race can hide an expiry."""
+        return fix.wins_only == Cause.EXPIRED and self.as_sent.at_stake.keys() <= {Cause.RACED}
 
     @cached_property
     def _precedents(self) -> dict[int, Precedent]:

@@ -1,5 +1,7 @@
 """What must hold for the money in any log."""
 
+from unittest.mock import patch
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -32,6 +34,13 @@ def test_the_replay_with_no_fix_is_the_log_as_it_happened(log):
         case = Case(diagnosis, family, find_patterns(diagnosis, family), lends=False)
         replayed = Trials(case).replayed(case.calls, ())
         assert [reading.tokens for reading in replayed] == [verdict.reading.tokens for verdict in case.verdicts]
+
+
+@given(logs())
+def test_a_longer_life_is_priced_without_a_replay_only_where_the_replay_agrees(log):
+    quick = report(log)["ttl_choices"]
+    with patch.object(Trials, "_changes_no_read", return_value=False):
+        assert report(log)["ttl_choices"] == quick
 
 
 @given(logs())

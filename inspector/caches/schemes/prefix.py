@@ -48,6 +48,10 @@ class PrefixCache(Scheme):
     def asking_for(cls, request: Request, ttl: Ttl) -> Json:
         return {"prompt_cache_retention": ttl.name}
 
+    @classmethod
+    def rounded(cls, read: float, rules: Rules) -> int:
+        return int(read + 0.01) // rules.step * rules.step if read + 0.01 >= rules.minimum else 0
+
     def look_up(self, call: Call, strict: bool) -> Lookup:
         prompt, now = call.prompt, call.request.start
         if prompt.accuracy == Accuracy.BY_SIZE:  # too short to be cached
@@ -96,9 +100,6 @@ class PrefixCache(Scheme):
         elif hit and not margins.surely_reaches(hit.reach, least):
             least = max(least, hit.reach + 1)
         return Use(reach, prompt.ends[-1], min(least, reach or least), scale, _NO_SIZES)
-
-    def rounded(self, read: float, rules: Rules) -> int:
-        return int(read + 0.01) // rules.step * rules.step if read + 0.01 >= rules.minimum else 0
 
     def keep(self, call: Call, lookup: Lookup, use: Use) -> None:
         if not _is_stored(call):
