@@ -6,7 +6,7 @@ from xxhash import xxh3_64_intdigest
 
 from inspector.caches.schemes.explicit import short_name
 from inspector.prompts.builder import assemble
-from inspector.prompts.model import FOLDED, Block, Field, Link, Part, Prompt, Request
+from inspector.prompts.model import FOLDED, STORED, Block, Field, Link, Part, Prompt, Request
 from inspector.tokens.passages import PassageStore
 from inspector.tokens.vocabulary import BYTES_PER_TOKEN
 
@@ -61,7 +61,7 @@ class StoredContent:
 
     def _stand_in(self, role: str, label: str, link: Link, tokens: int) -> Block:
         field = Field("text", "", self._store.add(f"[{label}]".encode()), tokens, "summary")
-        return Block(xxh3_64_intdigest(link.id.encode()), role, "stored", (field,), tokens, ends_message=True)
+        return Block(xxh3_64_intdigest(link.id.encode()), role, STORED, (field,), tokens, ends_message=True)
 
 
 def _split_by_section(root: str, blocks: tuple[Block, ...]) -> list[Part]:

@@ -56,7 +56,7 @@ class _Tally:
             self.stored.add(request.rules)
         if usage is None:
             self.unbilled += 1
-            if request.continues and request.continues.is_history:
+            if request.continues_a_history:
                 self.unsized_replies += 1
         elif not usage.reports_reads:
             self.silent += 1

@@ -36,6 +36,10 @@ class Case:
         """Whether its code says where they go, and the log shows that."""
         return any(map(places_its_own, self.calls))
 
+    @cached_property
+    def has_stored_history(self) -> bool:
+        return any(call.request.continues_a_history for call in self.calls)
+
     def open_patterns(self, causes: Collection[Cause], spots: Collection[Spot] = tuple(Spot)) -> list[Pattern]:
         """Those that were not meant."""
         return [

@@ -74,7 +74,7 @@ class Part(Thing):
 
 
 NO_LABELS: Mapping[str, str] = MappingProxyType({})
-FOLDED = "history"  # a block's kind
+FOLDED, STORED = "history", "stored"  # kinds of block that stand for what the server keeps
 ON_AN_EMPTY_MESSAGE = "on an empty message"  # the field of a marker that the host passes over
 
 
@@ -284,6 +284,11 @@ class Request(Thing):
     def ids(self) -> list[str]:
         """The provider's and the logger's. They are log text."""
         return list(filter(None, [self.reply.id, self.call_id.removeprefix("batch ")]))
+
+    @property
+    def continues_a_history(self) -> bool:
+        """One that the server keeps."""
+        return self.continues is not None and self.continues.is_history
 
     @property
     def has_no_cache(self) -> bool:

@@ -30,7 +30,7 @@ class Spelling(NamedTuple):
         body: Json = {}
         for (root, role), run in groupby(blocks, key=lambda block: (block.root, block.role)):
             if root == self.plain_root:
-                body[root] = body.get(root, "") + "".join(block.text for block in run)
+                body[root] = body.get(root, "") + "\n".join(block.text for block in run)
                 continue
             parts = [part for block in run for part in self._parts(block)]
             if root == messages_key:

@@ -1,4 +1,4 @@
-"""Text that a group or a conversation has to itself is sent behind the text that more requests share."""
+"""Text that few requests share is sent behind the text that more of them do."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -20,6 +20,12 @@ from inspector.fixes.layouts import Piece
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
 
+_WHOSE = {
+    Per.GROUP: "is in only some of the requests",
+    Per.CONVERSATION: "belongs to one conversation",
+    Per.REQUEST: "changes from turn to turn",
+}
+
 
 class Rearranged(NamedTuple):
     """Positions count from the first of these blocks."""
@@ -37,7 +43,9 @@ def propose(case: Case) -> Iterator[Fix]:
     patterns = case.open_patterns((Cause.CHANGED,), (Spot.SLOT,))
     # A later slot has to make way first.
     for pattern in sorted(patterns, key=lambda pattern: -int(pattern.key.site.name)):
-        if (per := case.family.template.slots[int(pattern.key.site.name)]) in (Per.GROUP, Per.CONVERSATION):
+        per = case.family.template.slots[int(pattern.key.site.name)]
+        # Sending a request's own text last can cost more, if the server then keeps it.
+        if per in (Per.GROUP, Per.CONVERSATION) or (per == Per.REQUEST and case.has_stored_history):
             rearranged: Rearrangements = {}  # the two differ only in their breakpoints
             if per == Per.GROUP and case.places_breakpoints:
                 yield BestLayout(case, pattern, rearranged, marks_groups=True)
@@ -61,14 +69,14 @@ class BestLayout(Fix):
     def advice(self, voice: Voice) -> Advice:
         verdict, named = self.case.example(self.patterns[0])[0], self.case.named(self.patterns[0])
         call, index, path = verdict.reading.call, named.place.block, named.place.path.removesuffix(".text")
-        is_groups = self.case.family.template.slots[int(self._slot)] == Per.GROUP
-        what = what_varies(named, voice)
-        whose = "is in only some of the requests" if is_groups else "belongs to one conversation"
+        per, what = self.case.family.template.slots[int(self._slot)], what_varies(named, voice)
         change = (
-            f"Order the prompt from the most widely shared text to the least. In {voice.path(path)}, {what} {whose}: "
-            "send it, with any lines that vary with it, behind the shared text."
+            f"Order the prompt from the most widely shared text to the least. In {voice.path(path)}, {what} "
+            f"{_WHOSE[per]}: send it, with any lines that vary with it, behind the shared text."
         )
-        if call.prompt.tools and not call.prompt.tools_end:
+        if per == Per.REQUEST:
+            change += " Do not send it in a message, since the server would keep it and bill it on every later turn."
+        elif call.prompt.tools and not call.prompt.tools_end:
             change += " This host puts the tools behind the system prompt, so that means in the first message."
         has_marks = bool(call.scheme.takes_breakpoints and call.marks)
         if has_marks:
@@ -158,6 +166,7 @@ def _destination(staying: list[Piece], start: int, piece: Piece) -> int:
         block, stretch = staying[at]
         if _narrowness(staying[at]) >= _narrowness(piece) or block.role == "assistant":
             break
-        if block.role in (piece.block.role, "tools") or stretch.tokens >= LEAST_MOVE:
+        may_enter_a_message = stretch.tokens >= LEAST_MOVE and piece.stretch.filling.per != Per.REQUEST
+        if block.role in (piece.block.role, "tools") or may_enter_a_message:
             destination = at + 1
     return destination

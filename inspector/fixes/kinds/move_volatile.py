@@ -13,6 +13,7 @@ from inspector.fixes import showing
 from inspector.fixes.case import Case
 from inspector.fixes.editing import opaque_block, with_front
 from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.stored_history import with_what_the_server_keeps
 from inspector.prompts.model import Block
 
 
@@ -67,7 +68,10 @@ class MoveVolatile(Fix):
             if known is None or known[0] is not call:
                 known = self._latest[number] = call, self._moved(call)
             moved.append(known[1])
-        return moved
+        if not self.case.has_stored_history:
+            return moved
+        sent = [_sent_last(new) - _sent_last(old) for old, new in zip(calls, moved, strict=True)]
+        return with_what_the_server_keeps(moved, sent, self.case.family.turns)
 
     def advice(self, voice: Voice) -> Advice:
         advice = moving_advice(self.case, self.patterns[0], voice)
@@ -121,6 +125,10 @@ class MoveVolatile(Fix):
         return self._parted[block]
 
 
+def _sent_last(call: Call) -> int:
+    return sum([block.tokens for block in call.prompt.blocks if not block.fields])
+
+
 def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
     verdict, named = case.example(pattern)[0], case.named(pattern)
     call, path, line = verdict.reading.call, named.place.path.removesuffix(".text"), named.line
@@ -135,7 +143,7 @@ def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
     else:
         where = "in a block of its own at the end of the last message, behind the last breakpoint."
     change = f"Take {what} out of {voice.path(path)}, with any lines that vary with it, and send it {where}"
-    if (link := call.request.continues) and link.is_history:
+    if call.request.continues_a_history:
         change += " The server will keep it in the history. That breaks no prefix, but makes later prompts longer."
     elif verdict.continues:
         change += " Leave it out of the history."
