@@ -13,6 +13,7 @@ from benchmarks.speed import USUAL
 from inspector.diagnosis.patterns import find_patterns
 from inspector.fixes import search, trials
 from inspector.fixes.case import Case
+from inspector.fixes.editing import with_mark
 from inspector.fixes.registry import candidates
 from inspector.tokens.counting import Countings
 from inspector.tokens.lines import lines_of
@@ -136,6 +137,12 @@ def test_longer_lifetimes_are_replayed_where_an_entry_out_of_reach_hides_one_tha
     result = report(calls(*[short, long, long, long, long] * 6, every=120))
     costs = {one["name"]: one["cost_usd"] for one in result["ttl_choices"]}
     assert all("expired" not in one["causes"] for one in result["requests"]) and costs["1h TTL"] < costs["5m TTL"]
+
+
+def test_a_breakpoint_for_which_there_is_no_room_changes_nothing():
+    long = [text(words(60, seed), MARKER) for seed in range(4)]
+    (verdict,) = analyse(calls(ask([*long[:2], text("Be brief."), long[2]], long[3]))).timeline
+    assert with_mark(verdict.reading.call, 3) is verdict.reading.call
 
 
 def test_a_long_line_is_cut_around_a_few_values_but_not_around_each_of_hundreds():

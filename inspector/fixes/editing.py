@@ -49,9 +49,8 @@ def with_mark(call: Call, position: int, last: bool = False) -> Call:
     marks = [mark for mark in call.marks if mark.position <= position] if last else call.marks
     if not position or (len(marks) == len(call.marks) and position in map(_POSITION, call.written_marks)):
         return call
-    return call.with_marks(
-        call.scheme.fitted(call.prompt, in_order([new_mark(call, position), *marks]), call.request.rules)
-    )
+    marks = call.scheme.fitted(call.prompt, in_order([new_mark(call, position), *marks]), call.request.rules)
+    return call if marks == call.marks else call.with_marks(marks)
 
 
 def new_mark(call: Call, position: int) -> Mark:
