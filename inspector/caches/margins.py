@@ -38,5 +38,10 @@ def surely_reaches(estimate: float, minimum: float) -> bool:
     return estimate >= minimum * (1 + _NEAR_MINIMUM)
 
 
+def minimum_above(unwritten: float, minimum: float) -> float:
+    """What the minimum may be, if a prefix of this size was not written. One that is too short anyway shows nothing."""
+    return minimum * DOUBTFUL_MINIMUM if surely_reaches(unwritten, minimum) else max(minimum, unwritten + 1)
+
+
 def is_near(estimate: float, minimum: float) -> bool:
     return minimum * (1 - _NEAR_MINIMUM) <= estimate < minimum * (1 + _NEAR_MINIMUM)

@@ -70,7 +70,9 @@ def _within_the_bills(reading: Reading, baseline: Baseline, estimate: float) -> 
     if estimate and reading.measured and earlier.measured and reading.request.rules is earlier.request.rules:
         held = earlier.tokens.input - tokens.read
         read_an_entry = reading.source is not None and reading.source.exact and reading.call.scheme.bills_writes
-        if not read_an_entry and tokens.read >= FULL_HIT * earlier.tokens.input:
+        outran_the_rules = reading.use.reach > (reading.hit.reach if reading.hit else 0)
+        is_only_rounded = outran_the_rules and held <= reading.request.rules.slack
+        if not read_an_entry and (is_only_rounded or tokens.read >= FULL_HIT * earlier.tokens.input):
             return 0
         is_whole = not comparison.differences and comparison.held[-1].old_end >= earlier.call.prompt.ends[-1]
         if is_whole or (tokens.read and not read_an_entry):

@@ -51,6 +51,8 @@ def locate(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit) ->
     """The first byte of an edit that differs."""
     index = min(edit.new.start, len(prompt.blocks) - 1)
     block, other = prompt.blocks[index], baseline.blocks[min(edit.old.start, len(baseline.blocks) - 1)]
+    if edit.section == Section.TOOLS and not prompt.tools:
+        return Located(index, None, 0, baseline.path(edit.old.start).partition("[")[0])
     if not are_comparable(block, other):
         ran_out = prompt.section_of(index) > edit.section and index > prompt.section_start(edit.section)
         path = prompt.path(index - 1).rpartition("[")[0] if ran_out else ""

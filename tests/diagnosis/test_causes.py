@@ -1,11 +1,14 @@
 """Each cause, with its place and its loss."""
 
+from random import Random
+
 import pytest
 
 from samples.providers import MARKER, at
 from tests.making import (
     HANDBOOK,
     HOUR,
+    OPENAI,
     SONNET,
     ask,
     call,
@@ -14,6 +17,7 @@ from tests.making import (
     claude_bill,
     history,
     last,
+    openai_bill,
     report,
     text,
     tools,
@@ -245,3 +249,38 @@ def test_a_log_that_cuts_prompts_rules_nothing_out():
     body = ask([text("Rules...[truncated]", MARKER), text(words(60), MARKER)], text("Why?"))
     result = last([call(seconds, body, claude_bill(0, 20_000)) for seconds in (0, 9)])
     assert "may leave out what changed" in result["reasons"][0]["evidence"]
+
+
+def test_a_marker_under_the_minimum_does_not_hide_that_a_later_one_would_pay():
+    bodies = [ask([text(words(20), MARKER), text(words(40, 1))], text(words(1, at + 2))) for at in range(5)]
+    result = report([call(10 * at, body, claude_bill(0, 0, 1600)) for at, body in enumerate(bodies)])
+    assert [(step["fix"], step["path"]) for step in result["plan"]] == [("add_breakpoint", "system[1]")]
+
+
+def with_new_ids(turn):
+    messages = [{"role": "system", "content": HANDBOOK}, {"role": "user", "content": words(3, 1)}]
+    for step in range(turn):
+        name = "call_" + "".join(Random(f"{turn} {step}").choices("abcdefgh", k=12))
+        asked = {"id": name, "type": "function", "function": {"name": "read", "arguments": "{}"}}
+        messages += [
+            {"role": "assistant", "tool_calls": [asked]},
+            {"role": "tool", "tool_call_id": name, "content": words(60, step + 2)},
+        ]
+    return {"model": "gpt-5", "messages": messages}
+
+
+def test_tool_call_ids_that_are_made_anew_on_each_request_are_a_fault():
+    result = report(calls(*map(with_new_ids, range(6)), url=OPENAI))
+    assert [request["baseline"] for request in result["requests"]] == [None, 1, 2, 3, 4, 5]
+    assert [(one["kind"], one["path"]) for one in result["findings"]] == [("fault", "messages[2].tool_calls[0].id")]
+
+
+def test_new_ids_are_no_fault_where_the_bills_read_past_them():
+    sizes = [5000 + 1500 * turn for turn in range(6)]
+    bills = [openai_bill(size, (size - 1700) * bool(turn)) for turn, size in enumerate(sizes)]
+    assert report([call(9 * at, with_new_ids(at), bill, OPENAI) for at, bill in enumerate(bills)])["findings"] == []
+
+
+def test_a_request_that_drops_all_its_tools_differs_in_its_tools():
+    bodies = [chat(turn, **{"tools": tools()} if turn != 3 else {}) for turn in range(1, 4)]
+    assert last(calls(*bodies))["divergence"]["path"] == "tools"

@@ -123,7 +123,7 @@ class BreakpointCache(Scheme):
             stored = self.expect(call, None, least := min(least, reach or least), scale).stored
             return Use(reach, max(stored, reach), least, scale, sizes)
         if not billed.write or not marks:
-            unproven = least * margins.DOUBTFUL_MINIMUM if marks else least
+            unproven = margins.minimum_above(prompt.ends[marks[-1].position], least) if marks else least
             return Use(reach, reach, min(least, reach) if reach else unproven, scale, sizes)
 
         plain = billed.input - billed.read - billed.write

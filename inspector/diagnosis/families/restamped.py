@@ -1,4 +1,4 @@
-"""Finds the previous turn of a conversation whose messages all get new numbers, as with "3 minutes ago"."""
+"""Finds the previous turn of a conversation whose messages all get new ids, or new numbers as in "3 minutes ago"."""
 
 import re
 from collections import defaultdict
@@ -9,6 +9,7 @@ from inspector.tokens.passages import PassageStore
 
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _ZEROS = re.compile(rb"00+")
+_ID_ENDINGS = (".id", "_id", "Id")
 
 
 class Restamped:
@@ -24,7 +25,7 @@ class Restamped:
         self._unread[len(prompt.blocks) - prompt.system_end].append((prompt, rank))
 
     def find(self, prompt: Prompt, end: int) -> int | None:
-        """The rank of the latest prompt whose messages are this one's up to `end`, but for their digits."""
+        """The rank of the latest prompt whose messages are this one's up to `end`, but for their digits and ids."""
         for earlier, rank in self._unread.pop(end - prompt.system_end, ()):
             self._ranks[self._key(earlier, len(earlier.blocks))] = rank
         is_distinctive = prompt.ends[end] - prompt.ends[prompt.system_end] >= LEAST_ANCHOR_TOKENS + prompt.hidden_tokens
@@ -32,11 +33,11 @@ class Restamped:
 
     def _key(self, prompt: Prompt, end: int) -> tuple[int, ...]:
         messages = prompt.blocks[prompt.system_end : end]
-        return len(messages), *map(self._without_digits, messages[:1] + messages[1:][-2:])
+        return len(messages), *map(self._without_stamps, messages[:1] + messages[1:][-2:])
 
-    def _without_digits(self, block: Block) -> int:
+    def _without_stamps(self, block: Block) -> int:
         if block.digest not in self._bare:
-            text = b"".join(self._store.read(field.passage) for field in block.fields)
-            text = text.translate(_DIGITS_AS_ZEROS)
+            texts = [self._store.read(field.passage) for field in block.fields if not field.name.endswith(_ID_ENDINGS)]
+            text = b"".join(texts).translate(_DIGITS_AS_ZEROS)
             self._bare[block.digest] = hash(_ZEROS.sub(b"0", text) if b"0" in text else text)
         return self._bare[block.digest]

@@ -91,10 +91,13 @@ class TurnFinder:
             if ends := self._carried(prompt, reply, earlier.prompt):
                 turn, shared = Turn(earlier.request.number, *ends), len(own.intersection(earlier.prompt.digests))
                 links.append(Link(kin == earlier_kin, -turn.added, shared, rank, turn))
-        if not links and (rank := self._restamped.find(prompt, reply)) is not None:
-            (earlier, earlier_kin), added = self._calls[rank], len(prompt.blocks) - reply
-            return Link(kin == earlier_kin, -added, 0, rank, Turn(earlier.request.number, added, 0))
-        return max(links, default=None)
+        best, added = max(links, default=None), len(prompt.blocks) - reply
+        # An opening that keeps its text leads to an early turn, however much is restamped behind it.
+        if (best is None or best.turn.added > added) and (rank := self._restamped.find(prompt, reply)) is not None:
+            earlier, earlier_kin = self._calls[rank]
+            restamped = Link(kin == earlier_kin, -added, 0, rank, Turn(earlier.request.number, added, 0))
+            return max(best or restamped, restamped)
+        return best
 
     def _candidates(self, prompt: Prompt, reply: int) -> Iterator[int]:
         """Those that asked the blocks just in front of the newest reply, or else the nearest to them."""
