@@ -16,7 +16,7 @@ from inspector.diagnosis.verdict import Hurdle, Outcome, Verdict
 from inspector.hosts.learning import learn
 from inspector.hosts.lesson import Lesson
 from inspector.logs.exchange import Doubt, Gap
-from inspector.prompts.model import Request
+from inspector.prompts.model import Prompt, Request
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
 
@@ -37,6 +37,12 @@ class Diagnosis:
     @cached_property
     def last_start(self) -> float | None:
         return max((verdict.request.start for verdict in self.timeline if verdict.request.start), default=None)
+
+    @cached_property
+    def failed_prompts(self) -> dict[tuple[int, ...], Prompt]:
+        """By their digests."""
+        failed = [verdict.reading.prompt for verdict in reversed(self.timeline) if verdict.request.failed]
+        return {prompt.digests: prompt for prompt in failed if prompt}
 
     @cached_property
     def _models_that_read(self) -> set[str]:

@@ -75,6 +75,11 @@ def setting_value(prompt: Prompt, name: str) -> str | None:
     return setting.value if setting else None
 
 
+def comes_back(values: Sequence[str | None]) -> bool:
+    """Whether a value does, after another."""
+    return len(list(groupby(values))) > len(set(values))
+
+
 def _was_meant_to_cache(verdict: Verdict) -> bool:
     """A small side call is no finding; a marker that is too early, or a short prompt that repeats, is."""
     marks = verdict.reading.call.marks
@@ -109,17 +114,16 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
     if change is None or ((row := change.setting.row) and (row.remedy or row.per_conversation)):
         return False
     if name in (MODEL, PLATFORM):
-        return not any(_returns(values) for values in _by_conversation(diagnosis, family, str(name)))
+        return not any(comes_back(values) for values in _by_conversation(diagnosis, family, str(name)))
     return replaced_for_good([setting_value(prompt, str(name)) for prompt in prompts])
 
 
 def _by_conversation(diagnosis: Diagnosis, family: Family, name: str) -> Iterator[list[str | None]]:
+    """Without the calls that fell back to another value when the same prompt had failed."""
     values: defaultdict[int, list[str | None]] = defaultdict(list)
     for verdict in diagnosis.members(family):
-        values[verdict.conversation].append(setting_value(verdict.reading.call.prompt, name))
+        prompt = verdict.reading.call.prompt
+        value, failed = setting_value(prompt, name), diagnosis.failed_prompts.get(prompt.digests)
+        if failed is None or setting_value(failed, name) == value:
+            values[verdict.conversation].append(value)
     return iter(values.values())
-
-
-def _returns(values: list[str | None]) -> bool:
-    """Whether a value comes back after another."""
-    return len(list(groupby(values))) > len(set(values))

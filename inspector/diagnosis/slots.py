@@ -107,12 +107,21 @@ def _examples(values: Sequence[str]) -> tuple[str, ...]:
     return tuple(value[:_LONGEST] for value in list(dict.fromkeys(values))[:_EXAMPLES])
 
 
-def _is_periodic(family: Family, slot: int) -> bool:
-    template, values = family.template, []
+def _in_the_system_prompt(family: Family, slot: int) -> Iterator[tuple[int, ...]]:
+    """The runs that fill the slot in each request."""
+    cuts = family.template.cuts
     for call in family.calls:
         digests = call.prompt.digests[call.prompt.tools_end : call.prompt.system_end]
-        values.append(tuple([one.identity for d in digests for one in template.cuts[d] if one.filling.slot == slot]))
-    texts = ["".join(map(template.text, value)) for value, _ in islice(groupby(values), 2)]
+        yield tuple([one.identity for digest in digests for one in cuts[digest] if one.filling.slot == slot])
+
+
+def changed_only_twice(family: Family, slot: int) -> bool:
+    return len(list(islice(groupby(_in_the_system_prompt(family, slot)), 4))) == 3
+
+
+def _is_periodic(family: Family, slot: int) -> bool:
+    values = list(_in_the_system_prompt(family, slot))
+    texts = ["".join(map(family.template.text, value)) for value, _ in islice(groupby(values), 2)]
     return _one_after_another(values) and len(texts) > 1 and is_clockwork(*texts)
 
 

@@ -53,7 +53,7 @@ def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
         return _too_short(verdict)
     if finding.is_meant:
         return _why_it_was_meant(verdict, hurdle)
-    if (change := hurdle.setting) and (row := change.setting.row) and row.per_conversation:
+    if (change := hurdle.setting) and (row := change.setting.row) and (row.per_conversation or row.per_group):
         path = voice.path(change.path)
         return (
             f"Nothing to change if these conversations are meant to be kept apart by {path}. "
@@ -121,5 +121,8 @@ def _why_it_was_meant(verdict: Verdict, hurdle: Hurdle) -> str:
     if spot == Spot.RECORDED:
         return "Each model has a cache of its own, so a conversation that moves to another is read again in full."
     if name in (MODEL, PLATFORM) or spot == Spot.REPORTED:
-        return "Nothing to change: no conversation switched back, and each model has a cache of its own."
+        return (
+            "Nothing to change: each model has a cache of its own, and no conversation went to and fro "
+            "unless a call had failed."
+        )
     return "Nothing to change: this is a release. The new version replaced the old, and later requests kept it."

@@ -48,6 +48,7 @@ class Watched:
     ignored: Sequence[str] = ()
     routes: bool = False
     per_conversation: bool = False
+    per_group: bool = False
     remedy: str = ""
 
 

@@ -141,3 +141,11 @@ def test_popular_documents_and_examples_are_shared_by_chance():
 def test_the_tool_instructions_are_not_counted_with_a_line_that_two_questions_end_in():
     bodies = [ask([text(HANDBOOK, MARKER)], text(f"{words(1, n)}\nThanks", MARKER)) for n in range(2)]
     assert report(calls(*(body | {"tools": tools()} for body in bodies)))["summary"]["lost_tokens"] == 0
+
+
+def test_users_who_come_once_and_users_who_come_back_fill_one_slot():
+    users = ["Ash", "Bay", "Ash", "Fig", "Bay", "Ash", "Oak", "Bay", "Yew", "Ash"]
+    bodies = [
+        ask([text(f"You help {one}.\n{HANDBOOK}", MARKER)], text(words(3, at + 1))) for at, one in enumerate(users)
+    ]
+    assert [step["fix"] for step in report(calls(*bodies))["plan"]] == ["best_layout"]

@@ -64,10 +64,13 @@ def grouped_runs(presence: Presence, left_out: set[int], tokens: Mapping[int, fl
     return found
 
 
-def per_of_the_rest(presence: Presence, restless: set[int], labels: Mapping[int, str]) -> Callable[[int], Per]:
+def per_of_the_rest(
+    presence: Presence, restless: set[int], grouped: set[int], labels: Mapping[int, str]
+) -> Callable[[int], Per]:
     """For a run that is neither restless nor a group's. One that no second turn shows goes by its surroundings."""
     if not any(sighting.previous is not None for sighting in presence.sightings):
-        return lambda run: Per.REQUEST
+        one_value = _gaps_with_one_value(presence, grouped)
+        return lambda run: Per.CONVERSATION if presence.gaps[run] in one_value else Per.REQUEST
     steady_labels = {labels[run] for run in presence.carried - restless if run in labels}
     restless_gaps = {presence.gaps[run] for run in restless}
 
@@ -76,6 +79,16 @@ def per_of_the_rest(presence: Presence, restless: set[int], labels: Mapping[int,
         return Per.CONVERSATION if is_steady or presence.gaps[run] not in restless_gaps else Per.REQUEST
 
     return per
+
+
+def _gaps_with_one_value(presence: Presence, grouped: set[int]) -> set[Gap]:
+    """Where other text stands only in place of a group's, as does the name of a user who came only once."""
+    gaps = presence.gaps
+    found = {gaps[run] for run in grouped}
+    for rank in range(len(presence.sightings)) if found else ():
+        runs = presence.runs(rank) & gaps.keys()
+        found -= {gaps[run] for run in runs & grouped} & {gaps[run] for run in runs - grouped}
+    return found
 
 
 def _leading(rows: Collection[tuple[Row, int]], holders: Mapping[int, set[int]]) -> set[int]:

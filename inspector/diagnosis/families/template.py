@@ -147,7 +147,7 @@ class Template:
         released = periods | group_releases(presence, self.text)
         restless = restless_runs(presence, presence.changing - released, labels) - periods
         grouped = grouped_runs(presence, restless | periods, self._tokens)
-        per_of = per_of_the_rest(presence, restless, labels)
+        per_of = per_of_the_rest(presence, restless, grouped, labels)
 
         slots: dict[SlotKey, int] = {}
         by_label: dict[tuple[bool, str], int] = {}

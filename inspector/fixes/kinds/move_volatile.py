@@ -7,6 +7,7 @@ from inspector.caches.scheme import Call
 from inspector.diagnosis.change_evidence import what_varies
 from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.patterns import Pattern
+from inspector.diagnosis.slots import changed_only_twice
 from inspector.diagnosis.verdict import Change, Spot
 from inspector.diagnosis.voice import Voice
 from inspector.fixes import showing
@@ -79,10 +80,13 @@ class MoveVolatile(Fix):
 
     def doubt(self) -> str:
         pattern = self.patterns[0]
-        is_the_last = pattern.requests == (self.case.family.calls[-1].request.number,)
-        if not is_the_last or self.case.change(pattern) == Change.VOLATILE_VALUE:
+        if self.case.change(pattern) == Change.VOLATILE_VALUE:
             return ""
-        return "Only the last request shows this change. If it is an edit that will stay, there is nothing to fix."
+        if pattern.requests == (self.case.family.calls[-1].request.number,):
+            return "Only the last request shows this change. If it is an edit that will stay, there is nothing to fix."
+        if changed_only_twice(self.case.family, int(self._slot)):
+            return "This text changed only twice. If those were releases or a rollback, there is nothing to fix."
+        return ""
 
     def _moved(self, call: Call) -> Call:
         prompt = call.prompt

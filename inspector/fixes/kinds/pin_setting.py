@@ -5,19 +5,31 @@ from collections.abc import Iterator, Sequence
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
 from inspector.caches.scheme import Call
-from inspector.diagnosis.patterns import Pattern, setting_value
+from inspector.diagnosis.patterns import Pattern, comes_back, setting_value
 from inspector.diagnosis.verdict import Spot
 from inspector.diagnosis.voice import Voice
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.prompts.model import Setting, Settings
-from inspector.prompts.settings import MODEL, PLATFORM, UPSTREAM, make_settings
+from inspector.prompts.settings import MODEL, PLATFORM, UPSTREAM, SettingChange, make_settings
 from inspector.rules.clients import Client
 
 
 def propose(case: Case) -> Iterator[Fix]:
     for pattern in case.open_patterns((Cause.SETTING_CHANGED, Cause.REROUTED), (Spot.SETTING,)):
         yield (PinModel if pattern.key.site.name in (MODEL, PLATFORM) else PinSetting)(case, pattern)
+
+
+def _is_meant_to_keep_apart(case: Case, change: SettingChange) -> bool:
+    """A value that every request has to itself is not one that keeps conversations or tenants apart."""
+    row, turns = change.setting.row, case.family.turns
+    in_order = [setting_value(call.prompt, change.name) for call in case.calls]
+    values = len(set(in_order))
+    if row is None or (row.routes and row.remedy and not turns):
+        return False
+    if row.per_group:  # groups take turns, where a value made from the time never comes back
+        return 2 * values <= len(case.family.calls) - len(turns) and comes_back(in_order)
+    return row.per_conversation and (bool(turns) or values < len(case.calls))
 
 
 class PinSetting(Fix):
@@ -29,14 +41,7 @@ class PinSetting(Fix):
         change = case.example(pattern)[1].setting
         assert change is not None
         self._change = change
-        # A value that every request has to itself is not one that keeps conversations or tenants apart.
-        values = {setting_value(call.prompt, change.name) for call in case.calls}
-        row = change.setting.row
-        self._keeps_apart = bool(row and row.per_conversation) and (
-            bool(case.family.turns) or len(values) < len(case.calls)
-        )
-        if row and row.routes and row.remedy and not case.family.turns:
-            self._keeps_apart = False
+        self._keeps_apart = _is_meant_to_keep_apart(case, change)
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         name, mended = self._change.name, []
@@ -62,12 +67,21 @@ class PinSetting(Fix):
         row = self._change.setting.row
         if row and row.remedy:
             change = row.remedy
-        elif row and row.per_conversation:
+        elif self._keeps_apart or (row and row.per_conversation):
             change = f"Send the same {path} throughout a conversation, and for all requests that may share a cache."
         else:
             change = f"Send the same {path} on all of these requests, or leave it out."
         change += " The saving assumes that it is the cause." * self._change.setting.learnt
-        return Advice(f"pin {path}", self._change.path, change)
+        return Advice(f"pin {path}", self._change.path, f"{change} {self.doubt()}".rstrip())
+
+    def doubt(self) -> str:
+        verdict, row = self.case.example(self.patterns[0])[0], self._change.setting.row
+        baseline = self.case.diagnosis.baseline(verdict)
+        if row and (row.routes or row.per_conversation or row.per_group):
+            return ""
+        if baseline is None or baseline.reading.call.prompt.digests != verdict.reading.call.prompt.digests:
+            return ""
+        return "The same prompt is sent with each value. If you are comparing the values, there is nothing to fix."
 
     def _first(self, call: Call) -> Call:
         return self._opener(call) if self._keeps_apart else self.case.calls[0]

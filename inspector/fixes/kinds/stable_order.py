@@ -58,13 +58,25 @@ class StableOrder(Fix):
         return result
 
     def advice(self, voice: Voice) -> Advice:
-        named = self.case.named(max(self.patterns, key=lambda pattern: pattern.lost_tokens))
+        named = self.case.named(self._costliest())
         path = named.place.path.removesuffix(".text")
         if named.naming.change == Change.WHITESPACE:
             change = f"Build {voice.path(path)} with the same {named.naming.subject} on every request, byte for byte."
         else:
             change = f"Build {voice.path(path)} in one fixed order on every request, for example sorted."
-        return Advice(f"keep {voice.path(path)} stable", path, change)
+        return Advice(f"keep {voice.path(path)} stable", path, f"{change} {self.doubt()}".rstrip())
+
+    def doubt(self) -> str:
+        verdict = self.case.example(pattern := self._costliest())[0]
+        if (baseline := self.case.diagnosis.baseline(verdict)) is None or self.case.change(pattern) != Change.REORDERED:
+            return ""
+        own, earlier = (sum(map(self._words_of, one.reading.call.prompt.blocks)) for one in (verdict, baseline))
+        if own != earlier:
+            return ""
+        return "The same prompt is sent again in another order. If that is on purpose, there is nothing to fix."
+
+    def _costliest(self) -> Pattern:
+        return max(self.patterns, key=lambda pattern: pattern.lost_tokens)
 
     def _words_of(self, block: Block) -> int:
         """The same for blocks with the same words, in whatever order and spacing."""
