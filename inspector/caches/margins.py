@@ -7,6 +7,7 @@ DOUBTFUL_MINIMUM = 2  # a model has been seen to need twice its documented minim
 
 _NEAR_MINIMUM = 0.15
 _INNER_ERROR = 0.3
+_SURE_STRETCH = 128  # tokens; where a read ended is known no better than that
 _TOOL_PREAMBLE = 350  # tokens that a provider adds for tools, in a place that varies by model
 
 
@@ -18,6 +19,14 @@ def margin(place: float, total: float, has_tools: bool) -> float:
 def error_in(estimate: float) -> float:
     """For a stretch that is scaled by a bill for the text in front of it."""
     return max(_INNER_ERROR * estimate, LEAST_LOSS)
+
+
+def scale_of_the_rest(billed: float, estimate: float, whole_scale: float) -> float:
+    """For more text like that behind the read. The whole prompt's scale can be far off for it, as with many tools.
+
+    A short stretch shows little, so it leans on the whole prompt's.
+    """
+    return (billed + whole_scale * _SURE_STRETCH) / (max(estimate, 0) + _SURE_STRETCH)
 
 
 def most_billed(estimate: float) -> float:

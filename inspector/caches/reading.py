@@ -132,7 +132,8 @@ class Reading(Value, frozen=True):
         matched: float = read
         if read and (rounding := min(call.request.rules.step - 1, total - read - write)):
             matched += rounding / 2 if self.measured else min(max(use.reach * use.scale - read, 0), rounding)
+        beyond = margins.scale_of_the_rest(total - matched, call.prompt.tokens - use.reach, use.scale)
         if write and use.reach < use.stored:
             places = 0, use.reach, use.stored, call.prompt.tokens
-            return Ruler(places, (0, matched, max(read + write, matched), total), use.scale)
-        return Ruler((0, use.reach, call.prompt.tokens), (0, matched, total), use.scale)
+            return Ruler(places, (0, matched, max(read + write, matched), total), beyond)
+        return Ruler((0, use.reach, call.prompt.tokens), (0, matched, total), beyond)

@@ -15,6 +15,7 @@ from tests.making import (
     chat,
     claude_bill,
     history,
+    openai_bill,
     openai_chat,
     report,
     text,
@@ -341,3 +342,19 @@ def test_a_single_edit_of_the_prompt_gets_no_step():
 def test_a_forecast_that_counts_on_an_unpublished_lifetime_says_so():
     result = report(calls(*(openai_chat(n, f"Step {n}\n", model="gemini-2.5-flash") for n in range(1, 6)), url=""))
     assert any("No lifetime is published for gemini-2.5-flash" in note for note in result["assumptions"])
+
+
+def test_kept_history_is_sized_like_the_messages_and_not_like_a_front_that_is_billed_far_over_its_estimate():
+    def billed(kept):
+        log = []
+        for turn in range(1, 13):
+            system, *messages = openai_chat(turn)["messages"]
+            sent, has_slid = messages[-kept:], len(messages) > kept
+            read = (7400 + 200 * (len(sent) - 2) * (not has_slid)) // 128 * 128 * (turn > 1)
+            body = {"model": "gpt-4.1", "messages": [system, *sent]}
+            log.append(call(10 * turn, body, openai_bill(7400 + 200 * len(sent), read), OPENAI))
+        return report(log)
+
+    broken, mended = billed(kept=9), billed(kept=99)
+    saved = broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"]
+    assert broken["plan"][0]["saves_usd"] == pytest.approx(saved, rel=0.15)
