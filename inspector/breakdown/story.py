@@ -33,7 +33,7 @@ def story_of(diagnosis: Diagnosis, labels: Labels, finding: Finding, rivals: int
     """`rivals` is the number of findings with its cause. Among a hundred, one would look striking by chance."""
     unlikely = math.log(_UNLIKELY / rivals)
     own = sorted(map(diagnosis.__getitem__, finding.requests), key=_RANK)
-    peers = diagnosis.members(diagnosis.families[finding.key.family - 1])
+    peers = diagnosis.members(family := diagnosis.families[finding.key.family - 1])
     concentrated = concentration(labels, own, peers, len(diagnosis.timeline), unlikely)
     for name, values in concentrated.items():
         alike = having(labels, peers, name, values)
@@ -43,10 +43,13 @@ def story_of(diagnosis: Diagnosis, labels: Labels, finding: Finding, rivals: int
     places = [bisect_left(peers, verdict.rank, key=_RANK) for verdict in own]
     start, end = places[0], bisect_right(peers, own[-1].rank, key=_RANK)
     longest_lull = max((later - earlier - 1 for earlier, later in pairwise(places)), default=0)
+    # A log can open with first turns alone, which say nothing of what goes wrong in later ones.
+    earliest_turn = min([family.turns_before.get(number, 0) for number in finding.requests])
 
     def is_free(verdicts: Sequence[Verdict]) -> bool:
         """Traffic comes in bursts, so a spell without it must also be longer than any while it lasted."""
-        chances = sum([verdict.baseline is not None for verdict in verdicts])
+        late_enough = [one for one in verdicts if family.turns_before.get(one.number, 0) >= earliest_turn]
+        chances = sum([verdict.baseline is not None for verdict in late_enough])
         # How likely it is that all its other requests lie this near to the farthest, if they fall at random.
         others, near = len(own) - 1, end - start - 1
         return chances > longest_lull and log_comb(near, others) - log_comb(near + chances, others) <= unlikely

@@ -7,7 +7,7 @@ import pytest
 from inspector import analyse
 from samples.providers import START
 from tests.breakdown.traffic import RELEASED, day
-from tests.making import MARKER, ask, call, chat, text
+from tests.making import MARKER, ask, call, chat, history, text
 
 MONTH = 30 * 86400
 
@@ -59,6 +59,16 @@ def test_expiries_of_a_quiet_night_are_not_projected_over_the_day():
 def test_a_fault_that_hits_by_chance_is_concentrated_nowhere(seed):
     hit = {120 * n for n in Random(seed).sample(range(60), 6)}
     assert analyse(day(lambda tenant, at: at in hit)).faults[0].concentrated_in == {}
+
+
+def test_a_fault_of_late_turns_does_not_begin_when_the_first_conversations_get_that_far():
+    log = [
+        call(30 * turn + seed, chat(0, messages=history(turn, seed)[-5:]))
+        for turn in range(1, 9)
+        for seed in range(1, 13)
+    ]
+    (fault,) = analyse(log).faults
+    assert (fault.change, fault.began_mid_log) == ("window_slid", False)
 
 
 def test_a_calm_start_that_is_shorter_than_a_later_lull_is_no_onset():

@@ -38,6 +38,15 @@ class Family:
         return counts.most_common(1)[0][0] if counts else 0
 
     @cached_property
+    def turns_before(self) -> dict[int, int]:
+        """For those that continue a conversation, how many of its requests came first."""
+        counts: dict[int, int] = {}
+        for call in self.calls if self.turns else ():
+            if turn := self.turns.get(call.request.number):
+                counts[call.request.number] = counts.get(turn.previous, 0) + 1
+        return counts
+
+    @cached_property
     def template(self) -> Template:
         return Template(self.store, self._members())
 
