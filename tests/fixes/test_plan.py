@@ -358,3 +358,17 @@ def test_kept_history_is_sized_like_the_messages_and_not_like_a_front_that_is_bi
     broken, mended = billed(kept=9), billed(kept=99)
     saved = broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"]
     assert broken["plan"][0]["saves_usd"] == pytest.approx(saved, rel=0.15)
+
+
+def test_the_longer_ttl_is_kept_on_the_system_prompt_if_only_the_history_has_no_use_for_it():
+    def log(on_history):
+        return [
+            call(1500 * seed + 8 * turn, chat(turn, seed=seed, marker=on_history) | {"system": [text(HANDBOOK, HOUR)]})
+            for seed in range(1, 6)
+            for turn in range(1, 6)
+        ]
+
+    broken, mended = report(log(HOUR)), report(log(MARKER))
+    (step,) = broken["plan"]
+    assert step["saves_usd"] == pytest.approx(broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"], rel=0.01)
+    assert step["fix"] == "shorter_ttl" and "in the messages" in step["change"] and "system" not in step["after"]

@@ -1,6 +1,5 @@
 """A family's breakpoints use the longest TTL on offer, or the shortest."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 
 from inspector.caches.entries import Cause
@@ -24,40 +23,45 @@ def propose(case: Case) -> Iterator[Fix]:
     if offered and (expired := case.open_patterns((Cause.EXPIRED,))):
         yield OtherTtl(case, expired, longer=True)
         if any(map(_marks_both_sections, offered)):
-            yield OtherTtl(case, expired, longer=True, opening_only=True)
+            yield OtherTtl(case, expired, longer=True, in_part=True)
     paying = [verdict for verdict in case.verdicts if verdict.reading.tokens.long_write]
     starts = [call.request.start for call in offered if call.request.start is not None] if paying else []
     # A log shorter than the TTL cannot show the gaps that the TTL is there for.
     if starts and not case.lends and starts[-1] - starts[0] > paying[0].request.rules.ttls[-1].seconds:
-        yield OtherTtl(case, [fee_pattern(case, paying, UNUSED_LIFETIME)], longer=False)
+        unused = [fee_pattern(case, paying, UNUSED_LIFETIME)]
+        yield OtherTtl(case, unused, longer=False)
+        if any(map(_marks_both_sections, offered)):
+            yield OtherTtl(case, unused, longer=False, in_part=True)
 
 
 class OtherTtl(Fix):
-    """With `opening_only`, for the breakpoints in the tools and the system prompt alone."""
+    """With `in_part`, the longer TTL is for the tools and the system prompt alone, and the shorter for the messages."""
 
     stage = Stage.LIFETIME
     eager = False
 
-    def __init__(self, case: Case, patterns: Sequence[Pattern], longer: bool, opening_only: bool = False) -> None:
+    def __init__(self, case: Case, patterns: Sequence[Pattern], longer: bool, in_part: bool = False) -> None:
         super().__init__(case, patterns)
         self.name = "longer_ttl" if longer else "shorter_ttl"
         self.choice = Stage.LIFETIME
         self.wins_only = Cause.EXPIRED if longer else None
-        self.shared_as = (self.name, opening_only, case.calls[0].request.rules.model, case.family.client)
-        self._index, self._opening_only = -1 if longer else 0, opening_only
+        self.shared_as = (self.name, in_part, case.calls[0].request.rules.model, case.family.client)
+        self._index, self._in_part = -1 if longer else 0, in_part
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return retimed(calls, lambda rules: rules.ttls[self._index], self._opening_only)
+        in_messages = self._index == 0 if self._in_part else None
+        return retimed(calls, lambda rules: rules.ttls[self._index], in_messages)
 
     def is_open_to(self, client: Client) -> bool:
-        return self._index < 0 and not self._opening_only and (bool(client.longer_ttl) or self._is_lost_on_the_way())
+        return self._index < 0 and not self._in_part and (bool(client.longer_ttl) or self._is_lost_on_the_way())
 
     def advice(self, voice: Voice) -> Advice:
         call = self.case.example(self.patterns[0])[0].reading.call
         rules = call.request.rules
         old, new = rules.ttls[-1 - self._index], rules.ttls[self._index]
         why = "it costs less than the rewrites it prevents" if self._index else "the longer one does not repay its fee"
-        where = "the breakpoints in the tools and the system prompt of " * self._opening_only
+        part = "the tools and the system prompt" if self._index else "the messages"
+        where = f"the breakpoints in {part} of " * self._in_part
         change = f"Ask for the {voice.name(new.name)} TTL on {where}these requests: over this log's gaps {why}."
         if self._index and self._is_lost_on_the_way():
             change = (
@@ -68,23 +72,32 @@ class OtherTtl(Fix):
         if client := self.case.family.client:
             change = f"{client.longer_ttl} That asks for the {voice.name(new.name)} TTL: over this log's gaps {why}."
             return Advice(f"use the {voice.name(new.name)} TTL", None, change)
-        position = call.marks[0 if self._opening_only else -1].position if call.marks else 0
+        position = call.marks[0 if self._in_part and self._index else -1].position if call.marks else 0
         path = call.prompt.path(position - 1) if position and call.request.prompt else None
-        return Advice(f"use the {voice.name(new.name)} TTL", path, change, _asking(call, old), _asking(call, new))
+        before, after = (_asking(call, ttl, in_messages=self._in_part and not self._index) for ttl in (old, new))
+        return Advice(f"use the {voice.name(new.name)} TTL", path, change, before, after)
 
     def _is_lost_on_the_way(self) -> bool:
         return any(mark.ttl.instead_of for call in self.case.calls for mark in call.marks)
 
 
-def retimed(calls: Sequence[Call], ttl_for: Callable[[Rules], Ttl | None], opening_only: bool = False) -> list[Call]:
-    known: dict[tuple[int, Rules, float], Marks | None] = {}  # calls mostly share their tuple of marks
+def retimed(
+    calls: Sequence[Call], ttl_for: Callable[[Rules], Ttl | None], in_messages: bool | None = None
+) -> list[Call]:
+    """`in_messages` picks the breakpoints there, or those in front of them. None picks all."""
+    known: dict[tuple[int, Rules, int], Marks | None] = {}  # calls mostly share their tuple of marks
     result = []
     for call in calls:
-        rules, end = call.request.rules, call.prompt.system_end if opening_only else math.inf
+        rules, end = call.request.rules, call.prompt.system_end
         marks = known.get(key := (id(call.marks), rules, end), ())
         if marks == ():
             ttl = ttl_for(rules)
-            marks = tuple([mark.replace(ttl=ttl) if ttl and mark.position <= end else mark for mark in call.marks])
+            marks = tuple(
+                [
+                    mark.replace(ttl=ttl) if ttl and in_messages in (None, mark.position > end) else mark
+                    for mark in call.marks
+                ]
+            )
             marks = known[key] = None if marks == call.marks else marks
         result.append(call.with_marks(marks) if marks else call)
     return result
@@ -98,9 +111,9 @@ def _marks_both_sections(call: Call) -> bool:
     return marks[0].position <= call.prompt.system_end < marks[-1].position
 
 
-def _asking(call: Call, ttl: Ttl) -> Json:
+def _asking(call: Call, ttl: Ttl, in_messages: bool) -> Json:
     marked = showing.at_the_end(call, showing.MORE)._replace(marker=call.scheme.marker(call.request, ttl))
-    for mark in call.marks:
+    for mark in () if in_messages else call.marks:
         if call.prompt.tools_end < mark.position <= call.prompt.system_end:
             marked = showing.shown(call, mark.position - 1, showing.MORE)._replace(marker=marked.marker)
     return call.scheme.asking_for(call.request, ttl) or showing.body(call, marked)
