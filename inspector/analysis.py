@@ -15,10 +15,12 @@ from inspector.breakdown.shape import Shape, shape_of
 from inspector.breakdown.source_lines import Sought, SourceLine, find_lines
 from inspector.breakdown.story import Story, story_of
 from inspector.caches.entries import Cause
-from inspector.diagnosis.assumptions import about_proxies, about_the_counts, assumptions
+from inspector.diagnosis.assumptions import about_carried_text, about_proxies, about_the_counts, assumptions
 from inspector.diagnosis.conversations import Idle, idle_before
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import Divergence, divergence
+from inspector.diagnosis.families.carried import carried_tokens
+from inspector.diagnosis.families.sharing import LEAST_MOVE
 from inspector.diagnosis.patterns import Key
 from inspector.diagnosis.totals import Totals, add_up
 from inspector.diagnosis.verdict import Verdict
@@ -91,6 +93,13 @@ class Analysis:
     @cached_property
     def repeats(self) -> Repeats:
         return find_repeats(self.store, self.timeline)
+
+    @cached_property
+    def carried(self) -> dict[int, int]:
+        """By family, the tokens that a turn sends again behind the history, where that is enough to be worth moving."""
+        shown = sorted({verdict.family for verdict in self.timeline if verdict.family})
+        sizes = {number: carried_tokens(self.diagnosis.families[number - 1]) for number in shown}
+        return {number: tokens for number, tokens in sizes.items() if tokens >= LEAST_MOVE}
 
     @property
     def conversations(self) -> dict[int, str]:
@@ -177,7 +186,7 @@ class Analysis:
 
     def prepare_plan(self) -> None:
         whole = self.whole or self
-        _ = self.plan, self.repeats, self.projection, whole._stories, whole._source_lines
+        _ = self.plan, self.repeats, self.carried, self.projection, whole._stories, whole._source_lines
 
     def prepare_shapes(self) -> None:
         """Those of the families with faults, which take a pass over their requests."""
@@ -225,6 +234,7 @@ class Analysis:
             found.append(f"The filter leaves out {counted(untimed, 'request')} with no time.")
         if self.duplicates:
             found.append(f"{counted(self.duplicates, 'record')} repeated a call that was already counted.")
+        found += about_carried_text(self.carried)
         found += about_proxies(self.taken_for_proxies, voice)
         found += about_the_counts(self.countings, self.used_ctok, voice)
         return [*found, f"Cache rules are as of {self.rules_date}. Dollars cover input tokens only."]

@@ -7,7 +7,7 @@ from inspector.diagnosis.evidence import hangs_on_an_estimate, refusal
 from inspector.diagnosis.host_evidence import CAPTURE_ADVICE
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.voice import Voice
-from inspector.display import counted
+from inspector.display import counted, family_name
 from inspector.hosts.lesson import Lesson
 from inspector.logs.exchange import Doubt, Gap
 from inspector.rules.model import Rules
@@ -117,6 +117,17 @@ def _about_the_models(tally: _Tally, voice: Voice) -> Iterator[str]:
         yield "An explicit cache is charged as input once, plus storage for its whole lifetime."
     if no_storage_price := {rules.model for rules in tally.stored if rules.storage_price is None}:
         yield f"Storage is left out for lack of a price: {names(no_storage_price)}."
+
+
+def about_carried_text(tokens_by_family: Mapping[int, int]) -> Iterator[str]:
+    if tokens_by_family:
+        most, others = max(tokens_by_family, key=tokens_by_family.__getitem__), len(tokens_by_family) - 1
+        more = f" So do those of {others:,} more {'family' if others == 1 else 'families'}." * bool(others)
+        yield (
+            f"The turns of {family_name(most)} send the same ~{tokens_by_family[most]:,} tokens behind the history, "
+            f"where they cannot be read from the cache.{more} That was taken to be meant, and is no loss. "
+            "In front of the history, the text could be cached."
+        )
 
 
 def about_proxies(assumed: Collection[Rules], voice: Voice) -> Iterator[str]:

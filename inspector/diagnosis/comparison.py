@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import count, takewhile
 from operator import eq
 
-from inspector.diagnosis.edits import Edit, section_edits, slides_the_window
+from inspector.diagnosis.edits import Edit, edits_within, section_edits, slides_the_window
 from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.families.template import NO_SLOT, Placed
 from inspector.diagnosis.families.turns import Turn
@@ -229,7 +229,7 @@ def _compare_histories(
     if prompt.is_folded:
         found.hold(ends[at], ends[end], old_ends[old_end])
         return
-    for edit in section_edits(prompt, previous, Section.MESSAGES, end, old_end):
+    for edit in _history_edits(family, prompt, previous, end, old_end):
         if at < edit.new.start:
             found.hold(ends[at], ends[edit.new.start], old_ends[edit.old.start])
         at, start = edit.new.stop, float(ends[edit.new.start])
@@ -243,6 +243,21 @@ def _compare_histories(
             found.differences.append(Difference(site, start, ends[at], edit.new, edit.old))
     if at < end:
         found.hold(ends[at], ends[end], old_ends[old_end])
+
+
+def _history_edits(family: Family, prompt: Prompt, previous: Prompt, end: int, old_end: int) -> Iterator[Edit]:
+    """Messages are paired without their stamps first, since new stamps on all of them would hide that some went."""
+    at, old_at = prompt.system_end, previous.system_end
+    if set(previous.digests).issuperset(prompt.digests[at:end]):
+        yield from section_edits(prompt, previous, Section.MESSAGES, end, old_end)
+        return
+    bare = family.stamps.without(prompt), family.stamps.without(previous)
+    for edit in section_edits(*bare, Section.MESSAGES, end, old_end):
+        paired = range(at, edit.new.start), range(old_at, edit.old.start)
+        yield from edits_within(prompt, previous, Section.MESSAGES, *paired)
+        yield edit
+        at, old_at = edit.new.stop, edit.old.stop
+    yield from edits_within(prompt, previous, Section.MESSAGES, range(at, end), range(old_at, old_end))
 
 
 def _spot(prompt: Prompt, previous: Prompt, edit: Edit) -> Spot:
@@ -267,7 +282,7 @@ def _hold_edited(found: Comparison, family: Family, prompt: Prompt, previous: Pr
         block, other = prompt.blocks[index], previous.blocks[old_index]
         if are_comparable(block, other):
             opening = shared_opening(family.store, block, other).tokens
-            rest = shared_tokens(family.store, block, other) - opening
+            rest = max(shared_tokens(family.store, block, other), family.stamps.shared_tokens(block, other)) - opening
             start, end = prompt.ends[index], prompt.ends[index + 1]
             old_start, old_end = previous.ends[old_index], previous.ends[old_index + 1]
             # Two spans, not to be joined: the entry at the old block's end lies behind the difference.

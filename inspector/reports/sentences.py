@@ -34,6 +34,9 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     if totals.unjudged == totals.requests:
         return nothing_to_judge(totals)
     aside = reservations(totals)
+    if analysis.carried and not analysis.plan.steps:
+        tokens = max(analysis.carried.values())
+        aside += f" Each turn sends ~{tokens:,} tokens again behind the history; in front of it they could be cached."
     if top is None:
         return f"No fault found.{aside}" if aside else "No losses: every request read what the cache could hold for it."
     what = title(analysis, top, voice)

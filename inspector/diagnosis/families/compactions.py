@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from inspector.caches.scheme import Call
 from inspector.diagnosis.edits import section_edits
+from inspector.diagnosis.families.restamped import Stamps
 from inspector.diagnosis.families.turns import Turn, newest_turn
 from inspector.logs.exchange import Happening
 from inspector.prompts.model import Prompt, Section
@@ -15,7 +16,9 @@ _BLOCK_KIND = "compaction"
 _COMPACTING = (Happening.COMPACTION, Happening.CLEARING)
 
 
-def compactions(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, Turn]) -> dict[int, Turn]:
+def compactions(
+    store: PassageStore, stamps: Stamps, calls: Sequence[Call], turns: Mapping[int, Turn]
+) -> dict[int, Turn]:
     """For the calls of one family, the turns that are compactions."""
     prompts = {call.request.number: call.prompt for call in calls}
     continued = {turn.previous for turn in turns.values()}
@@ -25,7 +28,7 @@ def compactions(store: PassageStore, calls: Sequence[Call], turns: Mapping[int, 
         number, prompt = call.request.number, call.prompt
         is_recorded = bool(call.request.events) and any(event.what in _COMPACTING for event in call.request.events)
         if turn := turns.get(number):
-            if is_recorded or _summarises(prompt, prompts[turn.previous], turn):
+            if is_recorded or _summarises(stamps, prompt, prompts[turn.previous], turn):
                 found[number] = turn.replace(compacted=True)
         elif ended:
             previous = next((ended[key] for key in _identities(call) if key in ended), None)
@@ -61,7 +64,7 @@ def _identities(call: Call) -> Iterator[Hashable]:
         yield request.account, prompt.digests[prompt.tools_end : prompt.system_end]
 
 
-def _summarises(prompt: Prompt, earlier: Prompt, turn: Turn) -> bool:
+def _summarises(stamps: Stamps, prompt: Prompt, earlier: Prompt, turn: Turn) -> bool:
     """Turns were replaced by less text that is new, and later turns were kept."""
     kept_end, old_end = len(prompt.blocks) - turn.added, len(earlier.blocks) - turn.dropped
     if any(block.kind == _BLOCK_KIND for block in prompt.blocks[kept_end:]):
@@ -69,7 +72,7 @@ def _summarises(prompt: Prompt, earlier: Prompt, turn: Turn) -> bool:
     history = prompt.digests[prompt.system_end : kept_end]
     if prompt.is_folded or len(history) >= old_end - earlier.system_end or set(earlier.digests).issuperset(history):
         return False
-    for edit in section_edits(prompt, earlier, Section.MESSAGES, kept_end, old_end):
+    for edit in section_edits(stamps.without(prompt), stamps.without(earlier), Section.MESSAGES, kept_end, old_end):
         new, old = prompt.blocks[edit.new.start : edit.new.stop], earlier.blocks[edit.old.start : edit.old.stop]
         if 0 < len(new) < len(old) - 1 and any(block.role == "assistant" for block in old):
             return sum(block.tokens for block in new) < sum(block.tokens for block in old)

@@ -8,6 +8,7 @@ from functools import cached_property
 from inspector.caches.scheme import Call
 from inspector.diagnosis.families.compactions import compactions
 from inspector.diagnosis.families.kinship import KEEPS_CHANGING, Kinship
+from inspector.diagnosis.families.restamped import Stamps
 from inspector.diagnosis.families.sharing import LEAST_MOVE
 from inspector.diagnosis.families.starts import read_starts
 from inspector.diagnosis.families.template import Member, Template
@@ -26,6 +27,7 @@ class Family:
     """Requests built by the same code. The mappings are by request number."""
 
     store: PassageStore
+    stamps: Stamps
     number: int
     calls: Sequence[Call]  # in order of start
     turns: Mapping[int, Turn]  # of those that continue a conversation
@@ -103,37 +105,46 @@ class Family:
 def find_families(store: PassageStore, calls: Sequence[Call]) -> list[Family]:
     """`calls` are those that were served, in order of start."""
     with_prompts = [call for call in calls if call.request.prompt]
-    kinship = Kinship(store, with_prompts)
+    kinship, stamps = Kinship(store, with_prompts), Stamps(store)
     heads = kinship.head_of
-    turns = _turns(store, with_prompts, kinship, heads)
+    turns = _turns(store, stamps, with_prompts, kinship, heads)
     _join_strangers(with_prompts, kinship, heads, turns)
 
     members: defaultdict[int | str, list[Call]] = defaultdict(list)
     for call in calls:
         head = heads.get(call.request.number)
         members[call.request.client if head is None else kinship.groups.leader(head)].append(call)
-    return [_family(store, number, own, turns, kinship.loners) for number, own in enumerate(members.values(), 1)]
+    return [
+        _family(store, stamps, number, own, turns, kinship.loners) for number, own in enumerate(members.values(), 1)
+    ]
 
 
 def _family(
-    store: PassageStore, number: int, calls: list[Call], every_turn: Mapping[int, Turn], loners: Container[int]
+    store: PassageStore,
+    stamps: Stamps,
+    number: int,
+    calls: list[Call],
+    every_turn: Mapping[int, Turn],
+    loners: Container[int],
 ) -> Family:
     if calls[0].request.prompt is None:
-        return Family(store, number, calls, _turns_by_session(calls), {})
+        return Family(store, stamps, number, calls, _turns_by_session(calls), {})
     numbers = dict.fromkeys([call.request.number for call in calls])
     turns = {own: every_turn[own] for own in numbers if own in every_turn}
     if len(calls) == 1:
-        return Family(store, number, calls, turns, {})
+        return Family(store, stamps, number, calls, turns, {})
     starts = read_starts(store, calls, turns, loners)
-    turns |= starts.grown
-    turns |= compactions(store, calls, {own: turn for own, turn in turns.items() if turn.previous in numbers})
-    return Family(store, number, calls, turns, starts.fresh_from)
+    turns |= starts.turns
+    turns |= compactions(store, stamps, calls, {own: turn for own, turn in turns.items() if turn.previous in numbers})
+    return Family(store, stamps, number, calls, turns, starts.fresh_from)
 
 
-def _turns(store: PassageStore, calls: Sequence[Call], kinship: Kinship, heads: Mapping[int, int]) -> dict[int, Turn]:
+def _turns(
+    store: PassageStore, stamps: Stamps, calls: Sequence[Call], kinship: Kinship, heads: Mapping[int, int]
+) -> dict[int, Turn]:
     """A request of another family that carries a conversation's history is a side call, with three exceptions."""
     built_on = {call.request.continues.id for call in calls if call.request.continues}
-    finders: defaultdict[str, TurnFinder] = defaultdict(lambda: TurnFinder(store, built_on))
+    finders: defaultdict[str, TurnFinder] = defaultdict(lambda: TurnFinder(store, stamps, built_on))
     by_number = {call.request.number: call for call in calls if call.request.number not in kinship.loners}
     groups, turns, crossings = kinship.groups, {}, {}
     for number, call in by_number.items():

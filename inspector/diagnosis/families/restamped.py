@@ -1,43 +1,62 @@
-"""Finds the previous turn of a conversation whose messages all get new ids, or new numbers as in "3 minutes ago"."""
+"""Recognises messages that are sent again with new ids, or with new numbers as in "3 minutes ago"."""
 
 import re
 from collections import defaultdict
 
-from inspector.diagnosis.edits import LEAST_ANCHOR_TOKENS
 from inspector.prompts.model import Block, Prompt
 from inspector.tokens.passages import PassageStore
 
 _DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _ZEROS = re.compile(rb"00+")
 _ID_ENDINGS = (".id", "_id", "Id")
+_MOST_RESIZED = 16  # tokens by which new stamps change a block
 
 
-class Restamped:
-    """Prompts are read only once one with a longer history asks for them."""
-
+class Stamps:
     def __init__(self, store: PassageStore) -> None:
         self._store = store
-        self._unread: defaultdict[int, list[tuple[Prompt, int]]] = defaultdict(list)  # by their number of messages
-        self._bare: dict[int, int] = {}
-        self._ranks: dict[tuple[int, ...], int] = {}
+        self._digests: dict[int, int] = {}
 
-    def add(self, prompt: Prompt, rank: int) -> None:
-        self._unread[len(prompt.blocks) - prompt.system_end].append((prompt, rank))
+    def without(self, prompt: Prompt) -> Prompt:
+        """For comparing only: two of its messages have the same digest if they differ in stamps alone."""
+        start = prompt.system_end
+        return prompt.replace(digests=prompt.digests[:start] + tuple(map(self.bare_digest, prompt.blocks[start:])))
 
-    def find(self, prompt: Prompt, end: int) -> int | None:
-        """The rank of the latest prompt whose messages are this one's up to `end`, but for their digits and ids."""
-        for earlier, rank in self._unread.pop(end - prompt.system_end, ()):
-            self._ranks[self._key(earlier, len(earlier.blocks))] = rank
-        is_distinctive = prompt.ends[end] - prompt.ends[prompt.system_end] >= LEAST_ANCHOR_TOKENS + prompt.hidden_tokens
-        return self._ranks.get(self._key(prompt, end)) if self._ranks and is_distinctive else None
+    def bare_digest(self, block: Block) -> int:
+        if (digest := self._digests.get(block.digest)) is None:
+            is_opaque = any(field.form == "summary" for field in block.fields)  # only digits tell two such apart
+            digest = self._digests[block.digest] = block.digest if is_opaque else hash((block.role, self._bare(block)))
+        return digest
 
-    def _key(self, prompt: Prompt, end: int) -> tuple[int, ...]:
-        messages = prompt.blocks[prompt.system_end : end]
-        return len(messages), *map(self._without_stamps, messages[:1] + messages[1:][-2:])
+    def shared_tokens(self, block: Block, other: Block) -> float:
+        """All but its stamps if the two differ in nothing else, and otherwise none."""
+        if self.bare_digest(block) != self.bare_digest(other):
+            return 0
+        return block.tokens * len(self._bare(block)) / (1 + sum([field.passage.size for field in block.fields]))
 
-    def _without_stamps(self, block: Block) -> int:
-        if block.digest not in self._bare:
-            texts = [self._store.read(field.passage) for field in block.fields if not field.name.endswith(_ID_ENDINGS)]
-            text = b"".join(texts).translate(_DIGITS_AS_ZEROS)
-            self._bare[block.digest] = hash(_ZEROS.sub(b"0", text) if b"0" in text else text)
-        return self._bare[block.digest]
+    def _bare(self, block: Block) -> bytes:
+        texts = [self._store.read(field.passage) for field in block.fields if not field.name.endswith(_ID_ENDINGS)]
+        text = b"".join(texts).translate(_DIGITS_AS_ZEROS)
+        return _ZEROS.sub(b"0", text) if b"0" in text else text
+
+
+class RestampedAskers:
+    """Who had a block in their newest turn, but for its stamps. It is read only once one of its size is looked for."""
+
+    def __init__(self, stamps: Stamps, most: int) -> None:
+        self._stamps, self._most = stamps, most
+        self._unread: defaultdict[int, list[tuple[Block, int]]] = defaultdict(list)
+        self._ranks: defaultdict[int, list[int]] = defaultdict(list)
+
+    def add(self, block: Block, rank: int) -> None:
+        self._unread[block.tokens // _MOST_RESIZED].append((block, rank))
+
+    def of(self, block: Block) -> list[int]:
+        """The latest few."""
+        size = block.tokens // _MOST_RESIZED
+        for near in (size - 1, size, size + 1):
+            for other, rank in self._unread.pop(near, ()):
+                self._ranks[self._stamps.bare_digest(other)].append(rank)
+        ranks = self._ranks[digest := self._stamps.bare_digest(block)]
+        self._ranks[digest] = latest = sorted(ranks)[-self._most :]
+        return latest

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.scheme import Call
+from inspector.diagnosis.edits import LEAST_ANCHOR_TOKENS
 from inspector.diagnosis.families.turns import Growth, Turn
 from inspector.prompts.compare import shared_bytes, text_of
 from inspector.prompts.model import Prompt
@@ -16,7 +17,7 @@ class Starts(NamedTuple):
     """By request number."""
 
     fresh_from: dict[int, int]  # the block from which on its text is new to the family
-    grown: dict[int, Turn]  # for one that keeps its transcript in a single block
+    turns: dict[int, Turn]  # for one that keeps its transcript in a single block, or cut its first question short
 
 
 class _Insertion(NamedTuple):
@@ -34,6 +35,7 @@ def read_starts(
 ) -> Starts:
     fresh: dict[int, int] = {}
     insertions: dict[int, _Insertion] = {}
+    second_turns: dict[int, Turn] = {}
     bringers: dict[int, int] = {}  # by block, piece or line, the first call that had it
     for rank, call in enumerate(calls):
         if (number := call.request.number) in turns:
@@ -57,10 +59,22 @@ def read_starts(
                 bringers.setdefault(piece.digest, rank)
             if known * block.tokens >= LEAST_LOSS * text.size or 2 * known >= text.size > 0:
                 fresh_from = index + 1
-                if insertion := _insertion(store, call, calls[latest], index):
+                if known == text.size and _answers(call, calls[latest], index):
+                    second_turns[number] = Turn(calls[latest].request.number, len(prompt.blocks) - index - 1, 0)
+                elif insertion := _insertion(store, call, calls[latest], index):
                     insertions[number] = insertion
         fresh[number] = fresh_from
-    return Starts(fresh, _transcripts(insertions))
+    return Starts(fresh, _transcripts(insertions) | second_turns)
+
+
+def _answers(call: Call, other: Call, index: int) -> bool:
+    """For a block whose lines the other had: whether it is that one's only message, cut short, and has a reply."""
+    prompt, earlier = call.prompt, other.prompt
+    if call.request.account != other.request.account or not prompt.system_end == index < len(prompt.blocks) - 1:
+        return False
+    is_only_message = len(earlier.blocks) == earlier.system_end + 1
+    is_cut_short = LEAST_ANCHOR_TOKENS <= prompt.blocks[index].tokens < earlier.blocks[-1].tokens
+    return is_only_message and is_cut_short and prompt.blocks[index + 1].role == "assistant"
 
 
 def _transcripts(insertions: Mapping[int, _Insertion]) -> dict[int, Turn]:

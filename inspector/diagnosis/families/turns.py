@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from inspector.caches.scheme import Call
 from inspector.diagnosis.edits import LEAST_ANCHOR_TOKENS
-from inspector.diagnosis.families.restamped import Restamped
+from inspector.diagnosis.families.restamped import RestampedAskers, Stamps
 from inspector.prompts.compare import shared_tokens, text_of
 from inspector.prompts.model import Block, Prompt
 from inspector.tokens.passages import PassageStore
@@ -45,14 +45,14 @@ class Link(NamedTuple):
 class TurnFinder:
     """Takes one account's calls in order of start. `continued` holds the ids of the responses that others build on."""
 
-    def __init__(self, store: PassageStore, continued: Container[str]) -> None:
-        self._store, self._continued = store, continued
+    def __init__(self, store: PassageStore, stamps: Stamps, continued: Container[str]) -> None:
+        self._store, self._stamps, self._continued = store, stamps, continued
         self._by_history: dict[int, int] = {}
         self._calls: list[tuple[Call, int]] = []
         self._indexed = 0
         self._by_whole_prompt: dict[int, int] = {}
         self._askers: dict[int, tuple[int, ...]] = {}  # by block, who had it in their newest turn
-        self._restamped = Restamped(store)
+        self._restamped = RestampedAskers(stamps, _MOST_ASKERS)
 
     def link(self, call: Call, kin: int) -> Link | None:
         prompt = call.prompt
@@ -74,11 +74,11 @@ class TurnFinder:
             call = self._calls[rank][0]
             reply, question = newest_turn(prompt := call.prompt)
             self._by_whole_prompt[hash(prompt.digests)] = rank
-            self._restamped.add(prompt, rank)
             if call.request.reply.id in self._continued and prompt.system_end < len(prompt.blocks):
                 self._by_history[prompt.folded_digest()] = rank
-            for digest in prompt.digests[max(question - 1, reply) :]:
-                self._askers[digest] = (*self._askers.get(digest, ())[1 - _MOST_ASKERS :], rank)
+            for block in prompt.blocks[max(question - 1, reply) :]:
+                self._askers[block.digest] = (*self._askers.get(block.digest, ())[1 - _MOST_ASKERS :], rank)
+                self._restamped.add(block, rank)
         self._indexed = len(self._calls)
 
     def _best(self, prompt: Prompt, reply: int, kin: int) -> Link | None:
@@ -91,13 +91,22 @@ class TurnFinder:
             if ends := self._carried(prompt, reply, earlier.prompt):
                 turn, shared = Turn(earlier.request.number, *ends), len(own.intersection(earlier.prompt.digests))
                 links.append(Link(kin == earlier_kin, -turn.added, shared, rank, turn))
-        best, added = max(links, default=None), len(prompt.blocks) - reply
         # An opening that keeps its text leads to an early turn, however much is restamped behind it.
-        if (best is None or best.turn.added > added) and (rank := self._restamped.find(prompt, reply)) is not None:
+        if all(link.turn.added > len(prompt.blocks) - reply for link in links):
+            links += self._restamped_links(prompt, reply, kin)
+        return max(links, default=None)
+
+    def _restamped_links(self, prompt: Prompt, reply: int, kin: int) -> Iterator[Link]:
+        start = prompt.system_end
+        if prompt.ends[reply] - prompt.ends[start] < LEAST_ANCHOR_TOKENS + prompt.hidden_tokens:
+            return
+        for rank in {rank for block in prompt.blocks[start:reply][-2:] for rank in self._restamped.of(block)}:
             earlier, earlier_kin = self._calls[rank]
-            restamped = Link(kin == earlier_kin, -added, 0, rank, Turn(earlier.request.number, added, 0))
-            return max(best or restamped, restamped)
-        return best
+            bare, old = self._stamps.without(prompt), self._stamps.without(earlier.prompt)
+            # Single calls with examples that differ only in their numbers do not grow, and bring no new reply.
+            has_grown = len(old.blocks) - old.system_end == reply - start
+            if (has_grown or bare.digests[reply] not in old.digests) and (ends := self._carried(bare, reply, old)):
+                yield Link(kin == earlier_kin, -ends[0], 0, rank, Turn(earlier.request.number, *ends))
 
     def _candidates(self, prompt: Prompt, reply: int) -> Iterator[int]:
         """Those that asked the blocks just in front of the newest reply, or else the nearest to them."""
@@ -121,6 +130,8 @@ class TurnFinder:
         last = next((index for index in before_reply if digests[index] in asked), None)
         if last is not None:
             old_last = asked[digests[last]]
+            if old_last > question and old[old_last - 1] == digests[last] != digests[last - 1]:
+                old_last -= 1  # it was sent twice, and the history has it once
         elif old_reply < question and (last := self._reworded(prompt, before_reply, earlier, question)) is not None:
             old_last = question - 1
         else:

@@ -1,0 +1,85 @@
+"""A turn is tied to the one before it, however its history was rewritten."""
+
+import pytest
+
+from inspector.reports.markdown import markdown_report
+from tests.making import HANDBOOK, OPENAI, analyse, calls, chat, history, report, said, words
+
+
+def numbered(messages, first):
+    return [said(one["role"], f"{first + at}. {one['content'][0]['text']}") for at, one in enumerate(messages)]
+
+
+def baselines(result):
+    return [request["baseline"] for request in result["requests"]]
+
+
+def spoken(*messages):
+    roles = [{"role": ("user", "assistant")[at % 2], "content": one} for at, one in enumerate(messages)]
+    return {"model": "gpt-4.1", "messages": [{"role": "system", "content": HANDBOOK}, *roles]}
+
+
+@pytest.mark.parametrize("lines", [1, 8])
+def test_new_numbers_on_every_message_do_not_hide_a_sliding_window(lines):
+    def log(kept):
+        return calls(*(chat(0, messages=numbered(history(turn, lines=lines)[-kept:], 1)) for turn in range(1, 15)))
+
+    broken, mended = report(log(kept=11)), report(log(kept=99))
+    assert baselines(broken) == [None, *range(1, 14)]
+    assert {one["change"] for one in broken["findings"] if one["kind"] == "fault"} == {"window_slid", "volatile_value"}
+    saved = broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"]
+    assert sum(step["saves_usd"] for step in broken["plan"]) == pytest.approx(saved, rel=0.1)
+
+
+def test_a_window_over_restamped_questions_is_no_compaction():
+    def body(turn):
+        messages = history(turn)[-7:]
+        messages[::2] = numbered(messages[::2], 100 * turn)
+        return chat(0, messages=messages)
+
+    assert not [one for one in report(calls(*map(body, range(1, 6))))["requests"] if "compacted" in one["causes"]]
+
+
+def test_a_message_that_is_mostly_new_numbers_is_not_lost_whole():
+    def body(turn):
+        messages = history(turn + 1)
+        messages[0] = said("user", " ".join(str(10**8 + 7919 * turn + at) for at in range(300)))
+        return chat(0, messages=messages)
+
+    result = report(calls(body(1), body(2)))["requests"]
+    table = report(calls(chat(0, messages=body(1)["messages"][:1])))["requests"][0]["predicted"]["input"]
+    rest = result[0]["predicted"]["input"] - table
+    assert rest <= result[1]["lost_tokens"] < rest + 0.4 * (table - result[1]["predicted"]["read"])
+
+
+def test_examples_that_differ_only_in_their_numbers_are_no_conversation():
+    def body(seed):
+        sums = [f"{words(2, 9)}\nWhat is {seed + at} times {at + 3}?" for at in (11, 22, 33)]
+        return spoken(sums[0], f"It is {seed * 7}.", sums[1], f"It is {seed * 9}.", sums[2])
+
+    (family,) = analyse(calls(*map(body, range(100, 600, 100)), url=OPENAI)).diagnosis.families
+    assert not family.turns
+
+
+def test_a_question_that_is_sent_twice_needs_its_marker_one_block_earlier():
+    log = calls(*(chat(0, messages=[*history(turn), history(turn)[-1]]) for turn in range(1, 9)))
+    assert "before the last block" in report(log)["plan"][0]["change"]
+
+
+def with_rules(seed, turn, rules):
+    *earlier, question = (one["content"][0]["text"] for one in history(turn, seed, lines=3))
+    return spoken(*earlier, f"{rules}\n{question}")
+
+
+def test_a_first_question_that_the_history_keeps_without_its_context_is_the_same_conversation():
+    bodies = [with_rules(seed, turn, words(30, 10 * seed + turn)) for turn in (1, 2) for seed in (1, 2)]
+    assert baselines(report(calls(*bodies, url=OPENAI)))[2:] == [1, 2]
+
+
+@pytest.mark.parametrize("is_constant", [True, False])
+def test_constant_text_that_every_turn_sends_behind_the_history_is_pointed_out(is_constant):
+    bodies = [with_rules(1, turn, words(30, 7 + turn * (not is_constant))) for turn in range(1, 6)]
+    analysis = analyse(calls(*bodies, url=OPENAI))
+    told = "".join(markdown_report(analysis))
+    assert not analysis.plan.steps
+    assert ("again behind the history" in told, "The turns of F1 send the same" in told) == (is_constant, is_constant)
