@@ -83,3 +83,12 @@ def test_constant_text_that_every_turn_sends_behind_the_history_is_pointed_out(i
     told = "".join(markdown_report(analysis))
     assert not analysis.plan.steps
     assert ("again behind the history" in told, "The turns of F1 send the same" in told) == (is_constant, is_constant)
+
+
+def test_conversations_that_differ_only_in_an_order_number_are_not_taken_for_one():
+    def body(order, turns):
+        return spoken(*(f"About order {order}: {words(4, at + 1)}" for at in range(2 * turns - 1)))
+
+    sampled = [body(1000 + 37 * at, turns) for at, turns in enumerate([2, 3, 4, 2, 5, 3])]
+    (family,) = analyse(calls(*sampled, url=OPENAI)).diagnosis.families
+    assert not family.turns

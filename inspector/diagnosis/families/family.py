@@ -105,7 +105,7 @@ class Family:
 def find_families(store: PassageStore, calls: Sequence[Call]) -> list[Family]:
     """`calls` are those that were served, in order of start."""
     with_prompts = [call for call in calls if call.request.prompt]
-    kinship, stamps = Kinship(store, with_prompts), Stamps(store)
+    kinship, stamps = Kinship(store, with_prompts), Stamps(store, [call.prompt for call in with_prompts])
     heads = kinship.head_of
     turns = _turns(store, stamps, with_prompts, kinship, heads)
     _join_strangers(with_prompts, kinship, heads, turns)

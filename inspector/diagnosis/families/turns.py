@@ -103,9 +103,7 @@ class TurnFinder:
         for rank in {rank for block in prompt.blocks[start:reply][-2:] for rank in self._restamped.of(block)}:
             earlier, earlier_kin = self._calls[rank]
             bare, old = self._stamps.without(prompt), self._stamps.without(earlier.prompt)
-            # Single calls with examples that differ only in their numbers do not grow, and bring no new reply.
-            has_grown = len(old.blocks) - old.system_end == reply - start
-            if (has_grown or bare.digests[reply] not in old.digests) and (ends := self._carried(bare, reply, old)):
+            if (ends := self._carried(bare, reply, old)) and not self._stamps.follows_a_script(prompt):
                 yield Link(kin == earlier_kin, -ends[0], 0, rank, Turn(earlier.request.number, *ends))
 
     def _candidates(self, prompt: Prompt, reply: int) -> Iterator[int]:
