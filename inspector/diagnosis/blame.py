@@ -234,4 +234,6 @@ class _Case:
     def _race(self) -> Iterator[Claim]:
         earlier, now = self._baseline.reading, self._reading.request.start
         if now is not None and now < earlier.call.ready:
-            yield Claim(Hurdle(Cause.RACED), earlier.use.reach, min(earlier.use.stored, self._covered))
+            # With no breakpoint at all nothing was written, but one would not have been ready either.
+            end = min(earlier.use.stored, self._covered) if earlier.call.marks else math.inf
+            yield Claim(Hurdle(Cause.RACED), earlier.use.reach, end)

@@ -8,6 +8,7 @@ from inspector.fixes.kinds import (
     client_switch,
     drop_breakpoint,
     host_remedy,
+    implicit_mode,
     keep_alive,
     keep_history,
     more_room,
@@ -25,6 +26,7 @@ from inspector.fixes.kinds import (
 
 _MODULES = (
     turn_on,
+    implicit_mode,
     host_remedy,
     more_room,
     client_switch,

@@ -372,3 +372,27 @@ def test_the_longer_ttl_is_kept_on_the_system_prompt_if_only_the_history_has_no_
     (step,) = broken["plan"]
     assert step["saves_usd"] == pytest.approx(broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"], rel=0.01)
     assert step["fix"] == "shorter_ttl" and "in the messages" in step["change"] and "system" not in step["after"]
+
+
+@pytest.mark.parametrize("marks_the_newest", [False, True])
+def test_a_conversation_in_explicit_mode_gets_the_providers_breakpoint_back(marks_the_newest):
+    def part(value, is_marked):
+        marker = {"prompt_cache_breakpoint": {"mode": "explicit"}} if is_marked else {}
+        return {"type": "input_text", "text": value} | marker
+
+    def log(options):
+        for turn in range(1, 9):
+            *earlier, newest = openai_chat(turn)["messages"][1:]
+            opening = {"role": "developer", "content": [part(HANDBOOK, True)]}
+            question = {"role": "user", "content": [part(newest["content"], marks_the_newest)]}
+            yield {"model": "gpt-5.6-sol", "input": [opening, *earlier, question], "prompt_cache_options": options}
+
+    broken, mended = (report(calls(*log(options), url="")) for options in ({"mode": "explicit"}, {}))
+    (step,) = broken["plan"]
+    assert step["saves_usd"] == pytest.approx(broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"], rel=0.01)
+    assert step["change"].startswith("Leave out")
+
+
+def test_a_fan_out_with_no_marker_needs_one_and_has_to_wait_for_it():
+    log = [call(at / 10, ask([text(HANDBOOK)], text(words(2, at + 1)))) for at in range(8)]
+    assert {step["fix"] for step in report(log)["plan"]} == {"add_breakpoint", "warm_first"}
