@@ -35,6 +35,7 @@ class Remedy(NamedTuple):
     joint: bool
     saves_tokens: int  # of prefill
     needs_the_previous: bool  # the step before it is a joint one
+    is_repeated: bool = False  # an earlier finding has the same fix, and shows its saving
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,8 +104,11 @@ def narrowed(
 
 def _by_key(remedies: Sequence[Remedy]) -> dict[Key, list[Remedy]]:
     by_key: defaultdict[Key, list[Remedy]] = defaultdict(list)
+    shown: set[Fix] = set()
     for remedy in remedies:
-        by_key[remedy.pattern.key].append(remedy)
+        own = by_key[remedy.pattern.key]
+        own.append(remedy._replace(is_repeated=remedy.fix in shown))
+        shown.add(own[0].fix)
     return by_key
 
 

@@ -93,6 +93,8 @@ def unadvised_choice(plan: Plan) -> list[str]:
 def stake(finding: Finding) -> str:
     """What its fix saves, or else what it lost."""
     for remedy in finding.remedies[:1]:
+        if remedy.is_repeated:
+            return "the fix for an earlier finding mends it too"
         together = " and the next" if remedy.joint else " and the one before" * remedy.needs_the_previous
         return f"its fix{together} {'save' if together else 'saves'} {gain(remedy.saves_usd, remedy.saves_tokens)}"
     return f"{loss(finding.lost_usd, finding.lost_tokens)} lost" if finding.lost_tokens else "no tokens lost"

@@ -11,7 +11,7 @@ from inspector.analysis import Analysis
 from inspector.diagnosis.voice import PLAIN
 from inspector.display import clock, dollars, short_count, visible
 from inspector.feed import Snapshot
-from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.findings import Finding, Kind, Remedy
 from inspector.fixes.wording import finding_headline
 from inspector.reports import sentences, stories
 from inspector.tui.base_app import zone_of
@@ -74,13 +74,9 @@ class FindingList(Table[Finding | Folded]):
         assert self._view is not None and isinstance(item, Finding)
         analysis, palette = self._view.analysis, palette_of(self)
         what = finding_headline(analysis.diagnosis, item, PLAIN)
-        saves = [
-            f"{short_count(one.saves_tokens)} tok" if one.saves_usd is None else dollars(one.saves_usd)
-            for one in item.remedies[:1]
-        ]
         return {
             "rank": str(self._ranks[item.id]),
-            "saves": Text("".join(saves), palette.good),
+            "saves": Text(_saving(item.remedies[0]) if item.remedies else "", palette.good),
             "lost": palette.loss(item.lost_usd, item.lost_tokens),
             "requests": f"{len(item.requests):,}",
             "since": self._since(analysis, item),
@@ -105,6 +101,12 @@ class FindingList(Table[Finding | Folded]):
         if finding.first_seen is None:
             return f"#{story.first}"
         return clock(finding.first_seen, stories.time_pattern(analysis, zone_of(self)), zone_of(self))
+
+
+def _saving(remedy: Remedy) -> str:
+    if remedy.is_repeated:
+        return "same fix"
+    return f"{short_count(remedy.saves_tokens)} tok" if remedy.saves_usd is None else dollars(remedy.saves_usd)
 
 
 def _whom(analysis: Analysis, finding: Finding) -> str:

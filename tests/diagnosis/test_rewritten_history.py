@@ -27,6 +27,7 @@ def test_new_numbers_on_every_message_do_not_hide_a_sliding_window(lines):
     broken, mended = report(log(kept=11)), report(log(kept=99))
     assert baselines(broken) == [None, *range(1, 14)]
     assert {one["change"] for one in broken["findings"] if one["kind"] == "fault"} == {"window_slid", "volatile_value"}
+    assert all(told in broken["plan"][0]["change"] for told in ("byte for byte", "Stop dropping"))
     saved = broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"]
     assert sum(step["saves_usd"] for step in broken["plan"]) == pytest.approx(saved, rel=0.1)
 

@@ -9,7 +9,7 @@ from inspector.reports.markdown import markdown_report
 from inspector.tui.diff.model import Kind
 from inspector.tui.diff.prompts import PromptDiff
 from inspector.tui.pair import Pair
-from tests.making import HANDBOOK, MARKER, analyse, calls, chat, report, text, tools, words
+from tests.making import HANDBOOK, MARKER, analyse, calls, chat, history, report, said, text, tools, words
 
 DOUBT = "Only the last request shows this change."
 
@@ -27,6 +27,16 @@ def test_a_saving_that_needs_two_changes_is_not_given_to_one():
     told = markdown(calls(*bodies))
     assert "its fix and the one before save" in told and "With the change before it, it saves" in told
     assert "its fix saves" not in told and "Each saving assumes" in told
+
+
+def test_a_fix_that_mends_two_findings_shows_its_saving_once():
+    def body(turn):
+        messages = history(turn)[-7:]
+        messages[::2] = [said("user", f"At {turn}: {one['content'][0]['text']}") for one in messages[::2]]
+        return chat(0, messages=messages)
+
+    headings = [line for line in markdown(calls(*map(body, range(1, 9)))).splitlines() if line.startswith("### ")]
+    assert [("its fix saves" in line, "mends it too" in line) for line in headings] == [(True, False), (False, True)]
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,11 @@ from inspector.prompts.compare import shared_tokens, text_of
 from inspector.prompts.model import Block
 
 MOST_GROWTH = 2  # history that is kept is still trimmed once the prompt has doubled
+_STOP_EDITING = "Send earlier messages byte for byte as they were first sent, and put anything new at the end."
+_STOP_SLIDING = (
+    "Stop dropping the oldest turn on each request. Keep the whole history until the prompt has doubled, "
+    "and then trim it in one step."
+)
 
 
 def propose(case: Case) -> Iterator[Fix]:
@@ -59,17 +64,15 @@ class KeepHistory(Fix):
     def advice(self, voice: Voice) -> Advice:
         pattern = max(self.patterns, key=lambda pattern: pattern.lost_tokens)
         named, messages = self.case.named(pattern), self.case.example(pattern)[0].reading.call.prompt.messages_key
+        spots = {one.key.site.spot for one in self.patterns}
         if pattern.key.site.spot == Spot.WINDOW:
-            change = (
-                "Stop dropping the oldest turn on each request. Keep the whole history until the prompt has doubled, "
-                "and then trim it in one step."
-            )
+            change = _STOP_SLIDING + f" {_STOP_EDITING}" * (Spot.HISTORY in spots)
             return Advice("trim history rarely, in large steps", messages, change)
+        and_the_window = f" {_STOP_SLIDING}" * (Spot.WINDOW in spots)
         if named.naming.subject == SIGNED_URL:
             change = "Sign the URL once for the whole conversation and send that same URL every time, or send the file."
-            return Advice("keep the signed URL the same", named.place.path, change)
-        change = "Send earlier messages byte for byte as they were first sent, and put anything new at the end."
-        return Advice("send history as it was first sent", messages, change)
+            return Advice("keep the signed URL the same", named.place.path, change + and_the_window)
+        return Advice("send history as it was first sent", messages, _STOP_EDITING + and_the_window)
 
     def _trailer(self, call: Call) -> tuple[Block, ...]:
         return ()
