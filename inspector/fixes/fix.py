@@ -37,6 +37,9 @@ class Advice(NamedTuple):
     before: Json | None = None  # a piece of a request
     after: Json | None = None
 
+    def with_doubt(self, doubt: str) -> "Advice":
+        return self._replace(change=f"{self.change} {doubt}".rstrip())
+
 
 class Fix:
     """A rule that a family's code could follow. Of the fixes with the same `choice`, a plan has at most one."""

@@ -75,8 +75,7 @@ class MoveVolatile(Fix):
         return with_what_the_server_keeps(moved, sent, self.case.family.turns)
 
     def advice(self, voice: Voice) -> Advice:
-        advice = moving_advice(self.case, self.patterns[0], voice)
-        return advice._replace(change=f"{advice.change} {self.doubt()}".rstrip())
+        return moving_advice(self.case, self.patterns[0], voice).with_doubt(self.doubt())
 
     def doubt(self) -> str:
         pattern = self.patterns[0]

@@ -72,7 +72,7 @@ class PinSetting(Fix):
         else:
             change = f"Send the same {path} on all of these requests, or leave it out."
         change += " The saving assumes that it is the cause." * self._change.setting.learnt
-        return Advice(f"pin {path}", self._change.path, f"{change} {self.doubt()}".rstrip())
+        return Advice(f"pin {path}", self._change.path, change).with_doubt(self.doubt())
 
     def doubt(self) -> str:
         verdict, row = self.case.example(self.patterns[0])[0], self._change.setting.row

@@ -64,7 +64,7 @@ class StableOrder(Fix):
             change = f"Build {voice.path(path)} with the same {named.naming.subject} on every request, byte for byte."
         else:
             change = f"Build {voice.path(path)} in one fixed order on every request, for example sorted."
-        return Advice(f"keep {voice.path(path)} stable", path, f"{change} {self.doubt()}".rstrip())
+        return Advice(f"keep {voice.path(path)} stable", path, change).with_doubt(self.doubt())
 
     def doubt(self) -> str:
         verdict = self.case.example(pattern := self._costliest())[0]
