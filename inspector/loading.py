@@ -93,7 +93,8 @@ class Loader:
             batch.append(item)
             if source.bytes_read != position or len(batch) == _LARGEST_BATCH:
                 yield batch
-                batch, position = [], source.bytes_read
+                batch.clear()
+                position = source.bytes_read
         yield batch
 
     def analyse(self, on_step: Callable[[], None] | None = None) -> Analysis:

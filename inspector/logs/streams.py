@@ -12,7 +12,7 @@ from xopen import xopen
 
 from inspector.logs.sources import Source
 
-_BUFFER = 1 << 18
+_BUFFER = 1 << 16  # the records of one read are parsed together, and have to fit in the processor's cache
 _POLL_SECONDS = 0.1
 
 
