@@ -119,9 +119,8 @@ class PartBuilder:
         if type(holder) is dict and not _MARKER_FIELDS.isdisjoint(holder):
             for field, marker in holder.items():
                 if field in _MARKER_FIELDS and marker is not None:
-                    self._markers.append(
-                        Marker(len(self._blocks), noted_as or field, string(mapping(marker).get("ttl")))
-                    )
+                    ttl = string(mapping(marker).get("ttl"))
+                    self._markers.append(_marker(len(self._blocks), noted_as or field, ttl))
 
     def finish(self, root: str | None) -> Part:
         blocks = self._blocks
@@ -214,11 +213,21 @@ def set_total(fields: Sequence[Field], tokens: int) -> None:
 
 
 def make_block(role: str, kind: str, fields: tuple[Field, ...]) -> Block:
-    digest, tokens = xxh3_64_intdigest(f"{role} {kind}".encode()), 0
+    digest, tokens = _digest_of_kind(role, kind), 0
     for field in fields:
-        digest = xxh3_64_intdigest(field.name.encode(), seed=digest ^ field.passage.digest)
+        digest = xxh3_64_intdigest(field.name.encode(), digest ^ field.passage.digest)
         tokens += field.tokens
     return Block(digest, role, kind, fields, tokens)
+
+
+@lru_cache(maxsize=256)
+def _digest_of_kind(role: str, kind: str) -> int:
+    return xxh3_64_intdigest(f"{role} {kind}".encode())
+
+
+@lru_cache(maxsize=256)
+def _marker(position: int, field: str, ttl: str) -> Marker:
+    return Marker(position, field, ttl)
 
 
 @lru_cache(maxsize=1024)

@@ -1,5 +1,6 @@
 """What the caches share that write entries only at breakpoints."""
 
+import math
 from bisect import bisect_right
 from dataclasses import replace
 from functools import cache
@@ -230,10 +231,12 @@ def _reports_writes(request: Request) -> bool:
 
 def _refreshed(entry: Entry, request: Request, billed_size: float | None) -> Entry:
     start, ttl = request.start, entry.ttl
-    if ttl.long and (extension := request.rules.read_extends_by):
-        expires = max(expiry(start, extension), 0 if entry.used_at is None else entry.expires)
+    if start is None:
+        expires = math.inf
+    elif ttl.long and (extension := request.rules.read_extends_by):
+        expires = max(start + extension, 0 if entry.used_at is None else entry.expires)
     else:
-        expires = expiry(start, ttl.seconds)
+        expires = start + ttl.seconds
     if billed_size is None:
         return Entry(entry.size, entry.exact, entry.writer, request.number, start, ttl, expires, 0)
     return Entry(billed_size, True, entry.writer, request.number, start, ttl, expires, 0)

@@ -193,9 +193,10 @@ def _tokens(block: Block, start: int, end: int) -> float:
 
 
 def _stretches(block: Block, runs: tuple[Run, ...], fillings: dict[int, Filling]) -> tuple[Stretch, ...]:
-    stretches = []
+    size, stretches = runs[-1].end, []
+    whole = block.fields[0].tokens if size else block.tokens
     for run in runs:
         start, end, filling = run.start, run.end, fillings.get(run.identity, _CONSTANT)
-        offset = _tokens(block, 0, start) if start else 0
-        stretches.append(Stretch(run.identity, start, end, offset, _tokens(block, start, end), filling))
+        offset, tokens = (whole * start / size, whole * (end - start) / size) if size else (0, whole)
+        stretches.append(Stretch(run.identity, start, end, offset, tokens, filling))
     return tuple(stretches)

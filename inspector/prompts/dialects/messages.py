@@ -28,15 +28,15 @@ def _read_system(part: PartBuilder, system: Any, path: str = "") -> None:
         part.content("system", path, system)
         return
     for index, item in enumerate(system):
-        opening = string(mapping(item).get("text"))
-        if not (index == 0 and part.rules.drops_billing_header and opening.startswith(BILLING_HEADER)):
+        may_be_dropped = index == 0 and part.rules.drops_billing_header
+        if not (may_be_dropped and string(mapping(item).get("text")).startswith(BILLING_HEADER)):
             part.item("system", f"{path}[{index}]", item)
 
 
 def _read_message(part: PartBuilder, message: Any) -> None:
     role = role_of(message)
-    if len(message) == 2 and role != "tool" and type(text := message.get("content")) is str:
-        part.content(role, ".content", text)
+    if len(message) == 2 and role not in ("tool", "system") and (content := message.get("content")):
+        part.content(role, ".content", content)
         return
     if role == "tool":
         part.item(role, "", message, "tool_result")
