@@ -1,5 +1,6 @@
 """The words for a change in text or in a setting."""
 
+from inspector.diagnosis import json_order
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import DROPPED_THINKING, SIGNED_URL
 from inspector.diagnosis.hurdle_names import Named
@@ -23,7 +24,8 @@ _WITHOUT_QUOTES = {
         "this model drops earlier thinking or reasoning once a plain user message follows the tool results"
     ),
     SIGNED_URL: "the same URL has another query string, as when it is signed anew",
-    "JSON keys": "the same JSON has its keys in another order",
+    json_order.KEYS: "the same JSON has its keys in another order",
+    json_order.ROWS: "the same JSON has the objects of a list in another order",
     "Unicode form": "the same text is in another Unicode form",
 }
 _SCOPES = ("all that it cached", "what it cached from the system prompt on", "the messages that it cached")

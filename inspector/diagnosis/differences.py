@@ -1,10 +1,10 @@
 """The first difference between two prompts: where it is and what kind it is."""
 
-import json
 from typing import NamedTuple
 
 from inspector.caches.reading import Reading
 from inspector.diagnosis.edits import Edit, edits, slides_the_window
+from inspector.diagnosis.json_order import what_was_reordered
 from inspector.diagnosis.text_changes import differing_texts, name_text_change
 from inspector.diagnosis.verdict import Change, Naming
 from inspector.prompts.compare import are_comparable, block_label, common_blocks, shared_opening
@@ -115,9 +115,9 @@ def _name_field_change(store: PassageStore, new: Block, old: Block) -> Naming:
             continue
         if "summary" in (field.form, was.form):
             return _name_attachment_change(store.text(was.passage)[:200], store.text(field.passage)[:200])
-        same_size_json = field.form == was.form == "json" and field.passage.size == was.passage.size
-        if same_size_json and json.loads(store.read(field.passage)) == json.loads(store.read(was.passage)):
-            return Naming(Change.REORDERED, "JSON keys")
+        is_as_long = field.passage.size == was.passage.size
+        if is_as_long and (subject := what_was_reordered(store.text(was.passage), store.text(field.passage))):
+            return Naming(Change.REORDERED, subject)
         return name_text_change(*differing_texts(store, was.passage, field.passage))
     return _name_missing_field(new, old)
 

@@ -1,11 +1,11 @@
 """Names the first difference between two texts. It looks at a bounded stretch, so it cannot stall."""
 
-import json
 import re
 import unicodedata
 
 from rapidfuzz.distance import Indel, Postfix, Prefix
 
+from inspector.diagnosis.json_order import what_was_reordered
 from inspector.diagnosis.verdict import Change, Naming
 from inspector.tokens.passages import Passage, PassageStore
 
@@ -60,8 +60,8 @@ def name_text_change(old: str, new: str) -> Naming:
         if old[at : at + 1].strip() and new[at : at + 1].strip():
             subject = "Unicode form"
         return Naming(Change.WHITESPACE, subject, old[max(at - 12, 0) : at + 6], new[max(at - 12, 0) : at + 6])
-    if _same_but_for_key_order(old, new) or _same_but_for_key_order(old_line, new_line):
-        return Naming(Change.REORDERED, "JSON keys")
+    if subject := what_was_reordered(old, new) or what_was_reordered(old_line, new_line):
+        return Naming(Change.REORDERED, subject)
     old_rest, new_rest = old[at - column :].split("\n")[1:], new[at - column :].split("\n")[1:]
     old_returns = bool(old_line.strip()) and old_line in new_rest
     new_was_there = bool(new_line.strip()) and new_line in old_rest
@@ -127,21 +127,6 @@ def _only_spacing_differs(old: str, new: str, at: int) -> bool:
         _SPACING.sub("", unicodedata.normalize("NFKC", text[max(at - 1, 0) : at + 600])) for text in (old, new)
     )
     return old_bare == new_bare or Prefix.similarity(old_bare, new_bare) >= 100
-
-
-def _same_but_for_key_order(old: str, new: str) -> bool:
-    start = old.find("{")
-    if (
-        len(old) != len(new)
-        or start < 0
-        or old[:start] != new[:start]
-        or old[old.rfind("}") :] != new[new.rfind("}") :]
-    ):
-        return False
-    try:
-        return bool(json.loads(old[start : old.rfind("}") + 1]) == json.loads(new[start : new.rfind("}") + 1]))
-    except (ValueError, RecursionError):
-        return False
 
 
 def _volatile_value(old_line: str, new_line: str, column: int) -> Naming | None:

@@ -8,6 +8,7 @@ from functools import cached_property
 from inspector.caches.scheme import Call
 from inspector.diagnosis.families.compactions import compactions
 from inspector.diagnosis.families.kinship import KEEPS_CHANGING, Kinship
+from inspector.diagnosis.families.originals import Originals, find_originals, with_originals
 from inspector.diagnosis.families.restamped import Stamps
 from inspector.diagnosis.families.sharing import LEAST_MOVE
 from inspector.diagnosis.families.starts import read_starts
@@ -28,6 +29,7 @@ class Family:
 
     store: PassageStore
     stamps: Stamps
+    originals: Originals
     number: int
     calls: Sequence[Call]  # in order of start
     turns: Mapping[int, Turn]  # of those that continue a conversation
@@ -50,7 +52,7 @@ class Family:
 
     @cached_property
     def template(self) -> Template:
-        return Template(self.store, self._members())
+        return Template(self.store, self._members(), self.originals)
 
     @cached_property
     def constant_lines(self) -> list[str]:
@@ -84,7 +86,7 @@ class Family:
         following = {turn.previous: turn for turn in reversed(list(self.turns.values())) if not turn.compacted}
         ranks = {call.request.number: rank for rank, call in enumerate(self.calls)}
         members: list[Member] = []
-        for rank, call in enumerate(self.calls):
+        for rank, call in enumerate(with_originals(self.calls, self.originals)):
             prompt, number = call.prompt, call.request.number
             turn = self.turns.get(number)
             previous = ranks.get(turn.previous) if turn else None
@@ -104,7 +106,8 @@ class Family:
 
 def find_families(store: PassageStore, calls: Sequence[Call]) -> list[Family]:
     """`calls` are those that were served, in order of start."""
-    with_prompts = [call for call in calls if call.request.prompt]
+    originals = find_originals(store, calls)
+    with_prompts = with_originals([call for call in calls if call.request.prompt], originals)
     kinship, stamps = Kinship(store, with_prompts), Stamps(store, [call.prompt for call in with_prompts])
     heads = kinship.head_of
     turns = _turns(store, stamps, with_prompts, kinship, heads)
@@ -115,28 +118,30 @@ def find_families(store: PassageStore, calls: Sequence[Call]) -> list[Family]:
         head = heads.get(call.request.number)
         members[call.request.client if head is None else kinship.groups.leader(head)].append(call)
     return [
-        _family(store, stamps, number, own, turns, kinship.loners) for number, own in enumerate(members.values(), 1)
+        _family(store, stamps, originals, number, own, turns, kinship.loners)
+        for number, own in enumerate(members.values(), 1)
     ]
 
 
 def _family(
     store: PassageStore,
     stamps: Stamps,
+    originals: Originals,
     number: int,
     calls: list[Call],
     every_turn: Mapping[int, Turn],
     loners: Container[int],
 ) -> Family:
     if calls[0].request.prompt is None:
-        return Family(store, stamps, number, calls, _turns_by_session(calls), {})
+        return Family(store, stamps, originals, number, calls, _turns_by_session(calls), {})
     numbers = dict.fromkeys([call.request.number for call in calls])
     turns = {own: every_turn[own] for own in numbers if own in every_turn}
     if len(calls) == 1:
-        return Family(store, stamps, number, calls, turns, {})
-    starts = read_starts(store, calls, turns, loners)
+        return Family(store, stamps, originals, number, calls, turns, {})
+    starts = read_starts(store, with_originals(calls, originals), turns, loners)
     turns |= starts.turns
     turns |= compactions(store, stamps, calls, {own: turn for own, turn in turns.items() if turn.previous in numbers})
-    return Family(store, stamps, number, calls, turns, starts.fresh_from)
+    return Family(store, stamps, originals, number, calls, turns, starts.fresh_from)
 
 
 def _turns(

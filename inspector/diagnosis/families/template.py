@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 
 from inspector.diagnosis.families.groups import Groups
+from inspector.diagnosis.families.originals import Originals
 from inspector.diagnosis.families.presence import Gap, Presence, Sighting, constant_runs
 from inspector.diagnosis.families.releases import family_releases, group_releases
 from inspector.diagnosis.families.runs import Form, Run, cut_into_runs
@@ -63,7 +64,7 @@ _CONSTANT = Filling(Per.CONSTANT)
 
 
 class Template:
-    def __init__(self, store: PassageStore, members: Sequence[Member]) -> None:
+    def __init__(self, store: PassageStore, members: Sequence[Member], originals: Originals) -> None:
         self._store = store
         keys = [tuple([block.digest for block in member.form]) for member in members]
         forms = dict(zip(keys, (member.form for member in members), strict=True))
@@ -89,6 +90,7 @@ class Template:
         self.slots = {slot: per for per, slot in sorted(kinds, reverse=True)}
         blocks = {block.digest: block for form in forms.values() for block in form}
         self.cuts = {digest: _stretches(block, runs[digest], fillings) for digest, block in blocks.items()}
+        self.cuts |= {digest: self.cuts[one.digest] for digest, one in originals.items() if one.digest in blocks}
 
     def front_end(self, prompt: Prompt) -> int:
         return front_end(prompt, self.cuts)

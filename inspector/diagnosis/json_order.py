@@ -1,0 +1,44 @@
+"""Tells whether two texts hold the same JSON in another order."""
+
+import json
+import re
+from typing import Any
+
+from inspector.logs.values import NOT_JSON, value_at
+
+KEYS, ROWS = "JSON keys", "JSON rows"
+
+_OBJECT_OR_ROWS = re.compile(r'(?:\[\s*+)?\{\s*+"')
+_MOST_BROKEN = 20  # values in one text; each costs a pass over it
+
+
+def what_was_reordered(old: str, new: str) -> str:
+    """Empty if they differ in anything else."""
+    if len(old) != len(new) or old == new or in_one_order(old) != in_one_order(new):
+        return ""
+    return KEYS if in_one_order(old, rows=False) == in_one_order(new, rows=False) else ROWS
+
+
+def in_one_order(text: str, rows: bool = True) -> str:
+    """With the keys of each object sorted, and with `rows` each list of objects. Other lists keep their order."""
+    parts, done, at, broken = [], 0, 0, 0
+    while broken < _MOST_BROKEN and (found := _OBJECT_OR_ROWS.search(text, at)):
+        try:
+            value, end = value_at(text, found.start())
+            parts += [text[done : found.start()], _spelled(_with_rows_sorted(value) if rows else value)]
+            done = at = end
+        except NOT_JSON:
+            at, broken = found.start() + 1, broken + 1
+    return "".join([*parts, text[done:]])
+
+
+def _with_rows_sorted(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _with_rows_sorted(inner) for key, inner in value.items()}
+    if not isinstance(value, list):
+        return value
+    items = [_with_rows_sorted(item) for item in value]
+    return sorted(items, key=_spelled) if all(isinstance(item, dict) for item in items) else items
+
+
+_spelled = json.JSONEncoder(sort_keys=True).encode

@@ -1,0 +1,96 @@
+"""The same JSON in another order is one fault with one fix, even where no line of it stays the same."""
+
+import json
+from random import Random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from inspector.diagnosis import json_order
+from inspector.diagnosis.families import originals
+from samples.providers import MARKER
+from tests.making import HANDBOOK, OPENAI, ask, calls, chat, faults, plain_chat, report, text, words
+
+ROWS = [{"sku": f"A{at}", "name": words(1, at)[:25], "price": 3 * at} for at in range(120)]
+
+
+def with_keys_shuffled(value, rng):
+    if isinstance(value, dict):
+        return {key: with_keys_shuffled(value[key], rng) for key in rng.sample(list(value), len(value))}
+    return [with_keys_shuffled(item, rng) for item in value] if isinstance(value, list) else value
+
+
+def with_rows_shuffled(rows, rng):
+    return rng.sample(rows, len(rows))
+
+
+def catalogue(rows, indent=None):
+    return f"Catalogue:\n{json.dumps(rows, indent=indent)}\nAnswer from it."
+
+
+def to_claude(systems):
+    return calls(*[ask([text(system, MARKER)], text(words(2, at))) for at, system in enumerate(systems)])
+
+
+def to_openai(systems):
+    return calls(*[plain_chat(system, words(2, at)) for at, system in enumerate(systems)], url=OPENAI)
+
+
+def in_the_first_message(texts):
+    return calls(
+        *[ask([text(HANDBOOK, MARKER)], text(one, MARKER), text(words(2, at))) for at, one in enumerate(texts)]
+    )
+
+
+@pytest.mark.parametrize("send", [to_claude, to_openai, in_the_first_message])
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(("shuffled", "what"), [(with_keys_shuffled, "keys"), (with_rows_shuffled, "rows")])
+def test_its_fix_saves_what_one_order_would(send, indent, shuffled, what):
+    broken = report(send([catalogue(shuffled(ROWS, Random(at)), indent) for at in range(8)]))
+    mended = report(send([catalogue(shuffled(ROWS, Random(0)), indent)] * 8))
+    (finding,), (step,) = broken["findings"], broken["plan"]
+    assert finding["title"].startswith(f"JSON {what} reordered") and len(finding["requests"]) == 7
+    assert step["fix"] == "stable_order" and ("sort_keys" in step["change"]) == (what == "keys")
+    assert step["saves_usd"] == pytest.approx(broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"], rel=0.03)
+
+
+def test_it_is_found_within_a_conversation():
+    log = calls(*[chat(turn, catalogue(with_keys_shuffled(ROWS, Random(turn)))) for turn in range(1, 6)])
+    assert [step["fix"] for step in report(log)["plan"]] == ["stable_order"]
+
+
+def test_an_order_that_changed_once_and_for_good_is_no_fault():
+    before, after = (catalogue(with_keys_shuffled(ROWS, Random(seed))) for seed in (1, 2))
+    assert not faults(to_claude([before] * 4 + [after] * 4))
+
+
+def test_other_values_of_the_same_size_are_not_taken_for_another_order():
+    prices = [
+        [row | {"price": Random(at * 1000 + row["price"]).randrange(100, 999)} for row in ROWS] for at in range(6)
+    ]
+    assert "reordered" not in [one["change"] for one in report(to_claude(map(catalogue, prices)))["findings"]]
+
+
+def test_a_list_of_plain_values_keeps_its_order():
+    assert not json_order.what_was_reordered('{"board": ["X", "O", ""]}', '{"board": ["O", "X", ""]}')
+
+
+def test_texts_that_differ_in_a_timestamp_are_not_all_parsed(monkeypatch):
+    parsed = []
+    monkeypatch.setattr(originals, "in_one_order", lambda one: parsed.append(one) or json_order.in_one_order(one))
+    report(to_claude([f"Now: 10:{at // 60:02}:{at % 60:02}\n{catalogue(ROWS)}" for at in range(60)]))
+    assert 1 < sum(one.startswith("Now") for one in parsed) <= 12
+
+
+_SCALARS = st.none() | st.booleans() | st.integers() | st.text(max_size=5)
+_VALUES = st.recursive(
+    _SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(max_size=3), inner), max_leaves=8
+)
+
+
+@given(st.sampled_from(["", "See:\n", '{"cut short": ', '[{"a" ']), _VALUES, st.randoms())
+def test_no_order_of_keys_changes_the_one_order(front, value, rng):
+    one, other = (f"{front}{json.dumps(with_keys_shuffled({'a': value, 'b': 1}, rng))} and so on" for _ in range(2))
+    assert json_order.in_one_order(one) == json_order.in_one_order(other)
+    assert json_order.in_one_order(one) != json_order.in_one_order(other.replace('"b": 1', '"b": 2'))
