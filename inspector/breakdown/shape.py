@@ -50,7 +50,7 @@ def shape_of(diagnosis: Diagnosis, family: Family, findings: Sequence[Finding], 
     if family.calls[0].request.prompt is None:
         return None
     example = _example(diagnosis, family, findings)
-    layouts = fixes[0].case.layouts if fixes else Layouts(diagnosis.store, family.template)
+    layouts = fixes[0].case.layouts if fixes else Layouts(family)
     now = tuple(_portions(family, layouts, example.reading.call, example.reading))
     calls = fixes[0].case.calls if fixes else ()
     for fix in sorted(fixes, key=lambda fix: fix.stage):

@@ -6,9 +6,10 @@ from heapq import nlargest
 
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.reading import Reading
-from inspector.diagnosis.comparison import Comparison, compare_starts, compare_turns, same_opening
+from inspector.diagnosis.comparison import compare_starts, compare_turns, same_opening
 from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.families.sharing import LEAST_MOVE
+from inspector.diagnosis.held import Comparison
 from inspector.prompts.compare import common_blocks
 from inspector.prompts.model import Prompt
 from inspector.value import Value

@@ -5,42 +5,21 @@ from functools import lru_cache
 from itertools import count, takewhile
 from operator import eq
 
-from inspector.diagnosis.edits import Edit, edits_within, section_edits, slides_the_window
+from rapidfuzz.distance import Prefix
+
 from inspector.diagnosis.families.family import Family
+from inspector.diagnosis.families.originals import orders_of
 from inspector.diagnosis.families.template import NO_SLOT, Placed
 from inspector.diagnosis.families.turns import Turn
+from inspector.diagnosis.held import Comparison, Held
+from inspector.diagnosis.history_comparison import compare_histories
 from inspector.diagnosis.verdict import Difference, Site, Spot
-from inspector.prompts.compare import are_comparable, common_blocks, shared_opening, shared_tokens
-from inspector.prompts.model import Prompt, Section
-from inspector.value import Value
+from inspector.prompts.compare import common_blocks, shared_opening
+from inspector.prompts.model import Block, Prompt
 
+JSON_ORDER = Site(Spot.JSON_ORDER)
 
-class Held(Value, frozen=True):
-    """A span of the prompt that the baseline had too, in estimated tokens."""
-
-    start: float
-    end: float
-    old_end: float
-
-
-class Comparison(Value, frozen=True):
-    """Both are in the prompt's order."""
-
-    held: list[Held]
-    differences: list[Difference]
-
-    @property
-    def tokens(self) -> float:
-        tokens = 0.0
-        for span in self.held:
-            tokens += span.end - span.start
-        return tokens
-
-    def hold(self, start: float, end: float, old_end: float) -> None:
-        held = self.held
-        if held and held[-1].end == start and abs(old_end - held[-1].old_end - (end - start)) < 1:
-            start = held.pop().start
-        held.append(Held(start, end, old_end))
+Span = tuple[int, int]  # of bytes
 
 
 def same_opening(prompt: Prompt, baseline: Prompt, blocks: int) -> Comparison:
@@ -58,16 +37,18 @@ def compare_turns(family: Family, prompt: Prompt, previous: Prompt, turn: Turn) 
         found = Comparison([], [])
         _compare_tools(found, prompt, previous)
         _compare_fronts(found, family, prompt, previous, min(prompt.system_end, end), min(previous.system_end, old_end))
-        _compare_histories(found, family, prompt, previous, end, old_end)
+        compare_histories(found, family, prompt, previous, end, old_end)
     if growth:
         field = prompt.blocks[end].fields[0]
         kept = field.tokens * growth.at / field.passage.size
         # The previous block's end, where its entry stands, is no block's end here.
         old_kept = min(previous.ends[old_end] + kept, previous.ends[old_end + 1] - 1)
         found.hold(prompt.ends[end], start := prompt.ends[end] + kept, old_kept)
+        blocks, text = (range(end, end + 1), range(old_end, old_end + 1)), (0, growth.at)
+        if (into := _reordered_json(family, prompt.blocks[end], previous.blocks[old_end], text, text)) is not None:
+            found.differences.append(Difference(JSON_ORDER, prompt.ends[end] + into, start, *blocks, text, text))
         if growth.newest_first:
-            stop = start + field.tokens * growth.size / field.passage.size
-            blocks, text = (range(end, end + 1), range(old_end, old_end + 1)), (growth.at, growth.at + growth.size)
+            stop, text = start + field.tokens * growth.size / field.passage.size, (growth.at, growth.at + growth.size)
             found.differences.append(Difference(Site(Spot.GROWING_BLOCK), start, stop, *blocks, text))
             found.held.append(Held(stop, prompt.ends[end + 1], previous.ends[old_end + 1]))
     return found
@@ -145,6 +126,13 @@ def _compare_fronts(
         same.append(item)
         kept.add(stretch.identity)
 
+    for item in same if family.originals else ():
+        was = theirs[item.stretch.identity]
+        (blocks, text), (old_blocks, old_text) = _extent([item]), _extent([was])
+        into = _reordered_json(family, prompt.blocks[item.block], baseline.blocks[was.block], text, old_text)
+        if into is not None:
+            differences.append(Difference(JSON_ORDER, item.start + into, item.end, blocks, old_blocks, text, old_text))
+            break
     pairs = zip(same, [item for item in old if item.stretch.identity in kept], strict=False)
     moved = next(((item, was) for item, was in pairs if item.stretch.identity != was.stretch.identity), None)
     if moved:
@@ -160,6 +148,16 @@ def _compare_fronts(
         differences = [item for item in differences if not _is_in_the_tools(item, prompt, baseline)]
         differences += [_tool_difference(prompt, baseline)] * (not baseline.tools_end)
     found.differences.extend(sorted(differences, key=lambda difference: difference.start))
+
+
+def _reordered_json(family: Family, block: Block, other: Block, place: Span, old_place: Span) -> float | None:
+    """How many tokens into these bytes they differ, if their JSON was sent in different orders."""
+    if orders_of([block.digest], family.originals) == orders_of([other.digest], family.originals):
+        return None
+    field = block.fields[0]
+    text = family.store.read_range(field.passage, *place).rstrip()
+    old_text = family.store.read_range(other.fields[0].passage, *old_place).rstrip()
+    return None if text == old_text else field.tokens * Prefix.similarity(text, old_text) / field.passage.size
 
 
 def _respaced(
@@ -219,75 +217,3 @@ def _behind(item: Placed, own: list[Placed], other: list[Placed]) -> Iterator[Pl
 def _place_of(item: Placed, own: list[Placed], other: list[Placed], end: int) -> range:
     block = next((one.block for one in _behind(item, own, other)), end)
     return range(block, block)
-
-
-def _compare_histories(
-    found: Comparison, family: Family, prompt: Prompt, previous: Prompt, end: int, old_end: int
-) -> None:
-    ends, old_ends = prompt.ends, previous.ends
-    at, sites = prompt.system_end, set()
-    if prompt.is_folded:
-        found.hold(ends[at], ends[end], old_ends[old_end])
-        return
-    for edit in _history_edits(family, prompt, previous, end, old_end):
-        if at < edit.new.start:
-            found.hold(ends[at], ends[edit.new.start], old_ends[edit.old.start])
-        at, start = edit.new.stop, float(ends[edit.new.start])
-        site = Site(_spot(prompt, previous, edit))
-        if edit.moved:
-            found.hold(start, ends[at], old_ends[edit.old.stop])
-        elif site.spot == Spot.HISTORY:
-            start += _hold_edited(found, family, prompt, previous, edit)
-        if site not in sites:
-            sites.add(site)
-            found.differences.append(Difference(site, start, ends[at], edit.new, edit.old))
-    if at < end:
-        found.hold(ends[at], ends[end], old_ends[old_end])
-
-
-def _history_edits(family: Family, prompt: Prompt, previous: Prompt, end: int, old_end: int) -> Iterator[Edit]:
-    """Messages are paired without their stamps first, since new stamps on all of them would hide that some went."""
-    at, old_at = prompt.system_end, previous.system_end
-    if set(previous.digests).issuperset(prompt.digests[at:end]):
-        yield from section_edits(prompt, previous, Section.MESSAGES, end, old_end)
-        return
-    bare = family.stamps.without(prompt), family.stamps.without(previous)
-    for edit in section_edits(*bare, Section.MESSAGES, end, old_end):
-        paired = range(at, edit.new.start), range(old_at, edit.old.start)
-        yield from edits_within(prompt, previous, Section.MESSAGES, *paired)
-        yield edit
-        at, old_at = edit.new.stop, edit.old.stop
-    yield from edits_within(prompt, previous, Section.MESSAGES, range(at, end), range(old_at, old_end))
-
-
-def _spot(prompt: Prompt, previous: Prompt, edit: Edit) -> Spot:
-    was_thinking = edit.old and not edit.new and previous.blocks[edit.old.start].kind == "thinking"
-    if was_thinking and any(part.lost_thinking for part in prompt.parts):
-        return Spot.THINKING
-    # Whether the client or the template left it out, sending it would win nothing.
-    if was_thinking and prompt.may_drop_reasoning and _opens_a_turn(prompt, previous):
-        return Spot.THINKING
-    return Spot.WINDOW if not edit.moved and slides_the_window(previous, edit) else Spot.HISTORY
-
-
-def _opens_a_turn(prompt: Prompt, previous: Prompt) -> bool:
-    turns = [sum([block.is_user_input for block in one.blocks]) for one in (prompt, previous)]
-    return turns[0] > turns[1]
-
-
-def _hold_edited(found: Comparison, family: Family, prompt: Prompt, previous: Prompt, edit: Edit) -> float:
-    """Returns how many tokens into the edit the first difference lies."""
-    first = 0.0
-    for index, old_index in zip(edit.new, edit.old, strict=False):
-        block, other = prompt.blocks[index], previous.blocks[old_index]
-        if are_comparable(block, other):
-            opening = shared_opening(family.store, block, other).tokens
-            rest = max(shared_tokens(family.store, block, other), family.stamps.shared_tokens(block, other)) - opening
-            start, end = prompt.ends[index], prompt.ends[index + 1]
-            old_start, old_end = previous.ends[old_index], previous.ends[old_index + 1]
-            # Two spans, not to be joined: the entry at the old block's end lies behind the difference.
-            opening = min(opening, end - start - 1)
-            found.held.append(Held(start, start + opening, min(old_start + opening, old_end - 1)))
-            found.held.append(Held(max(end - rest, start + opening), end, old_end))
-            first = opening if index == edit.new.start else first
-    return first

@@ -11,10 +11,11 @@ from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import DROPPED_THINKING, Located, locate, name_edit
 from inspector.diagnosis.edits import Edit, edits_within
+from inspector.diagnosis.json_order import what_was_reordered
 from inspector.diagnosis.text_changes import heading_in, name_text_change
 from inspector.diagnosis.verdict import Change, Difference, Hurdle, Naming, Site, Spot, Verdict
 from inspector.prompts.compare import text_of
-from inspector.prompts.model import Prompt, Section
+from inspector.prompts.model import Block, Prompt, Section
 from inspector.tokens.passages import PassageStore
 
 _MOST_BYTES = 1 << 16
@@ -43,6 +44,10 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
     spot = difference.site.spot
     if spot in (Spot.SLOT, Spot.RELEASE, Spot.GROWING_BLOCK) and _is_text(difference):
         return _name_slot(store, prompt, earlier, difference)
+    if spot == Spot.JSON_ORDER:
+        blocks = prompt.blocks[difference.blocks.start], earlier.blocks[difference.old_blocks.start]
+        place = _name_slot(store, prompt, earlier, difference).place
+        return Named(place, Naming(Change.REORDERED, _what_was_reordered(diagnosis, verdict, blocks)))
     if spot == Spot.ARRANGEMENT and difference.text and _is_text(difference):
         named = _name_slot(store, prompt, earlier, difference)
         is_whole = difference.text == (0, prompt.blocks[difference.blocks.start].fields[0].passage.size)
@@ -114,6 +119,14 @@ def usual_path(diagnosis: Diagnosis, numbers: Sequence[int], example: int, cause
 def sample(diagnosis: Diagnosis, numbers: Sequence[int], cause: Cause, site: Site) -> list[tuple[Verdict, Hurdle]]:
     verdicts = [diagnosis[number] for number in numbers[:: len(numbers) // _SAMPLED + 1]]
     return [(verdict, hurdle) for verdict in verdicts if (hurdle := verdict.hurdle(cause, site))]
+
+
+def _what_was_reordered(diagnosis: Diagnosis, verdict: Verdict, blocks: Sequence[Block]) -> str:
+    family = diagnosis.family(verdict)
+    assert family is not None
+    block = next(block for block in blocks if block.digest in family.originals)
+    texts = [diagnosis.store.text(one.fields[0].passage) for one in (family.originals[block.digest].block, block)]
+    return what_was_reordered(*texts)
 
 
 def _is_text(difference: Difference) -> bool:

@@ -2,13 +2,15 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
-from inspector.logs.values import NOT_JSON, value_at
+from inspector.logs.values import NOT_JSON
 
 KEYS, ROWS = "JSON keys", "JSON rows"
 
-_OBJECT_OR_ROWS = re.compile(r'(?:\[\s*+)?\{\s*+"')
+_OBJECT_OR_ROWS = re.compile(r'\{\s*+"|\[\s*+\{\s*+"')
+_DECODER = json.JSONDecoder(strict=False)
 _MOST_BROKEN = 20  # values in one text; each costs a pass over it
 
 
@@ -20,16 +22,25 @@ def what_was_reordered(old: str, new: str) -> str:
 
 
 def in_one_order(text: str, rows: bool = True) -> str:
-    """With the keys of each object sorted, and with `rows` each list of objects. Other lists keep their order."""
-    parts, done, at, broken = [], 0, 0, 0
-    while broken < _MOST_BROKEN and (found := _OBJECT_OR_ROWS.search(text, at)):
+    parts, done = [], 0
+    for start, end, value in sorted_values(text, rows):
+        parts += [text[done:start], value]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def sorted_values(text: str, rows: bool = True) -> Iterator[tuple[int, int, str]]:
+    """Each object or list of objects in a text: its start, its end, and itself with sorted keys and sorted `rows`.
+
+    A list of plain values keeps its order, which often carries meaning.
+    """
+    at = broken = 0
+    while broken < _MOST_BROKEN and text.find("{", at) >= 0 and (found := _OBJECT_OR_ROWS.search(text, at)):
         try:
-            value, end = value_at(text, found.start())
-            parts += [text[done : found.start()], _spelled(_with_rows_sorted(value) if rows else value)]
-            done = at = end
+            value, at = _DECODER.raw_decode(text, found.start())
+            yield found.start(), at, _spelled(_with_rows_sorted(value) if rows else value)
         except NOT_JSON:
             at, broken = found.start() + 1, broken + 1
-    return "".join([*parts, text[done:]])
 
 
 def _with_rows_sorted(value: Any) -> Any:

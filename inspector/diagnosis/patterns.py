@@ -10,6 +10,7 @@ from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.families.arrivals import overlap_by_chance
 from inspector.diagnosis.families.family import Family
+from inspector.diagnosis.families.originals import orders_of
 from inspector.diagnosis.families.releases import replaced_for_good
 from inspector.diagnosis.hurdle_names import name_of
 from inspector.diagnosis.reported import subject_of
@@ -98,6 +99,8 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
         naming = name_of(diagnosis, *example_of(diagnosis, key, pattern.example)).naming
         toolsets = [frozenset(prompt.tool_digests) for prompt in prompts]
         return replaced_for_good(toolsets) and not is_clockwork(naming.before, naming.after)
+    if spot == Spot.JSON_ORDER:
+        return replaced_for_good([orders_of(prompt.digests, family.originals) for prompt in prompts])
     if spot == Spot.ARRANGEMENT:
         cuts, systems = (
             family.template.cuts,

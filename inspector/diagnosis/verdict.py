@@ -44,6 +44,7 @@ class Spot(StrEnum):
     SLOT = auto()
     RELEASE = auto()
     ARRANGEMENT = auto()  # the same text in another order or spacing
+    JSON_ORDER = auto()  # the same JSON, inside a text, with its keys or rows in another order
     WINDOW = auto()
     HISTORY = auto()
     THINKING = auto()  # which the provider drops

@@ -29,7 +29,7 @@ class Case:
 
     @cached_property
     def layouts(self) -> Layouts:
-        return Layouts(self.diagnosis.store, self.family.template)
+        return Layouts(self.family)
 
     @cached_property
     def places_breakpoints(self) -> bool:

@@ -19,6 +19,7 @@ class Stage(IntEnum):
 
     SETTINGS = auto()
     TOOLS = auto()
+    JSON_ORDER = auto()
     HISTORY = auto()
     HISTORY_BREAKPOINTS = auto()
     MOVES = auto()

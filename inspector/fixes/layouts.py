@@ -1,14 +1,15 @@
 """Takes the blocks of a family's template apart into stretches, and makes new blocks of those."""
 
 from collections.abc import Sequence
-from operator import attrgetter
+from operator import attrgetter, xor
 from typing import NamedTuple
 
-from inspector.diagnosis.families.template import Stretch, Template, front_end
+from inspector.diagnosis.families.family import Family
+from inspector.diagnosis.families.template import Stretch, front_end
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block, Field, Prompt
 from inspector.prompts.parts import make_block
-from inspector.tokens.passages import Passage, PassageStore
+from inspector.tokens.passages import Passage
 
 _MOST_TRIMMED = 64  # bytes
 _TOKENS = attrgetter("tokens")
@@ -20,12 +21,13 @@ class Piece(NamedTuple):
 
 
 class Layouts:
-    def __init__(self, store: PassageStore, template: Template) -> None:
-        self._store = store
-        self._cuts = dict(template.cuts)
+    def __init__(self, family: Family) -> None:
+        self._store = family.store
+        self._cuts = dict(family.template.cuts)
+        self._orders = {digest: original.order for digest, original in family.originals.items()}
         self._pieces: dict[Block, list[Piece]] = {}
         self._halves: dict[tuple[Block, int], tuple[Block, Block]] = {}
-        self._made: dict[tuple[str, bool, tuple[int, ...]], Block] = {}
+        self._made: dict[tuple[str, bool, tuple[int, ...]], Block] = {}  # by place and stretches
 
     def front_end(self, prompt: Prompt) -> int:
         return front_end(prompt, self._cuts)
@@ -49,14 +51,18 @@ class Layouts:
         stretches = tuple([piece.stretch for piece in pieces])
         if stretches == self._cuts[block.digest] and (text_of(block) is None or (role, ends_message) == _place(block)):
             return block
-        key = (role, ends_message, tuple([stretch.identity for stretch in stretches]))
+        # A stretch has the same identity whatever the order of its JSON.
+        orders = [self._orders.get(piece.block.digest, 0) for piece in pieces]
+        key = (role, ends_message, tuple(map(xor, [stretch.identity for stretch in stretches], orders)))
         if key not in self._made:
             self._made[key] = self._make(pieces, role, ends_message)
+            self._orders[self._made[key].digest] = hash(tuple(orders)) * any(orders)
         return self._made[key]
 
     def reduced(self, block: Block, stretches: Sequence[Stretch]) -> Block:
         """With only some of its stretches."""
-        made = self._made.get((block.role, block.ends_message, tuple([stretch.identity for stretch in stretches])))
+        order = self._orders.get(block.digest, 0)
+        made = self._made.get((block.role, block.ends_message, tuple([one.identity ^ order for one in stretches])))
         return made or self.join([Piece(block, stretch) for stretch in stretches], block.role, block.ends_message)
 
     def halves(self, block: Block, at: int) -> tuple[Block, Block]:

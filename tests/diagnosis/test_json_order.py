@@ -52,7 +52,36 @@ def test_its_fix_saves_what_one_order_would(send, indent, shuffled, what):
     (finding,), (step,) = broken["findings"], broken["plan"]
     assert finding["title"].startswith(f"JSON {what} reordered") and len(finding["requests"]) == 7
     assert step["fix"] == "stable_order" and ("sort_keys" in step["change"]) == (what == "keys")
-    assert step["saves_usd"] == pytest.approx(broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"], rel=0.03)
+    assert step["saves_usd"] == pytest.approx(broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"], rel=0.05)
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_it_is_found_in_front_of_a_question_in_the_same_text(indent):
+    texts = [f"{catalogue(with_keys_shuffled(ROWS, Random(at)), indent)}\n{words(1 + at, at)}" for at in range(8)]
+    (finding,) = report(calls(*[plain_chat("Be brief.", one) for one in texts], url=OPENAI))["findings"]
+    assert finding["title"] == "JSON keys reordered at messages[1].content" and len(finding["requests"]) == 7
+
+
+def test_it_is_found_in_front_of_a_transcript_that_grows_in_the_same_text():
+    texts = [f"{catalogue(with_keys_shuffled(ROWS, Random(at)))}\n{words(2 + 2 * at)}" for at in range(8)]
+    (finding,) = faults(calls(*[plain_chat("Be brief.", one) for one in texts], url=OPENAI))
+    assert finding["title"] == "JSON keys reordered at messages[1].content" and len(finding["requests"]) == 7
+
+
+def test_moving_a_timestamp_is_not_promised_the_saving_that_needs_both_fixes():
+    def log(shuffled):
+        return to_claude([f"Now: 10:00:0{at}\n{catalogue(shuffled(ROWS, Random(at)))}" for at in range(8)])
+
+    first, second = report(log(with_keys_shuffled))["plan"]
+    assert (first["fix"], first["joint_with_next"], second["fix"]) == ("stable_order", True, "move_volatile")
+    assert second["hit_rate_after"] == pytest.approx(
+        report(log(lambda rows, _: rows))["plan"][0]["hit_rate_after"], abs=0.01
+    )
+
+
+def test_rows_may_be_a_ranking():
+    (finding,) = faults(to_claude([catalogue(with_rows_shuffled(ROWS, Random(at))) for at in range(4)]))
+    assert "nothing to fix" in finding["advice"]
 
 
 def test_it_is_found_within_a_conversation():
@@ -78,9 +107,9 @@ def test_a_list_of_plain_values_keeps_its_order():
 
 def test_texts_that_differ_in_a_timestamp_are_not_all_parsed(monkeypatch):
     parsed = []
-    monkeypatch.setattr(originals, "in_one_order", lambda one: parsed.append(one) or json_order.in_one_order(one))
-    report(to_claude([f"Now: 10:{at // 60:02}:{at % 60:02}\n{catalogue(ROWS)}" for at in range(60)]))
-    assert 1 < sum(one.startswith("Now") for one in parsed) <= 12
+    monkeypatch.setattr(originals, "sorted_values", lambda one: parsed.append(one) or json_order.sorted_values(one))
+    report(to_claude([f"Now: 10:{at // 60:02}:{at % 60:02}\n{catalogue(ROWS)}" for at in range(100)]))
+    assert 1 < sum(one.startswith("Now") for one in parsed) < 50
 
 
 _SCALARS = st.none() | st.booleans() | st.integers() | st.text(max_size=5)

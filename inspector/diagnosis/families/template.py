@@ -90,7 +90,7 @@ class Template:
         self.slots = {slot: per for per, slot in sorted(kinds, reverse=True)}
         blocks = {block.digest: block for form in forms.values() for block in form}
         self.cuts = {digest: _stretches(block, runs[digest], fillings) for digest, block in blocks.items()}
-        self.cuts |= {digest: self.cuts[one.digest] for digest, one in originals.items() if one.digest in blocks}
+        self.cuts |= {digest: self.cuts[one.digest] for digest, (one, _) in originals.items() if one.digest in blocks}
 
     def front_end(self, prompt: Prompt) -> int:
         return front_end(prompt, self.cuts)

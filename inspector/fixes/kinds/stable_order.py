@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
-from inspector.diagnosis import json_order
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Change, Spot
 from inspector.diagnosis.voice import Voice
@@ -63,8 +62,6 @@ class StableOrder(Fix):
         path = named.place.path.removesuffix(".text")
         if named.naming.change == Change.WHITESPACE:
             change = f"Build {voice.path(path)} with the same {named.naming.subject} on every request, byte for byte."
-        elif named.naming.subject == json_order.KEYS:
-            change = f"Write the JSON in {voice.path(path)} with its keys sorted, as Python's `sort_keys=True` does."
         else:
             change = f"Build {voice.path(path)} in one fixed order on every request, for example sorted."
         return Advice(f"keep {voice.path(path)} stable", path, change).with_doubt(self.doubt())
