@@ -118,3 +118,15 @@ def test_text_that_is_far_from_the_same_is_no_repeat():
     assert (
         report(calls(*(ask([text(HANDBOOK, MARKER)], text(question)) for question in asked)))["repeats"]["similar"] == 0
     )
+
+
+def test_a_prompt_that_goes_to_two_providers_is_given_the_marker_of_each():
+    def to_gpt(question):
+        messages = [{"role": "developer", "content": [text(HANDBOOK)]}, {"role": "user", "content": [text(question)]}]
+        return {"model": "gpt-5.6", "messages": messages, "prompt_cache_options": {"mode": "explicit"}}
+
+    bodies = [to_gpt(words(2, at)) if at % 2 else ask([text(HANDBOOK)], text(words(2, at))) for at in range(12)]
+    (step,) = report(calls(*bodies, url=""))["plan"]
+    assert "cache_control" in step["change"] and "prompt_cache_breakpoint" in step["change"]
+    (step,) = report(calls(*bodies[::2]))["plan"]
+    assert "the marker is" not in step["change"]

@@ -10,7 +10,7 @@ from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.families.turns import newest_turn
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
-from inspector.diagnosis.voice import Voice
+from inspector.diagnosis.voice import PLAIN, Voice
 from inspector.fixes import showing
 from inspector.fixes.case import Case, places_its_own
 from inspector.fixes.editing import in_order, shifted, with_front, with_mark
@@ -92,12 +92,26 @@ class AddBreakpoint(Fix):
         elif displaced := in_order(set(call.marks) - set(with_mark(call, index + 1).marks)):
             least_useful = " and ".join(voice.path(call.prompt.path(mark.position - 1)) for mark in displaced)
             change += f" To stay within {most} breakpoints, remove the one on {least_useful}."
+        for other in self._with_another_marker(call):
+            change += (
+                f" For {voice.term(other.request.rules.model)}, the marker is {showing.marker_name(other, voice)}."
+            )
         if index < call.prompt.tools_end or is_there:
             return Advice(title, path, change)
         text = showing.opening(self.case.diagnosis.store, call, index, voice)
         rest = [showing.shown(call, index, "…the text that varies", False)] * splits
         before = showing.body(call, showing.shown(call, index, text + " …the text that varies" * splits))
         return Advice(title, path, change, before, showing.body(call, showing.shown(call, index, text, True), *rest))
+
+    def _with_another_marker(self, example: Call) -> Iterator[Call]:
+        """Where one prompt goes to several APIs, a call to each other one that lacks the breakpoint too."""
+        named = {(example.scheme, example.request.spelling.marker_field)}
+        for call in self.case.calls:
+            api = call.scheme, call.request.spelling.marker_field
+            if api not in named and places_its_own(call) and self._marked(call, False) is not call:
+                named.add(api)
+                if showing.marker_name(call, PLAIN) != showing.marker_name(example, PLAIN):
+                    yield call
 
     def _example(self) -> Call:
         """One that lacks the breakpoint, if any does."""
