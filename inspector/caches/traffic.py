@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 
 from inspector.caches.entries import Mark
+from inspector.caches.file_order import oldest_first
 from inspector.caches.registry import scheme_for
 from inspector.caches.scheme import Call
 from inspector.caches.stored import StoredContent
@@ -45,6 +46,7 @@ def in_order_of_start(requests: Sequence[Request]) -> list[Request]:
     """A request with no time stands behind the one before it in its file and account, or else before the next."""
     if None not in [request.start for request in requests]:
         return sorted(requests, key=attrgetter("start"))
+    requests = oldest_first(requests)
     places: dict[int, float] = {}
     for run, default in ((requests, None), (reversed(requests), math.inf)):
         neighbours: dict[tuple[str, str], float] = {}

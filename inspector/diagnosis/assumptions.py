@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from inspector.caches.file_order import direction, untimed_files
 from inspector.diagnosis.evidence import hangs_on_an_estimate, refusal
 from inspector.diagnosis.host_evidence import CAPTURE_ADVICE
 from inspector.diagnosis.verdict import Verdict
@@ -25,6 +26,7 @@ def assumptions(verdicts: Sequence[Verdict], lessons: Sequence[Lesson], voice: V
         yield f"In #{refused[0].number}{others}: {refusal(refused[0], voice)}"
     for model, finding in dict.fromkeys(lessons):
         yield f"The bills for {voice.term(model)} show that {finding}, so the log was read that way."
+    yield from _about_the_order(verdicts, voice) if tally.untimed else ()
     yield from _about_the_log(tally)
     yield from _about_the_models(tally, voice)
 
@@ -74,6 +76,17 @@ class _Tally:
             self.gaps[Gap.HISTORY] += 1
         if reading.doubt:
             self.doubts[reading.doubt] += 1
+
+
+def _about_the_order(verdicts: Sequence[Verdict], voice: Voice) -> Iterator[str]:
+    for file, requests in untimed_files([verdict.request for verdict in verdicts]).items():
+        if requests[0].number > requests[-1].number:
+            yield f"{voice.name(file)} has no times and its conversations run backwards, so it was read from its end."
+        elif (found := direction(requests)).is_out_of_order:
+            yield (
+                f"{voice.name(file)} has no times, and {found.backward:,} requests stand in front of the turn that "
+                "they continue. If they were not sent in this order, the findings can be wrong: log the times."
+            )
 
 
 def _about_the_log(tally: _Tally) -> Iterator[str]:
