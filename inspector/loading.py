@@ -93,7 +93,7 @@ class Loader:
             batch.append(item)
             if source.bytes_read != position or len(batch) == _LARGEST_BATCH:
                 yield batch
-                batch.clear()
+                batch.clear()  # so that the next records take their place in memory
                 position = source.bytes_read
         yield batch
 

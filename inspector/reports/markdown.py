@@ -64,7 +64,7 @@ def _findings(analysis: Analysis, voice: Voice) -> Iterator[str]:
         yield from _finding(analysis, rank, finding, voice)
     yield from _the_rest(findings[_MOST_FINDINGS:])
     if expected := analysis.findings[len(findings) :]:
-        yield f"{sentences.expected(expected)}. They were meant, or no fix for them pays."
+        yield f"{sentences.expected(expected)}. Each was meant, or no fix for it pays."
         if not findings:  # then they are all that there is to say
             yield from _expected(analysis, expected, voice)
 

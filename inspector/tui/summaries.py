@@ -51,7 +51,7 @@ def of_the_log(analysis: Analysis, expected: Sequence[Finding], palette: Palette
     has_news = any(finding.stands_out for finding in analysis.findings)
     rows: dict[str, str | Text] = {
         "Verdict": "" if has_news else verdict,
-        "Expected": f"{sentences.expected(expected)}. They were meant, or no fix for them pays." * bool(expected),
+        "Expected": f"{sentences.expected(expected)}. Each was meant, or no fix for it pays." * bool(expected),
         "Requests": _what_became_of_them(analysis),
         "Cost": f"{dollars(totals.cost_usd)}; with no cache it would be {dollars(totals.uncached_usd)}."
         * (totals.cost_usd is not None),
