@@ -112,6 +112,13 @@ def test_texts_that_differ_in_a_timestamp_are_not_all_parsed(monkeypatch):
     assert 1 < sum(one.startswith("Now") for one in parsed) < 50
 
 
+def test_a_few_are_found_among_many_texts_of_other_sizes():
+    others = [plain_chat(HANDBOOK, words(3, at)) for at in range(150)]
+    for at in (31, 33, 35):
+        others.insert(at, plain_chat(catalogue(with_keys_shuffled(ROWS, Random(at))), "Which?"))
+    assert [len(finding["requests"]) for finding in faults(calls(*others, every=1, url=OPENAI))] == [2]
+
+
 _SCALARS = st.none() | st.booleans() | st.integers() | st.text(max_size=5)
 _VALUES = st.recursive(
     _SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.text(max_size=3), inner), max_leaves=8

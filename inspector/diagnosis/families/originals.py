@@ -1,5 +1,6 @@
 """Gives JSON the order that it first had. In ever new orders, it can leave no line of a text the same."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -12,9 +13,11 @@ from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
 from inspector.prompts.parts import make_block
 from inspector.tokens.passages import Passage, PassageStore
+from inspector.tokens.vocabulary import BYTES_PER_TOKEN
 
+_LEAST_BYTES = LEAST_LOSS * BYTES_PER_TOKEN
 _OPENING_BLOCKS = 2  # of the messages
-_ALIKE_BYTES = 512  # by which a question or a name changes the size of a text
+_NEXT_SIZE = 1.15  # times as long; a question or a name beside the JSON changes a text by less
 _FEWEST_SAMPLED, _MOST_SAMPLED, _SAMPLED_BYTES = 4, 24, 1 << 17
 
 
@@ -34,10 +37,10 @@ def find_originals(store: PassageStore, calls: Sequence[Call]) -> Originals:
     blocks = {
         block.digest: block for one in prompts for block in one.blocks[one.tools_end : one.system_end + _OPENING_BLOCKS]
     }
-    texts = [block for block in blocks.values() if block.tokens >= LEAST_LOSS and text_of(block)]
+    texts = [block for block in blocks.values() if (text := text_of(block)) and text.size >= _LEAST_BYTES]
     by_size: defaultdict[int, list[Block]] = defaultdict(list)
     for block in texts:
-        by_size[block.fields[0].passage.size // _ALIKE_BYTES].append(block)
+        by_size[int(math.log(block.fields[0].passage.size, _NEXT_SIZE))].append(block)
     groups = [group for group in (texts, *by_size.values()) if len(group) > 1]
     if not any(any(_reordered(store, _sample(group))) for group in groups):
         return {}
