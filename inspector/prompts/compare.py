@@ -1,6 +1,7 @@
 """How far two prompts, or two blocks, start out the same."""
 
-from itertools import compress, count
+import re
+from itertools import compress, count, filterfalse
 from operator import ne
 from typing import NamedTuple
 
@@ -9,6 +10,10 @@ from rapidfuzz.distance import Prefix
 from inspector.prompts.model import Block, Prompt
 from inspector.tokens.lines import line_sizes
 from inspector.tokens.passages import Passage, PassageStore
+
+_WORD = re.compile(rb"[\w\x80-\xff]+")
+_LITERALS = frozenset((b"true", b"false", b"null", b"True", b"False", b"None"))  # as JSON and Python spell them
+_MOST_RESPELLED = 2  # times as many tokens, as with indented JSON against compact
 
 
 class SharedOpening(NamedTuple):
@@ -46,7 +51,7 @@ def text_of(block: Block) -> Passage | None:
 
 
 def shared_tokens(store: PassageStore, block: Block, other: Block) -> float:
-    """How much of a block stands in the other too, as whole lines or as the opening of both."""
+    """How much of a block stands in the other too: as whole lines, as the opening of both, or word for word."""
     if not are_comparable(block, other):
         return 0
     theirs = {line for field in other.fields for line in line_sizes(store, field.passage)}
@@ -54,7 +59,16 @@ def shared_tokens(store: PassageStore, block: Block, other: Block) -> float:
     for field in block.fields:
         same = sum([size for line, size in line_sizes(store, field.passage).items() if line in theirs])
         tokens += field.tokens * same / max(field.passage.size, 1)
-    return max(tokens, shared_opening(store, block, other).tokens)
+    tokens = max(tokens, shared_opening(store, block, other).tokens)
+    # Data that was parsed and written anew can keep all its words, and none of its lines.
+    smaller, larger = sorted((block.tokens, other.tokens))
+    is_rewritten = 2 * tokens < smaller and larger <= _MOST_RESPELLED * smaller
+    return smaller if is_rewritten and (words := _words(store, block)) and words == _words(store, other) else tokens
+
+
+def _words(store: PassageStore, block: Block) -> list[bytes]:
+    text = b" ".join([store.read(field.passage) for field in block.fields])
+    return sorted(filterfalse(_LITERALS.__contains__, _WORD.findall(text)))
 
 
 def shared_opening(store: PassageStore, block: Block, other: Block) -> SharedOpening:

@@ -1,5 +1,7 @@
 """A turn is tied to the one before it, however its history was rewritten."""
 
+import json
+
 import pytest
 
 from inspector.reports.markdown import markdown_report
@@ -93,3 +95,33 @@ def test_conversations_that_differ_only_in_an_order_number_are_not_taken_for_one
     sampled = [body(1000 + 37 * at, turns) for at, turns in enumerate([2, 3, 4, 2, 5, 3])]
     (family,) = analyse(calls(*sampled, url=OPENAI)).diagnosis.families
     assert not family.turns
+
+
+def with_results(rewritten):
+    """An agent's steps. All tool results but the newest went through `rewritten`."""
+
+    def body(steps):
+        messages = spoken(words(3))["messages"]
+        for step in range(steps):
+            rows = [{"sku": line[:6], "note": line[7:], "sold": True} for line in words(30, step + 1).splitlines()]
+            asked = {"id": f"call_{step}", "type": "function", "function": {"name": "find", "arguments": f'"{step}"'}}
+            result = (json.dumps if step == steps - 1 else rewritten)(rows)
+            messages += [
+                {"role": "assistant", "tool_calls": [asked]},
+                {"role": "tool", "tool_call_id": f"call_{step}", "content": result},
+            ]
+        return {"model": "gpt-4.1", "messages": messages}
+
+    return report(calls(*map(body, range(7)), url=OPENAI))
+
+
+@pytest.mark.parametrize("rewritten", [repr, lambda rows: json.dumps(rows, sort_keys=True)], ids=["repr", "sorted"])
+def test_a_tool_result_that_comes_back_in_another_spelling_was_lost(rewritten):
+    broken, mended = with_results(rewritten), with_results(json.dumps)
+    (step,) = broken["plan"]
+    assert step["fix"] == "keep_history" and baselines(broken) == [None, *range(1, 7)]
+    assert step["hit_rate_after"] == pytest.approx(mended["summary"]["hit_rate"], abs=0.02)
+
+
+def test_other_words_in_its_place_are_new_text():
+    assert not with_results(lambda rows: json.dumps(rows).swapcase())["plan"]
