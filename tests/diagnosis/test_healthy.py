@@ -1,5 +1,8 @@
 """Patterns that look like faults and are not."""
 
+import json
+from random import Random
+
 import pytest
 
 from samples.providers import MARKER, at
@@ -180,3 +183,27 @@ def test_usage_as_loggers_rewrite_it(usage):
 
 def test_an_error_without_a_status_is_a_failed_call():
     assert verdicts([call(0, chat(1), error="429"), call(9, chat(1), claude_bill(0, 7800))]) == ["failed", "miss cold"]
+
+
+def manifests(rng):
+    common = "apiVersion: apps/v1\nkind: Deployment\nspec:\n  template:\n    imagePullPolicy: IfNotPresent"
+    return "\n".join(f"{common}\n    name: job-{rng.getrandbits(32):x}" for _ in range(15))
+
+
+def tickets(rng):
+    rows = [{"id": rng.getrandbits(32), "channel": "the contact form on the site"} for _ in range(250)]
+    return json.dumps(rows, indent=2)
+
+
+def long_boilerplate(rng):
+    return "\n".join(f"Case {rng.getrandbits(32)}\n{words(3, 77)}" for _ in range(6))
+
+
+def shuffled_deck(rng):
+    cards = [f"rank: {rank}\nsuit: {suit}" for rank in range(13) for suit in ("hearts", "spades", "clubs", "diamonds")]
+    return "\n".join([f"Turn {rng.getrandbits(16)}", "The deck:", *rng.sample(cards, 52)])
+
+
+@pytest.mark.parametrize("document", [manifests, tickets, long_boilerplate, shuffled_deck])
+def test_the_lines_that_each_record_of_a_document_repeats_are_no_shared_text(document):
+    assert_healthy(calls(*[ask([text(HANDBOOK, MARKER)], text(document(Random(seed)))) for seed in range(8)]))
