@@ -25,7 +25,7 @@ _WITHOUT_QUOTES = {
     ),
     SIGNED_URL: "the same URL has another query string, as when it is signed anew",
     json_order.KEYS: "the same JSON has its keys in another order",
-    json_order.ROWS: "the same JSON has the objects of a list in another order",
+    json_order.ROWS: "the same JSON has the items of a list in another order",
     "Unicode form": "the same text is in another Unicode form",
 }
 _SCOPES = ("all that it cached", "what it cached from the system prompt on", "the messages that it cached")

@@ -17,7 +17,7 @@ from inspector.diagnosis.verdict import Difference, Site, Spot
 from inspector.prompts.compare import common_blocks, shared_opening
 from inspector.prompts.model import Block, Prompt
 
-JSON_ORDER = Site(Spot.JSON_ORDER)
+DATA_ORDER = Site(Spot.DATA_ORDER)
 
 Span = tuple[int, int]  # of bytes
 
@@ -45,8 +45,8 @@ def compare_turns(family: Family, prompt: Prompt, previous: Prompt, turn: Turn) 
         old_kept = min(previous.ends[old_end] + kept, previous.ends[old_end + 1] - 1)
         found.hold(prompt.ends[end], start := prompt.ends[end] + kept, old_kept)
         blocks, text = (range(end, end + 1), range(old_end, old_end + 1)), (0, growth.at)
-        if (into := _reordered_json(family, prompt.blocks[end], previous.blocks[old_end], text, text)) is not None:
-            found.differences.append(Difference(JSON_ORDER, prompt.ends[end] + into, start, *blocks, text, text))
+        if (into := _reordered_data(family, prompt.blocks[end], previous.blocks[old_end], text, text)) is not None:
+            found.differences.append(Difference(DATA_ORDER, prompt.ends[end] + into, start, *blocks, text, text))
         if growth.newest_first:
             stop, text = start + field.tokens * growth.size / field.passage.size, (growth.at, growth.at + growth.size)
             found.differences.append(Difference(Site(Spot.GROWING_BLOCK), start, stop, *blocks, text))
@@ -129,9 +129,9 @@ def _compare_fronts(
     for item in same if family.originals else ():
         was = theirs[item.stretch.identity]
         (blocks, text), (old_blocks, old_text) = _extent([item]), _extent([was])
-        into = _reordered_json(family, prompt.blocks[item.block], baseline.blocks[was.block], text, old_text)
+        into = _reordered_data(family, prompt.blocks[item.block], baseline.blocks[was.block], text, old_text)
         if into is not None:
-            differences.append(Difference(JSON_ORDER, item.start + into, item.end, blocks, old_blocks, text, old_text))
+            differences.append(Difference(DATA_ORDER, item.start + into, item.end, blocks, old_blocks, text, old_text))
             break
     pairs = zip(same, [item for item in old if item.stretch.identity in kept], strict=False)
     moved = next(((item, was) for item, was in pairs if item.stretch.identity != was.stretch.identity), None)
@@ -150,8 +150,8 @@ def _compare_fronts(
     found.differences.extend(sorted(differences, key=lambda difference: difference.start))
 
 
-def _reordered_json(family: Family, block: Block, other: Block, place: Span, old_place: Span) -> float | None:
-    """How many tokens into these bytes they differ, if their JSON was sent in different orders."""
+def _reordered_data(family: Family, block: Block, other: Block, place: Span, old_place: Span) -> float | None:
+    """How many tokens into these bytes they differ, if their data was sent in different orders."""
     if orders_of([block.digest], family.originals) == orders_of([other.digest], family.originals):
         return None
     field = block.fields[0]

@@ -44,7 +44,7 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
     spot = difference.site.spot
     if spot in (Spot.SLOT, Spot.RELEASE, Spot.GROWING_BLOCK) and _is_text(difference):
         return _name_slot(store, prompt, earlier, difference)
-    if spot == Spot.JSON_ORDER:
+    if spot == Spot.DATA_ORDER:
         blocks = prompt.blocks[difference.blocks.start], earlier.blocks[difference.old_blocks.start]
         place = _name_slot(store, prompt, earlier, difference).place
         return Named(place, Naming(Change.REORDERED, _what_was_reordered(diagnosis, verdict, blocks)))
@@ -126,7 +126,7 @@ def _what_was_reordered(diagnosis: Diagnosis, verdict: Verdict, blocks: Sequence
     assert family is not None
     block = next(block for block in blocks if block.digest in family.originals)
     texts = [diagnosis.store.text(one.fields[0].passage) for one in (family.originals[block.digest].block, block)]
-    return what_was_reordered(*texts)
+    return what_was_reordered(*texts) or "items"
 
 
 def _is_text(difference: Difference) -> bool:

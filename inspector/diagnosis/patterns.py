@@ -99,7 +99,7 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
         naming = name_of(diagnosis, *example_of(diagnosis, key, pattern.example)).naming
         toolsets = [frozenset(prompt.tool_digests) for prompt in prompts]
         return replaced_for_good(toolsets) and not is_clockwork(naming.before, naming.after)
-    if spot == Spot.JSON_ORDER:
+    if spot == Spot.DATA_ORDER:
         return replaced_for_good([orders_of(prompt.digests, family.originals) for prompt in prompts])
     if spot == Spot.ARRANGEMENT:
         cuts, systems = (

@@ -44,7 +44,7 @@ class Spot(StrEnum):
     SLOT = auto()
     RELEASE = auto()
     ARRANGEMENT = auto()  # the same text in another order or spacing
-    JSON_ORDER = auto()  # the same JSON, inside a text, with its keys or rows in another order
+    DATA_ORDER = auto()  # the same data, such as JSON, in another order inside a text
     WINDOW = auto()
     HISTORY = auto()
     THINKING = auto()  # which the provider drops

@@ -19,7 +19,7 @@ class Stage(IntEnum):
 
     SETTINGS = auto()
     TOOLS = auto()
-    JSON_ORDER = auto()
+    DATA_ORDER = auto()
     HISTORY = auto()
     HISTORY_BREAKPOINTS = auto()
     MOVES = auto()

@@ -51,7 +51,7 @@ class Layouts:
         stretches = tuple([piece.stretch for piece in pieces])
         if stretches == self._cuts[block.digest] and (text_of(block) is None or (role, ends_message) == _place(block)):
             return block
-        # A stretch has the same identity whatever the order of its JSON.
+        # A stretch has the same identity whatever the order of its data.
         orders = [self._orders.get(piece.block.digest, 0) for piece in pieces]
         key = (role, ends_message, tuple(map(xor, [stretch.identity for stretch in stretches], orders)))
         if key not in self._made:

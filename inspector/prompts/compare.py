@@ -54,16 +54,31 @@ def shared_tokens(store: PassageStore, block: Block, other: Block) -> float:
     """How much of a block stands in the other too: as whole lines, as the opening of both, or word for word."""
     if not are_comparable(block, other):
         return 0
+    tokens = _in_lines_or_opening(store, block, other)
+    return min(block.tokens, other.tokens) if _is_written_anew(store, block, other, tokens) else tokens
+
+
+def shares_only_its_words(store: PassageStore, block: Block, other: Block) -> bool:
+    return are_comparable(block, other) and _is_written_anew(
+        store, block, other, _in_lines_or_opening(store, block, other)
+    )
+
+
+def _in_lines_or_opening(store: PassageStore, block: Block, other: Block) -> float:
     theirs = {line for field in other.fields for line in line_sizes(store, field.passage)}
     tokens = 0.0
     for field in block.fields:
         same = sum([size for line, size in line_sizes(store, field.passage).items() if line in theirs])
         tokens += field.tokens * same / max(field.passage.size, 1)
-    tokens = max(tokens, shared_opening(store, block, other).tokens)
-    # Data that was parsed and written anew can keep all its words, and none of its lines.
+    return max(tokens, shared_opening(store, block, other).tokens)
+
+
+def _is_written_anew(store: PassageStore, block: Block, other: Block, shared: float) -> bool:
+    """Data that was parsed and written again can keep all its words, and few of its lines."""
     smaller, larger = sorted((block.tokens, other.tokens))
-    is_rewritten = 2 * tokens < smaller and larger <= _MOST_RESPELLED * smaller
-    return smaller if is_rewritten and (words := _words(store, block)) and words == _words(store, other) else tokens
+    if 2 * shared >= smaller or larger > _MOST_RESPELLED * smaller:
+        return False
+    return bool(words := _words(store, block)) and words == _words(store, other)
 
 
 def _words(store: PassageStore, block: Block) -> list[bytes]:

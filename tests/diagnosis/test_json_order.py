@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.diagnosis import json_order
-from inspector.diagnosis.families import originals
 from samples.providers import MARKER
-from tests.making import HANDBOOK, OPENAI, ask, calls, chat, faults, plain_chat, report, text, words
+from tests.making import HANDBOOK, OPENAI, ask, calls, chat, faults, plain_chat, report, said, text, words
 
 ROWS = [{"sku": f"A{at}", "name": words(1, at)[:25], "price": 3 * at} for at in range(120)]
 
@@ -51,7 +50,8 @@ def test_its_fix_saves_what_one_order_would(send, indent, shuffled, what):
     mended = report(send([catalogue(shuffled(ROWS, Random(0)), indent)] * 8))
     (finding,), (step,) = broken["findings"], broken["plan"]
     assert finding["title"].startswith(f"JSON {what} reordered") and len(finding["requests"]) == 7
-    assert step["fix"] == "stable_order" and ("sort_keys" in step["change"]) == (what == "keys")
+    assert step["fix"] == "stable_order" and "keys sorted" in step["change"]
+    assert ("lists in one order" in step["change"]) == (what == "rows")
     assert step["saves_usd"] == pytest.approx(broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"], rel=0.05)
 
 
@@ -101,15 +101,43 @@ def test_other_values_of_the_same_size_are_not_taken_for_another_order():
     assert "reordered" not in [one["change"] for one in report(to_claude(map(catalogue, prices)))["findings"]]
 
 
-def test_a_list_of_plain_values_keeps_its_order():
-    assert not json_order.what_was_reordered('{"board": ["X", "O", ""]}', '{"board": ["O", "X", ""]}')
+def test_the_members_of_a_set_can_be_reordered_but_not_numbers_or_the_cells_of_a_board():
+    assert json_order.what_was_reordered('Use ["red", "blue"].', 'Use ["blue", "red"].') == json_order.ROWS
+    assert not json_order.what_was_reordered('{"board": ["X", "O", "X", "O"]}', '{"board": ["O", "X", "X", "O"]}')
+    assert not json_order.what_was_reordered('{"at": [1, 2]}', '{"at": [2, 1]}')
+
+
+@pytest.mark.parametrize("repeats", [1, 2], ids=["always new", "each sent twice"])
+def test_rows_are_found_inside_an_object_that_changes(repeats):
+    objects = [json.dumps({"at": at, "rows": with_rows_shuffled(ROWS, Random(at))}) for at in range(8)]
+    result = report(to_claude([f"Call {at}.{n}\n{one}" for at, one in enumerate(objects) for n in range(repeats)]))
+    assert {step["fix"] for step in result["plan"]} == {"stable_order", "move_volatile"}
+    assert result["plan"][-1]["hit_rate_after"] > 0.8
+
+
+@pytest.mark.parametrize("send", [to_claude, to_openai])
+def test_data_that_is_not_json_is_found_where_nothing_else_differs(send):
+    (finding,) = faults(send([f"Catalogue: {with_keys_shuffled(ROWS, Random(at))!r}" for at in range(8)]))
+    assert finding["title"].startswith("items reordered") and len(finding["requests"]) == 7
+
+
+def test_it_is_found_in_a_tool_result_that_every_request_opens_with():
+    def body(at):
+        content = json.dumps(with_keys_shuffled(ROWS, Random(at)))
+        used = {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "load", "input": {}}]}
+        result = {"type": "tool_result", "tool_use_id": "a", "content": content} | MARKER
+        messages = [said("user", "Load it."), used, {"role": "user", "content": [result, text(words(2, at))]}]
+        return chat(1) | {"messages": messages}
+
+    (step,) = report(calls(*map(body, range(8))))["plan"]
+    assert step["fix"] == "stable_order" and step["hit_rate_after"] > 0.85
 
 
 def test_texts_that_differ_in_a_timestamp_are_not_all_parsed(monkeypatch):
-    parsed = []
-    monkeypatch.setattr(originals, "sorted_values", lambda one: parsed.append(one) or json_order.sorted_values(one))
+    parsed, sorted_values = [], json_order.sorted_values
+    monkeypatch.setattr(json_order, "sorted_values", lambda one, *rows: parsed.append(one) or sorted_values(one, *rows))
     report(to_claude([f"Now: 10:{at // 60:02}:{at % 60:02}\n{catalogue(ROWS)}" for at in range(100)]))
-    assert 1 < sum(one.startswith("Now") for one in parsed) < 50
+    assert 1 < sum(one.startswith("Now") and "Catalogue" in one for one in parsed) < 50
 
 
 def test_a_few_are_found_among_many_texts_of_other_sizes():
