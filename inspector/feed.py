@@ -126,12 +126,14 @@ class Feed:
 
     def _work(self) -> None:
         due, unpublished = time.monotonic() + _FIRST_SLICE_SECONDS, False
+        # A pause in reading a file is only a slow record, and no time to make a plan for a part of the log.
+        may_rest = self.loader.options.follow or self.loader.fraction_read is None
         while True:
             self._stop_if_closed()
             try:
                 item = self._queue.get(timeout=_FIRST_SLICE_SECONDS)
             except Empty:
-                if unpublished or (self.latest and not self.latest.planned):
+                if may_rest and (unpublished or (self.latest and not self.latest.planned)):
                     self._publish(idle=True, changed=unpublished)
                     unpublished = False
                 continue
