@@ -54,8 +54,11 @@ class Terminal:
             return b""
 
     def wait_for(self, wanted, seconds=60):
+        self.wait_until(lambda: wanted in self.text, wanted, seconds)
+
+    def wait_until(self, has_appeared, wanted, seconds=60):
         deadline = time.monotonic() + seconds
-        while wanted not in self.text:
+        while not has_appeared():
             assert time.monotonic() < deadline, f"{wanted!r} never appeared in:\n{self.text}"
             self.draw(self.read(0.05))
 

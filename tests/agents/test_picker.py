@@ -36,18 +36,22 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+def listed(terminal):
+    return [line[18:].split()[:-3] for line in terminal.screen.display[2:7] if line.strip()]
+
+
 def test_it_lists_the_transcripts_newest_first_and_opens_one_or_all(home):
     before = contents(home)
     with bare(home, f"CODEX_HOME={home}/elsewhere") as terminal:
         terminal.wait_for("lost to cache misses")
-        terminal.wait_for("opencode     shop")
-        rows = [line[18:].split() for line in terminal.screen.display[2:7] if line.strip()]
-        assert [row[:-3] for row in rows] == [
+        wanted = [
             ["Claude", "Code", "[bold]shop", "5"],
             ["Codex", "shop", "2"],
             ["opencode", "shop", "3"],
             ["opencode", "shop", "2"],
         ]
+        # The list is drawn again as each transcript is read.
+        terminal.wait_until(lambda: listed(terminal) == wanted, wanted)
         terminal.send("jj\r")
         terminal.wait_for("3 requests")
         terminal.send("q")
