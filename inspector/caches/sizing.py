@@ -15,18 +15,18 @@ class Sizer:
 
     def __init__(self, counter: CloseCounter | None) -> None:
         self._counter = counter
-        self._scales: dict[tuple[str, Rules], float] = {}
+        self._scales: dict[tuple[str, str], float] = {}
 
     def learn(self, request: Request, prompt: Prompt, billed_input: int) -> None:
         if prompt.tokens >= _LEAST_TO_LEARN_FROM and prompt.accuracy > Accuracy.BY_SIZE:
-            self._scales[request.account, request.rules] = billed_input / prompt.tokens
+            self._scales[request.account, request.rules.model] = billed_input / prompt.tokens
 
     def scale(self, call: Call) -> float:
         """Provider tokens for each estimated token, without looking at its own bill unless it was not counted."""
         request, prompt, rules = call.request, call.prompt, call.request.rules
         if prompt.accuracy == Accuracy.BY_SIZE and (usage := request.reply.usage):
             return usage.tokens.input / prompt.tokens or 1.0
-        scale = self._scales.get((request.account, rules))
+        scale = self._scales.get((request.account, rules.model))
         if self._counter is None or not rules.ctok:
             return scale or 1.0
         if scale is None:

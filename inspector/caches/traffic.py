@@ -76,7 +76,7 @@ def _from_usage(request: Request, previous: Call | None) -> Call:
     held, held_key, ttl = 0, hash((request.number, 0)), rules.ttl()
     if previous and previous.marks:
         ttl = previous.marks[-1].ttl  # a call that only reads shows no TTL
-        if previous.prompt.ends[-1] <= cached and previous.request.rules is rules:
+        if previous.prompt.ends[-1] <= cached and previous.request.rules.cache == rules.cache:
             held, held_key = previous.prompt.ends[-1], previous.prompt.keys[-1]
     if tokens.write:
         ttl = rules.ttls[-1] if tokens.long_write == tokens.write else rules.ttl()

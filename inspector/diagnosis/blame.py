@@ -67,7 +67,12 @@ def setting_hurdle(change: SettingChange) -> Hurdle:
 def _within_the_bills(reading: Reading, baseline: Baseline, estimate: float) -> int:
     """Two bills outrank the estimates."""
     tokens, earlier, comparison = reading.tokens, baseline.reading, baseline.comparison
-    if estimate and reading.measured and earlier.measured and reading.request.rules is earlier.request.rules:
+    if (
+        estimate
+        and reading.measured
+        and earlier.measured
+        and reading.request.rules.cache == earlier.request.rules.cache
+    ):
         held = earlier.tokens.input - tokens.read
         read_an_entry = reading.source is not None and reading.source.exact and reading.call.scheme.bills_writes
         outran_the_rules = reading.use.reach > (reading.hit.reach if reading.hit else 0)

@@ -21,7 +21,7 @@ def by_their_conventions(requests: Sequence[Request]) -> tuple[list[Request], li
     hosts: defaultdict[Hashable, list[Bill]] = defaultdict(list)
     for request in requests:
         if usage := request.reply.usage:
-            hosts[request.account, request.rules, request.endpoint.host].append((request, usage))
+            hosts[request.account, request.rules.cache, request.endpoint.host].append((request, usage))
     reread: dict[int, Usage] = {}
     lessons = []
     for bills in hosts.values():

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
+from typing import Any
 
 from inspector.caches.reading import Reading
 from inspector.hosts.fit import Amendment, Fit, refit
 from inspector.prompts.builder import with_tools_behind
 from inspector.prompts.model import Request
-from inspector.rules.model import Rules
 from inspector.tokens.passages import PassageStore
 
 _BY_CHANCE = 0.01
@@ -25,10 +26,12 @@ def shapes(store: PassageStore, fit: Fit) -> Iterator[tuple[Amendment, str]]:
         if _drops_the_long_ttl(store, fit):
             yield _with_short_writes, "its entries live no longer than the shortest TTL, whatever they ask for"
     elif step := _block_size(fit):
-        rules = replace(call.request.rules, step=step, slack=min(call.request.rules.slack, step))
-        yield (lambda request: request.replace(rules=rules)), f"its cache reads in blocks of {step:,} tokens"
+        yield (
+            _with_rules(step=step, slack=min(call.request.rules.slack, step)),
+            f"its cache reads in blocks of {step:,} tokens",
+        )
     elif len(fit.short | fit.beyond) >= least and any(map(_may_have_its_tools_behind, fit.readings)):
-        amendment = _tools_behind(replace(call.request.rules, tools_follow_system=True))
+        amendment = _tools_behind()
         other = refit(store, fit.readings, amendment)
         if len(other.explains(fit)) >= least and other.short <= fit.short:
             yield amendment, "its host puts the tools behind the system prompt"
@@ -58,9 +61,17 @@ def _with_short_writes(request: Request) -> Request:
     return request.replace(reply=request.reply.replace(usage=usage))
 
 
-def _tools_behind(rules: Rules) -> Amendment:
+def _with_rules(**changes: Any) -> Amendment:
+    """Each spelling of the model's name keeps its own price."""
+    changed = cache(partial(replace, **changes))
+    return lambda request: request.replace(rules=changed(request.rules))
+
+
+def _tools_behind() -> Amendment:
+    with_rules = _with_rules(tools_follow_system=True)
+
     def amended(request: Request) -> Request:
         prompt = with_tools_behind(request.prompt) if request.prompt and not request.continues else request.prompt
-        return request.replace(rules=rules, prompt=prompt)
+        return with_rules(request).replace(prompt=prompt)
 
     return amended

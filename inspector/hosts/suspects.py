@@ -37,7 +37,7 @@ def inquire(store: PassageStore, fit: Fit) -> Inquiry:
     rules = fit.readings[0].request.rules
     changed_on: defaultdict[str, list[Reading]] = defaultdict(list)
     for reading in fit.readings:
-        if reading.request.number in fit.short and reading.hit:
+        if reading.request.number in fit.short and reading.hit and reading.hit.entry.user in requests:
             for path in differing(reading.request, requests[reading.hit.entry.user]):
                 changed_on[path].append(reading)
     cleared = set(_new_on_a_hit(fit, set(changed_on)))

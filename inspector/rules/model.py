@@ -117,6 +117,11 @@ class Rules:
     page_tokens: int = 1000
     ctok: Literal["", "3.0", "4.7", "4.8"] = ""
 
+    @property
+    def cache(self) -> tuple[str, str, str]:
+        """The same for the spellings of one model's name, such as with and without its date."""
+        return self.model, self.provider, self.scheme
+
     def ttl(self, name: object = None) -> Ttl:
         """The lifetime that a request gets when it asks for `name`."""
         if not name and not self.default_ttl:
