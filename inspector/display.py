@@ -1,6 +1,7 @@
 """Numbers and log text as people read them."""
 
 import json
+import math
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, tzinfo
@@ -51,6 +52,8 @@ def dollars(amount: float | None) -> str:
 
 
 def duration(seconds: float) -> str:
+    if math.isinf(seconds):
+        return "unknown"  # as the lifetime of an entry, where the host publishes none
     if seconds < 1:
         return f"{seconds * 1000:.0f}ms"
     whole = round(seconds)

@@ -42,7 +42,8 @@ def idle_before(diagnosis: Diagnosis, verdict: Verdict) -> Idle | None:
         return None
     hurdle = verdict.hurdle(Cause.EXPIRED) if verdict.hurdles else None
     if hurdle and hurdle.entry and (entry := hurdle.entry.entry).used_at is not None:
-        return Idle(verdict.number, entry.user, start - entry.used_at, entry.expires - entry.used_at, True)
+        lifetime = hurdle.figure or entry.expires - entry.used_at  # the figure is what the host's bills show
+        return Idle(verdict.number, entry.user, start - entry.used_at, lifetime, True)
     if verdict.gap is None:
         return None
     return Idle(verdict.number, baseline, verdict.gap, seconds_held(diagnosis[baseline]), hurdle is not None)

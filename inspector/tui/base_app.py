@@ -5,8 +5,11 @@ from typing import ClassVar, TypeVar
 
 from textual.app import App
 from textual.binding import Binding, BindingType
+from textual.theme import ThemeProvider
 from textual.widget import Widget
 from textual.worker import WorkerFailed
+
+from inspector.tui.dialogs import Commands
 
 Answer = TypeVar("Answer")
 
@@ -31,6 +34,13 @@ class BaseApp(App[Answer]):
 
     def action_theme(self) -> None:
         self.theme = "textual-light" if self.current_theme.dark else "textual-dark"
+
+    def action_command_palette(self) -> None:
+        if self.use_command_palette and not isinstance(self.screen, Commands):
+            self.push_screen(Commands(id="--command-palette"))
+
+    def search_themes(self) -> None:
+        self.push_screen(Commands(providers=[ThemeProvider], placeholder="Search for themes…"))
 
     def _handle_exception(self, error: Exception) -> None:
         """Textual would print every local variable, which takes minutes and shows the prompts."""

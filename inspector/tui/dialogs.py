@@ -7,9 +7,13 @@ from typing import ClassVar, NamedTuple, TypeVar
 
 from rich.console import RenderableType
 from rich.text import Text
+from textual import on
 from textual.app import ComposeResult
+from textual.await_complete import AwaitComplete
 from textual.binding import Binding, BindingType
+from textual.command import CommandPalette
 from textual.containers import Vertical, VerticalScroll
+from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widgets import Checkbox, Input, OptionList, Static
 
@@ -20,12 +24,26 @@ Answer = TypeVar("Answer")
 _MOST_LISTED = 300
 
 
+class Commands(CommandPalette):
+    """Textual's own would run its command, and close, once for each of two Enters that arrive together."""
+
+    @on(Input.Submitted)
+    @on(OptionList.OptionSelected)
+    def ignore_once_closed(self, event: Message) -> None:
+        if not self.is_active:
+            event.prevent_default().stop()
+
+
 class Dialog(ModalScreen[Answer | None]):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape,q", "dismiss", "Close")]
 
     def on_mount(self) -> None:
         for field in self.query(Input):
             self.set_focus(field)
+
+    def dismiss(self, result: Answer | None = None) -> AwaitComplete:
+        """Keys that arrive together can each ask for this, and the second would close the screen below."""
+        return super().dismiss(result) if self.is_active else AwaitComplete()
 
     def box(self, title: str) -> Vertical:
         box = Vertical(classes="dialog")
