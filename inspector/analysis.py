@@ -33,6 +33,7 @@ from inspector.fixes.repeats import Repeats, find_repeats
 from inspector.fixes.wording import Adviser
 from inspector.logs.exchange import Unreadable
 from inspector.rules.model import Rules
+from inspector.setbacks import Setbacks
 from inspector.tokens.counting import Counting
 from inspector.tokens.passages import PassageStore
 
@@ -71,6 +72,19 @@ class Analysis:
     def store(self) -> PassageStore:
         return self.diagnosis.store
 
+    @property
+    def setbacks(self) -> Setbacks:
+        return self.diagnosis.setbacks
+
+    @cached_property
+    def unreadable_calls(self) -> int:
+        return sum(line.is_a_call for line in self.unreadable)
+
+    @property
+    def logged_calls(self) -> int:
+        """In the whole log, whether they could be read or not."""
+        return len(self.diagnosis.timeline) + self.unreadable_calls
+
     @cached_property
     def verdicts(self) -> Sequence[Verdict]:
         """In log order."""
@@ -92,7 +106,9 @@ class Analysis:
 
     @cached_property
     def repeats(self) -> Repeats:
-        return find_repeats(self.store, self.timeline)
+        with self.setbacks.around("the search for repeated requests"):
+            return find_repeats(self.store, self.timeline)
+        return Repeats(0, None, 0, None)
 
     @cached_property
     def carried(self) -> dict[int, int]:
@@ -138,7 +154,9 @@ class Analysis:
             family = self.diagnosis.families[number - 1]
             findings = [finding for finding in whole.findings if finding.key.family == number]
             fixes = [gain.fix for gains in whole.plan.gains for gain in gains if gain.fix.case.family is family]
-            whole._shapes[number] = shape_of(self.diagnosis, family, findings, fixes)
+            whole._shapes[number] = None
+            with self.setbacks.around("a layout"):
+                whole._shapes[number] = shape_of(self.diagnosis, family, findings, fixes)
         return whole._shapes[number]
 
     def source_lines(self, finding: Finding, voice: Voice) -> list[SourceLine]:

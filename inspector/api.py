@@ -91,6 +91,11 @@ class Result:
     def requests(self) -> tuple[model.Request, ...]:
         return tuple(self._values.requests())
 
+    @property
+    def missing(self) -> tuple[str, ...]:
+        """A sentence for each part of this result that a fault in prompt-diff took away."""
+        return tuple(self._analysis.setbacks.sentences)
+
     def failures(self, min_hit_rate: float | None = None, fail_on: str | Iterable[str] = ()) -> list[str]:
         """A message for each gate that fails, as the command's options of the same names give them."""
         causes = {cause.strip() for given in _several(fail_on) for cause in given.split(",")}
@@ -120,7 +125,7 @@ class Result:
                 for one in faults[:_MOST_PRINTED]
             ),
             f"and {len(faults) - _MOST_PRINTED:,} more" * (len(faults) > _MOST_PRINTED),
-            sentences.reservations(totals).strip() if faults else sentences.headline(analysis, voice),
+            sentences.reservations(analysis).strip() if faults else sentences.headline(analysis, voice),
         ]
         return "\n".join(filter(None, lines))
 

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from glob import glob
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -98,6 +99,7 @@ def report(
     Exit status: 0 done, 1 a gate failed, 2 anything else went wrong.
     """
     from inspector.api import format_for
+    from inspector.reports.gate import what_was_not_read
 
     _begin(logs := _or_standard_input(logs), output)
     result = inspector.analyse(logs, progress=sys.stderr.isatty(), **asked)
@@ -105,7 +107,9 @@ def report(
     failures = result.failures(min_hit_rate, fail_on or ())
     if fail_on and not failures and (unjudged := result.summary.unjudged):
         _tell(f"the gate could not judge {counted(unjudged, 'request')}")
-    _end(failures)
+    for sentence in what_was_not_read(result.summary):
+        _tell(sentence)
+    _end(failures, result.missing)
 
 
 @click.command(context_settings=_CONTEXT)
@@ -126,6 +130,7 @@ def compare(
     """
     from inspector.api import format_for
     from inspector.comparing.reports import comparison_json, comparison_markdown, gate_failures
+    from inspector.reports.gate import what_was_not_read
 
     if old == new == "-":
         raise click.UsageError("only one side can be standard input")
@@ -135,10 +140,13 @@ def compare(
         from inspector.tui.launch import show_comparison
 
         show_comparison(comparison, (old, new))
-        _end([])
+        _end([], comparison.missing)
     is_json = (output_format or format_for(output)) == "json"
     _write([comparison_json(comparison) if is_json else comparison_markdown(comparison, (old, new))], output)
-    _end(gate_failures(comparison) if fail_on_new else [])
+    for word, summary in (("old", comparison.old), ("new", comparison.new)):
+        for sentence in what_was_not_read(summary):
+            _tell(f"on the {word} side, {sentence}")
+    _end(gate_failures(comparison) if fail_on_new else [], comparison.missing)
 
 
 @click.command(context_settings=_CONTEXT | {"allow_interspersed_args": False})
@@ -161,6 +169,8 @@ def record(output: Path, port: int, upstream: str | None, command: tuple[str, ..
     exit status is passed on. Codex, Claude Code, Gemini CLI and aider get what else they need for this one run.
     With no CMD, the variables are printed and the proxy runs until interrupted.
     """
+    if sys.platform == "win32":
+        raise InputError("record does not run on Windows; run it under WSL, or open a log from another tool")
     from inspector.recorder.run import run
 
     sys.exit(run(output, command, dict(os.environ), port, upstream))
@@ -173,7 +183,8 @@ def _or_standard_input(logs: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _begin(logs: tuple[str, ...], output: Path | None) -> None:
-    from inspector.logs.sources import find_sources, refuse_to_overwrite
+    from inspector.logs.sources import find_sources
+    from inspector.reports.saving import refuse_to_overwrite
 
     if hasattr(signal, "SIGPIPE"):  # under `| head`, end quietly, and not with the status of a failed gate
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -191,10 +202,15 @@ def _write(pieces: Iterable[str], output: Path | None) -> None:
         print_report(pieces)
 
 
-def _end(failures: list[str]) -> NoReturn:
+def _end(failures: list[str], missing: tuple[str, ...]) -> NoReturn:
+    """A gate fails for anything that is `missing`, but cannot tell whose fault that is."""
+    for sentence in missing:
+        _tell(sentence)
     for failure in failures:
-        _tell(f"gate failed: {failure}")
-    os._exit(GATE_FAILED if failures else 0)  # all is flushed, and freeing a large analysis takes a while
+        if failure not in missing:
+            _tell(f"gate failed: {failure}")
+    status = ANY_OTHER_FAILURE if missing else GATE_FAILED
+    os._exit(status if failures else 0)  # all is flushed, and freeing a large analysis takes a while
 
 
 def _tell(message: str) -> None:
@@ -202,11 +218,19 @@ def _tell(message: str) -> None:
         click.echo(f"prompt-diff: {visible(message)}", err=True)
 
 
+def _expanded(arguments: list[str]) -> list[str]:
+    """Windows' shells leave `~` and `*` to the program."""
+    paths = map(os.path.expanduser, arguments)
+    return [match for path in paths for match in ([path] if os.path.exists(path) else sorted(glob(path)) or [path])]
+
+
 def main() -> None:
     """Click would give status 1 for an interruption, and Python would for an error. That status is for gates."""
     arguments, command, name = sys.argv[1:], inspect, "prompt-diff"
     if arguments and (chosen := {"report": report, "compare": compare, "record": record}.get(arguments[0])):
         arguments, command, name = arguments[1:], chosen, f"{name} {arguments[0]}"
+    if sys.platform == "win32":
+        arguments = _expanded(arguments)
     try:
         if command is not record and (
             sys.stdout is None or (sys.stdin is None and ("-" in arguments or not arguments))

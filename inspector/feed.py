@@ -6,24 +6,25 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count, repeat
 from queue import Empty, Full, Queue
 
 from inspector.analysis import Analysis
 from inspector.loading import Loader
 from inspector.logs.exchange import Logged, Unreadable
-from inspector.logs.following import Folders, grows
+from inspector.logs.following import Follower, Revision
 
 _FIRST_SLICE_SECONDS = 0.08
 _LEAST_PAUSE_SECONDS = 0.25
 _PAUSE_FACTOR = 3  # a snapshot may take a quarter of the loading time
 _QUEUED_RECORDS = 32
 _PLANNED_AT_ONCE = 200  # requests; a larger log is shown while its plan is worked out
-_WATCH_SECONDS = 0.5
+_WATCH_SECONDS = 0.25
 _END = None
 
 
-class _ClosedError(Exception):
-    pass
+class _ClosedError(BaseException):
+    """It is no fault, so nothing that catches faults may stop it."""
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,13 @@ class Feed:
         self.loader = loader
         self.latest: Snapshot | None = None
         self.error: Exception | None = None
-        self._queue: Queue[Logged | Unreadable | None] = Queue(_QUEUED_RECORDS)
+        self._queue: Queue[Logged | Unreadable | Revision | None] = Queue(_QUEUED_RECORDS)
         self._published = threading.Event()
         self._resumed = threading.Event()
         self._is_closed = False
         self._has_ended = False
-        self._start(self._follow if loader.options.follow else self._read_all)
+        self._has_caught_up = False
+        self._start(self._follow if loader.is_following else self._read_all)
         self._start(self._work)
 
     @property
@@ -57,9 +59,10 @@ class Feed:
         """How far loading has come. Empty once the figures are final."""
         if self.latest and not self.latest.loading:
             return "" if self.latest.planned else "trying fixes"
-        sources, fraction = self.loader.sources, self.loader.fraction_read
-        if self.loader.options.follow and all(source.caught_up for source in sources):
-            return "following"
+        if self._has_caught_up:
+            missing = [one.name for one in self.loader.sources if one.path and not one.size and not one.path.exists()]
+            return f"waiting for {missing[0]}" if missing else "following"
+        fraction = self.loader.fraction_read
         return (
             "reading; verdicts are provisional"
             if fraction is None
@@ -76,8 +79,6 @@ class Feed:
     def close(self) -> None:
         """Ends the threads, except one that waits for a pipe."""
         self._is_closed = True
-        for source in self.loader.sources:
-            source.follow = False
         self.resume()
 
     def _start(self, work: Callable[[], None]) -> None:
@@ -97,7 +98,7 @@ class Feed:
         if self._is_closed:
             raise _ClosedError
 
-    def _pass_on(self, items: Iterable[Logged | Unreadable | None]) -> None:
+    def _pass_on(self, items: Iterable[Logged | Unreadable | Revision | None]) -> None:
         for item in items:
             while True:
                 self._stop_if_closed()
@@ -112,22 +113,19 @@ class Feed:
 
     def _follow(self) -> None:
         loader = self.loader
-        folders, found = Folders(loader.names, loader.sources, loader.items), list(loader.sources)
-        if not folders.folders and all(source.path is None or source.size is None for source in found):
-            return self._read_all()  # a pipe ends
+        for pipe in [source for source in loader.sources if source.is_a_pipe]:
+            revisions = map(Revision, zip(repeat(pipe), count()), loader.items(pipe))
+            self._start(partial(self._pass_on, revisions))
+        follower = Follower(loader.names, loader.sources, loader.items)
         while not self._is_closed:
-            for source in filter(grows, found):
-                source.follow = True
-                self._start(partial(self._pass_on, loader.items(source)))
-            self._pass_on(folders.new_in_documents())
+            self._pass_on(follower.revisions())
+            self._has_caught_up = True
             time.sleep(_WATCH_SECONDS)
-            loader.sources += (found := folders.new_sources())
-        return None
 
     def _work(self) -> None:
         due, unpublished = time.monotonic() + _FIRST_SLICE_SECONDS, False
         # A pause in reading a file is only a slow record, and no time to make a plan for a part of the log.
-        may_rest = self.loader.options.follow or self.loader.fraction_read is None
+        may_rest = self.loader.is_following or self.loader.fraction_read is None
         while True:
             self._stop_if_closed()
             try:
@@ -139,7 +137,10 @@ class Feed:
                 continue
             if item is None:
                 break
-            self.loader.add(item)
+            if isinstance(item, Revision):
+                self.loader.revise(item)
+            else:
+                self.loader.add(item)
             unpublished = True
             if (began := time.monotonic()) >= due:
                 self._publish(idle=False, changed=True)

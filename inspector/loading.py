@@ -49,11 +49,17 @@ class Loader:
         self._prices = PriceList()
         self._counter = CloseCounter(self._store)
         self.replayed = 0
-        self.add = self._ledger.add
+        self.add, self.revise = self._ledger.add, self._ledger.revise
 
     @property
     def requests(self) -> int:
         return len(self._ledger.requests)
+
+    @property
+    def is_following(self) -> bool:
+        """A pipe alone is read to its end instead."""
+        has_only_pipes = bool(self.sources) and all(source.is_a_pipe for source in self.sources)
+        return self.options.follow and not has_only_pipes
 
     @property
     def fraction_read(self) -> float | None:
@@ -100,6 +106,8 @@ class Loader:
     def analyse(self, on_step: Callable[[], None] | None = None) -> Analysis:
         """Of all that has been read so far."""
         ledger, self.replayed = self._ledger, 0
+        if self.is_following:
+            ledger.count_again()
 
         def count_step() -> None:
             self.replayed += 1
@@ -141,7 +149,7 @@ class Loader:
     def _why_unusable(self, source: Source) -> str:
         if not source.bytes_read and not source.in_folder:
             return "it is empty"
-        for file, line, reason in self._ledger.unreadable:
+        for file, line, reason, _ in self._ledger.unreadable:
             if source.holds(file):
                 return f"no model call could be read (line {line}: {reason})"
         return "it holds no model call"

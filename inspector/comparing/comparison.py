@@ -45,6 +45,7 @@ class Comparison:
     findings: tuple[Compared, ...]
     forecast: Forecast | None
     notes: tuple[str, ...]
+    missing: tuple[str, ...] = ()
 
     @property
     def new_faults(self) -> tuple[Compared, ...]:
@@ -57,7 +58,9 @@ def compare_sides(old: Side, new: Side, hidden: Collection[Side] = ()) -> Compar
     findings = [_compared(pair, old, new, hidden) for pair in pairs]
     findings.sort(key=lambda one: (_KINDS.index(one.kind) if one.kind in _KINDS else 0, _ORDER.index(one.status)))
     fixed = {one.id for one in findings if one.status == "fixed" and not one.not_sent}
-    return Comparison(old.summary, new.summary, tuple(findings), _forecast(old, fixed), tuple(_notes(old, new)))
+    missing = tuple(dict.fromkeys(map(visible, old.missing + new.missing)))
+    notes = tuple(_notes(old, new))
+    return Comparison(old.summary, new.summary, tuple(findings), _forecast(old, fixed), notes, missing)
 
 
 def cost_per_request(summary: Summary) -> float | None:

@@ -39,8 +39,9 @@ def migrated(report: Json) -> Json:
             merged["lost_tokens"] += old["lost_tokens"]
             merged["lost_usd"] = (merged["lost_usd"] or 0) + (old["lost_usd"] or 0) or merged["lost_usd"]
             merged["changes"].append(old["change"])
+            merged["paths"].append(old["path"])
         else:
-            findings[name] = old | {"id": name, "kind": kind, "changes": [old["change"]]}
+            findings[name] = old | {"id": name, "kind": kind, "changes": [old["change"]], "paths": [old["path"]]}
     return {
         "summary": {"unjudged": 0} | report["summary"],
         "findings": list(findings.values()),

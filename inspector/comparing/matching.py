@@ -1,11 +1,14 @@
 """Decides which findings of two sides are the same one."""
 
+import re
 from collections.abc import Callable
+from itertools import product
 from typing import NamedTuple
 
 from inspector.comparing.first_release import loose_id
 from inspector.comparing.side import Seen, Side
 
+_STEP = re.compile(r"[^.\[\]]+")
 _MUCH = 2  # times the loss for each request
 
 
@@ -54,9 +57,16 @@ def _loosely_the_same(earlier: Seen, later: Seen) -> bool:
     causes = ["changed" if one.cause == "compacted" else one.cause for one in (earlier, later)]
     if loose_id(causes[0], earlier.path) != loose_id(causes[1], later.path):
         return False
-    return later.kind != "fault" or not set(earlier.changes or [earlier.change]).isdisjoint(
-        later.changes or [later.change]
-    )
+    # Releases name some changes differently, so the same place is enough too.
+    changes = set(earlier.changes or [earlier.change]).intersection(later.changes or [later.change])
+    places = product(earlier.paths or [earlier.path], later.paths or [later.path])
+    return later.kind != "fault" or bool(changes) or any(_is_one_place(*pair) for pair in places)
+
+
+def _is_one_place(path: str | None, other: str | None) -> bool:
+    """`[*]` stands for any index, and a path stands for all that lies inside it."""
+    steps = (_STEP.findall(one or "") for one in (path, other))
+    return all(step == theirs or "*" in (step, theirs) for step, theirs in zip(*steps, strict=False))
 
 
 def _is_still_the_same(pair: Match, old: Side, new: Side) -> bool:

@@ -9,6 +9,8 @@ from inspector.comparing.comparison import Compared, Comparison, cost_per_reques
 from inspector.display import counted, dollars, listed
 from inspector.reports.json_report import VERSION
 from inspector.reports.markup import bullets, code, code_block, table
+from inspector.reports.sentences import mostly_unread, unread
+from inspector.results.model import Summary
 
 _MOST_LISTED = 20
 _WIDTH = 100
@@ -25,13 +27,27 @@ def comparison_markdown(comparison: Comparison, names: Sequence[str]) -> str:
 
 
 def gate_failures(comparison: Comparison) -> list[str]:
-    new = comparison.new
+    new, failures = comparison.new, list(comparison.missing)
     if new.unjudged == new.requests:
-        return ["no request on the new side could be judged"]
-    return [f"new fault: {one.title}. {_details(one)}".strip() for one in comparison.new_faults]
+        failures.append("no request on the new side could be judged")
+    if mostly_unread(*_unread(new)):
+        failures.append(f"on the new side, {unread(*_unread(new))}")
+    return failures + [f"new fault: {one.title}. {_details(one)}".strip() for one in comparison.new_faults]
+
+
+def _unread(summary: Summary) -> tuple[int, int]:
+    return summary.unreadable_calls, summary.requests + summary.failed + summary.unreadable_calls
 
 
 def headline(comparison: Comparison) -> str:
+    told = [_what_changed(comparison), *comparison.missing]
+    for word, summary in (("old", comparison.old), ("new", comparison.new)):
+        if summary.unreadable_calls:
+            told.append(f"On the {word} side, {unread(*_unread(summary))}.")
+    return " ".join(told)
+
+
+def _what_changed(comparison: Comparison) -> str:
     faults = [one for one in comparison.findings if one.kind == "fault"]
     counts = {
         status: sum(one.status == status and not one.not_sent for one in faults)

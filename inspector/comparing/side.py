@@ -27,6 +27,7 @@ class Seen:
     advice: str = ""
     source: tuple[SourceLine, ...] = ()
     changes: tuple[str | None, ...] = ()  # for a finding of the first release, which may stand for several
+    paths: tuple[str | None, ...] = ()  # likewise
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,7 @@ class Side:
     plan: tuple[Planned, ...]
     families: tuple[Family, ...] | None = None  # the first release had none
     selection: str | None = None
+    missing: tuple[str, ...] = ()
 
 
 _SIDE = TypeAdapter(Side)

@@ -13,10 +13,12 @@ from inspector.diagnosis.families.family import Family, find_families
 from inspector.diagnosis.habits.registry import habits
 from inspector.diagnosis.usage_alone import UsageAlone
 from inspector.diagnosis.verdict import Hurdle, Outcome, Verdict
+from inspector.display import family_name
 from inspector.hosts.learning import learn
 from inspector.hosts.lesson import Lesson
 from inspector.logs.exchange import Doubt, Gap
 from inspector.prompts.model import Prompt, Request
+from inspector.setbacks import Setbacks
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
 
@@ -33,6 +35,7 @@ class Diagnosis:
     families: Sequence[Family]
     lessons: Sequence[Lesson]
     cleared: frozenset[str]  # the paths of the fields and headers that change on hits too
+    setbacks: Setbacks  # of all that is worked out from it, too
 
     @cached_property
     def last_start(self) -> float | None:
@@ -77,26 +80,36 @@ def diagnose(
     counter: CloseCounter | None = None,
     on_step: Callable[[], None] | None = None,
 ) -> Diagnosis:
-    learnt = learn(store, requests, counter, on_step)
+    setbacks = Setbacks()
+    learnt = learn(store, requests, setbacks, counter, on_step)
     readings = {reading.call.request.number: reading for reading in learnt.readings}
     families = find_families(store, [reading.call for reading in readings.values() if not reading.call.request.failed])
     turns = {number: turn for family in families for number, turn in family.turns.items()}
     conversations: dict[int, int] = {}
     for number in readings:
         conversations[number] = conversations[turns[number].previous] if number in turns else number
-    explained = habits(learnt.readings, turns, conversations)
+    explained = habits(learnt.readings, turns, conversations, setbacks)
     ranks = {number: rank for rank, number in enumerate(readings)}
     verdicts = {
         number: _verdict(readings[number], ranks[number], family, conversations[number], judgement, prices)
         for family in families
-        for number, judgement in _judgements(family, readings, explained)
+        for number, judgement in _as_far_as_judged(family, readings, explained, setbacks).items()
     }
     for number in readings.keys() - verdicts.keys():
         failed = readings[number]
         verdicts[number] = Verdict(number, failed.request, failed, ranks[number], Outcome.FAILED, conversation=number)
     timeline = [verdicts[number] for number in readings]
     in_log_order = [verdicts[number] for number in range(1, len(requests) + 1)]
-    return Diagnosis(store, in_log_order, timeline, families, learnt.lessons, learnt.cleared)
+    return Diagnosis(store, in_log_order, timeline, families, learnt.lessons, learnt.cleared, setbacks)
+
+
+def _as_far_as_judged(
+    family: Family, readings: Mapping[int, Reading], explained: Mapping[int, Hurdle], setbacks: Setbacks
+) -> dict[int, Judgement]:
+    judgements: dict[int, Judgement] = {call.request.number: (None, None) for call in family.calls}
+    with setbacks.around(f"the causes in family {family_name(family.number)}"):
+        judgements.update(_judgements(family, readings, explained))
+    return judgements
 
 
 def _judgements(

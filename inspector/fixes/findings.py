@@ -125,7 +125,7 @@ def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...
     kind = Kind.FAULT if remedies else Kind.UNEXPLAINED if cause == Cause.UNEXPLAINED else Kind.EXPECTED
     path, lost_usd = usual_path(diagnosis, pattern.requests, pattern.example, cause, key.site), pattern.lost_usd
     if cause == Cause.NEVER_READ:
-        path, lost_usd = remedies[0].fix.advice(PLAIN).path, remedies[0].saves_usd
+        path, lost_usd = remedies[0].fix.told(PLAIN).path, remedies[0].saves_usd
     varies = variables(diagnosis, pattern)
     starts = [start for number in pattern.requests if (start := diagnosis[number].request.start) is not None]
     identity = finding_id(diagnosis, key, path, varies)

@@ -69,6 +69,12 @@ class Fix:
     def advice(self, voice: Voice) -> Advice:
         raise NotImplementedError
 
+    def told(self, voice: Voice) -> Advice:
+        """Its advice, or its bare name if that fails."""
+        with self.case.diagnosis.setbacks.around(f"the advice for {self.name}"):
+            return self.advice(voice)
+        return Advice(self.name, None, f"The advice for {self.name} is missing.")
+
     def doubt(self) -> str:
         """Why the user may have no need of it, if the log leaves that open."""
         return ""

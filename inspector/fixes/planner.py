@@ -8,6 +8,7 @@ from typing import NamedTuple
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.patterns import Pattern, find_patterns
 from inspector.diagnosis.totals import Totals
+from inspector.display import family_name
 from inspector.fixes.case import Case
 from inspector.fixes.findings import Finding, Remedy, judge, narrowed
 from inspector.fixes.fix import Fix
@@ -57,12 +58,13 @@ def make_plan(diagnosis: Diagnosis, totals: Totals) -> Plan:
     patterns: list[Pattern] = []
     by_family, ttl_choices = [], TtlChoices()
     for family in diagnosis.families:
-        case = Case(diagnosis, family, find_patterns(diagnosis, family), family.number in lenders)
-        patterns += case.patterns
-        if case.calls:
-            trials, fixes = Trials(case), candidates(case)
-            by_family.append(Search(trials, fixes).gains() if fixes else [])
-            ttl_choices.add(case, trials, fixes)
+        with diagnosis.setbacks.around(f"the findings or fixes of family {family_name(family.number)}"):
+            case = Case(diagnosis, family, find_patterns(diagnosis, family), family.number in lenders)
+            patterns += case.patterns
+            if case.calls:
+                trials, fixes = Trials(case), candidates(case)
+                by_family.append(Search(trials, fixes).gains() if fixes else [])
+                ttl_choices.add(case, trials, fixes)
     steps = _in_order(by_family)
     findings = judge(diagnosis, patterns, list(_remedies(steps)))
     return Plan(findings, tuple(_steps(steps, findings, totals)), ttl_choices.priced(totals), totals, by_family)

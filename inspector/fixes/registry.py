@@ -51,6 +51,8 @@ _MODULES = (
 
 def candidates(case: Case) -> list[Fix]:
     """In the order in which they are applied."""
-    client = case.family.client
-    fixes = [fix for module in _MODULES for fix in module.propose(case) if client is None or fix.is_open_to(client)]
+    client, fixes = case.family.client, []
+    for module in _MODULES:
+        with case.diagnosis.setbacks.around(f"the fix {module.__name__.rpartition('.')[2]}"):
+            fixes += [fix for fix in module.propose(case) if client is None or fix.is_open_to(client)]
     return sorted(fixes, key=lambda fix: fix.stage)

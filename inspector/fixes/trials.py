@@ -118,7 +118,9 @@ class Trials:
         traffic = self._traffics.pop(fixes, None)
         if traffic is None:
             effective, calls = traffic = self._traffic(fixes[:-1])
-            mended = fixes[-1].apply(calls)
+            mended = calls
+            with self._case.diagnosis.setbacks.around(f"the fix {fixes[-1].name}"):
+                mended = fixes[-1].apply(calls)
             if all(map(is_, mended, calls)):
                 self._ending_idly.add(fixes)
                 return traffic

@@ -16,6 +16,7 @@ from inspector.fixes.search import LEAST_SAVING
 from inspector.prompts.settings import IMAGES, MODEL, PLATFORM
 
 NOTHING_PAYS = f"Nothing to change for this: no further fix would save {LEAST_SAVING:.0%} of what such requests cost."
+_NOT_ALL_TRIED = "No fix was found for this, but a part of the search failed, so there may be one."
 _RECURRING_SHARE, _LEAST_RECURRING = 0.25, 3
 _COLD = "Nothing to change: this is not a loss."
 
@@ -41,7 +42,7 @@ def finding_evidence(diagnosis: Diagnosis, finding: Finding, voice: Voice, count
 
 def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
     if finding.kind == Kind.FAULT:
-        return " ".join(dict.fromkeys(remedy.fix.advice(voice).change for remedy in finding.remedies))
+        return " ".join(dict.fromkeys(remedy.fix.told(voice).change for remedy in finding.remedies))
     verdict, hurdle = example_of(diagnosis, finding.key, finding.example)
     if finding.kind == Kind.UNEXPLAINED:
         return host_evidence.what_to_check(diagnosis, verdict, voice, _recurs(diagnosis, finding))
@@ -59,7 +60,7 @@ def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
             f"Nothing to change if these conversations are meant to be kept apart by {path}. "
             "If they may share a cache, send the same value on all of them."
         )
-    return NOTHING_PAYS
+    return _NOT_ALL_TRIED if diagnosis.setbacks.sentences else NOTHING_PAYS
 
 
 class Adviser:

@@ -1,7 +1,7 @@
 """Replays a log, amends the rules where a host's bills bear out something else, and replays it again."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
 from inspector.caches.reading import Reading
@@ -13,7 +13,7 @@ from inspector.hosts.lesson import Lesson
 from inspector.hosts.shapes import shapes
 from inspector.hosts.suspects import inquire
 from inspector.prompts.model import Request
-from inspector.rules.model import Rules
+from inspector.setbacks import Setbacks
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
 
@@ -28,15 +28,22 @@ class Learnt(NamedTuple):
 
 
 def learn(
-    store: PassageStore, requests: Sequence[Request], counter: CloseCounter | None, on_step: Callable[[], None] | None
+    store: PassageStore,
+    requests: Sequence[Request],
+    setbacks: Setbacks,
+    counter: CloseCounter | None,
+    on_step: Callable[[], None] | None,
 ) -> Learnt:
-    requests, lessons = by_their_conventions(requests)
+    lessons: list[Lesson] = []
+    with setbacks.around("the search for hosts that count usage in their own way"):
+        requests, lessons = by_their_conventions(requests)
     first = list(replay(store, as_sent(store, requests), counter=counter, on_step=on_step))
     amended: dict[int, Request] = {}
     cleared: set[str] = set()
     for readings in by_host(first) if any(request.reply.usage for request in requests) else ():
-        for amendment in _amendments(store, readings, lessons, cleared):
-            amended |= {(n := item.request.number): amendment(amended.get(n, item.request)) for item in readings}
+        with setbacks.around("the search for fields and headers that split a cache"):
+            for amendment in _amendments(store, readings, lessons, cleared):
+                amended |= {(n := item.request.number): amendment(amended.get(n, item.request)) for item in readings}
     if not amended:
         return Learnt(first, lessons, frozenset(cleared))
     second = replay(store, as_sent(store, [amended.get(request.number, request) for request in requests]))
@@ -47,11 +54,11 @@ def learn(
 
 def by_host(readings: Sequence[Reading]) -> list[list[Reading]]:
     """The served requests with prompts that one account sent to one model, where some have bills."""
-    hosts: defaultdict[tuple[str, Rules], list[Reading]] = defaultdict(list)
+    hosts: defaultdict[Hashable, list[Reading]] = defaultdict(list)
     for reading in readings:
         request = reading.call.request
         if request.prompt and not request.failed:
-            hosts[request.account, request.rules].append(reading)
+            hosts[request.account, request.rules.cache].append(reading)
     return [own for own in hosts.values() if any(reading.measured for reading in own)]
 
 

@@ -14,11 +14,13 @@ _NAME = re.compile(
     r"|(?<!cache )(?<!idempotency )(?<!routing )(?<!affinity )(?<!websocket )\bkey$"
     r"|(?<!stop )(?<!eos )(?<!bos )(?<!pad )(?<!first )(?<!max )(?<!page )\btoken$"
 )
-_VALUE = re.compile(
-    r"(?<![\w-])(?:(?:sk-|gsk_|xai-|hf_|gh[opsu]_|github_pat_|xox[abp]-|AIza)[\w-]{16,}|(?:AKIA|ASIA)[A-Z0-9]{16}"
-    r"|ya29\.[\w.-]{16,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|(?<=Bearer )[\w.~+/=-]{12,})",
-    re.ASCII,
+# The prefix by which an issuer's keys are known, and the rest.
+ISSUED = (
+    r"(?<![A-Za-z0-9])(?:(?:sk-(?:ant-|proj-|or-)?|[sr]k_(?:live|test)_|whsec_|gsk_|xai-|pplx-|hf_|gh[oprsu]_|github_pat_"
+    r"|glpat-|npm_|pypi-|xox[abprs]-|shpat_|AIza|GOCSPX-)(?=[\w-]{16})|(?:AKIA|ASIA)(?=[A-Z0-9]{16})"
+    r"|(?:ya29|SG)\.(?=[\w.-]{16})|eyJ(?=[\w-]{8,}\.[\w-]{8}))(?P<secret>[\w-]+(?:\.[\w-]{8,})*)"
 )
+_VALUE = re.compile(ISSUED + r"|(?<=Bearer )[\w.~+/=-]{12,}", re.ASCII)
 _URL_WITH_SECRETS = re.compile(r"://[^/\s]*@|://\S*\?")
 _RANDOM = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{20}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -31,7 +33,7 @@ def names_a_credential(name: str) -> bool:
 
 def credentials_in(text: str) -> list[str]:
     """Those that have the shape of a well-known issuer's."""
-    return _VALUE.findall(text)
+    return [found[0] for found in _VALUE.finditer(text)]
 
 
 def looks_random(text: str) -> bool:

@@ -29,6 +29,11 @@ _PROMPT_FIELDS = """
 """
 PROMPT_FIELDS = frozenset(_PROMPT_FIELDS.split())
 _PROMPT_OPTIONS = frozenset(("n_predict", "cache_prompt"))
+_SIGN_OF_A_CALL = re.compile(
+    rb"""["'](?:messages|contents|system|instructions|tools|input|prompt|request|usage)\\*["']\s*:\s*\\*[\[{]"""
+    rb"""|["'](?:model|modelId|role|systemInstruction)\\*["']\s*:"""
+    rb"""|"[^"\s]*(?:/completions|/v1/messages|/v1/responses|[gG]enerateContent|/converse)\b"""
+)
 
 
 class Endpoint(NamedTuple):
@@ -76,6 +81,11 @@ def is_request_body(value: Any) -> bool:
     if "model" not in value:
         return isinstance(prompt, str | list) and "previous_interaction_id" in value
     return isinstance(prompt, str | list) or "systemInstruction" in value or "previous_response_id" in value
+
+
+def shows_a_call(damaged: bytes) -> bool:
+    """Whether a record that cannot be parsed has a field or a URL that model calls have."""
+    return bool(_SIGN_OF_A_CALL.search(damaged))
 
 
 def why_unreadable(url: str, sent: Any) -> RecordError | None:

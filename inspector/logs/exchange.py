@@ -129,10 +129,15 @@ class Unreadable(NamedTuple):
     file: str
     line: int
     reason: str
+    is_a_call: bool = True  # and not, say, a program's other output
 
 
 class RecordError(ValueError):
     """A record that cannot be read. The message holds no log text."""
+
+
+class NoCallError(RecordError):
+    """The same for something that shows no sign of being a model call."""
 
 
 # What walking JSON of an unforeseen shape can raise.

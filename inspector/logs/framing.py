@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
+from inspector.logs.endpoints import shows_a_call
 from inspector.logs.long_lists import LongList, long_list_in
 from inspector.logs.values import NOT_JSON, parse, unwrap, value_at
 from inspector.value import Value
@@ -39,6 +40,7 @@ class Record(Value, frozen=True):
 class NotJson(NamedTuple):
     line: int
     reason: str
+    shows_a_call: bool = True
     text: str = ""  # for formats that are not JSON
 
 
@@ -129,7 +131,7 @@ def _parse_untidy(number: int, line: bytes) -> Generator[Record | NotJson, None,
         cut = error.reason == "unexpected end of data" or error.end >= len(line) - 2
         if listed := long_list_in(line[: error.start]):
             yield from (Record(number, item) for item in listed.take(line[: error.start], is_last=True))
-        yield NotJson(number, _CUT_SHORT if cut else _NOT_UTF_8)
+        yield NotJson(number, _CUT_SHORT if cut else _NOT_UTF_8, shows_a_call(line))
         return None
     if not text.strip(" \t[],"):
         return None
@@ -149,7 +151,8 @@ def _parse_untidy(number: int, line: bytes) -> Generator[Record | NotJson, None,
                 return spread
             if not position and (listed := long_list_in(line)):
                 yield from (Record(number, item) for item in listed.take(line, is_last=True))
-            yield NotJson(number, _CUT_SHORT if at_end else f"not valid JSON at column {error.pos + 1:,}")
+            reason = _CUT_SHORT if at_end else f"not valid JSON at column {error.pos + 1:,}"
+            yield NotJson(number, reason, shows_a_call(line))
             return None
         except ValueError:
             yield NotJson(number, "a number in the record is too large")
@@ -157,8 +160,10 @@ def _parse_untidy(number: int, line: bytes) -> Generator[Record | NotJson, None,
         yield Record(number, value, text[position : start.start()])
         position = end
     if not position:
-        python = _PYTHON_DICT in text
-        yield NotJson(number, "a Python dict, not JSON" if python else "no JSON object on this line", text)
+        if _PYTHON_DICT in text:
+            yield NotJson(number, "a Python dict, not JSON", shows_a_call(line), text)
+        else:
+            yield NotJson(number, "no JSON object on this line", False, text)
     return None
 
 
@@ -225,8 +230,9 @@ def _take_apart(spread: _SpreadRecord, fault: str, salvaging: bool) -> Iterator[
             text[start:position].encode()
         except NOT_JSON as error:
             if not salvaging:
-                yield NotJson(line, _NOT_UTF_8 if isinstance(error, UnicodeError) else fault)
-                inner = enumerate(text[start:].encode(errors="surrogateescape").splitlines(True)[1:], line + 1)
+                rest = text[start:].encode(errors="surrogateescape")
+                yield NotJson(line, _NOT_UTF_8 if isinstance(error, UnicodeError) else fault, shows_a_call(rest))
+                inner = enumerate(rest.splitlines(True)[1:], line + 1)
                 yield from (item for item in _frame(inner, salvaging=True) if isinstance(item, Record))
             return
         yield Record(line, value, spread.prefix)

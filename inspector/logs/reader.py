@@ -7,8 +7,17 @@ from contextlib import suppress
 from typing import Any
 
 from inspector.errors import InputError
-from inspector.logs.endpoints import is_model_call
-from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Json, Logged, RecordError, Unreadable, reason_for
+from inspector.logs.endpoints import is_model_call, shows_a_call
+from inspector.logs.exchange import (
+    SHAPE_ERRORS,
+    Exchange,
+    Json,
+    Logged,
+    NoCallError,
+    RecordError,
+    Unreadable,
+    reason_for,
+)
 from inspector.logs.foreign import is_an_archive, is_binary, what_it_seems
 from inspector.logs.formats import home_made, otlp
 from inspector.logs.formats.kinds import EachRecord, Found, LineReader, LinesInOrder, RecordReader, RecordsInOrder
@@ -17,7 +26,7 @@ from inspector.logs.framing import NotJson, Record, records
 from inspector.logs.long_lists import CONTAINERS
 from inspector.logs.saved_reports import is_a_report
 from inspector.logs.sources import Source
-from inspector.logs.streams import DamagedError, as_utf8, open_unpacked
+from inspector.logs.streams import DamagedError, as_utf8, is_as_saved, open_unpacked
 from inspector.logs.times import moment_in
 from inspector.logs.values import dumps
 
@@ -45,11 +54,11 @@ def read(
                 for member in logs_inside(stream, opening, source.name):
                     yield from read(member, input_format, depth - 1)
                 if member is None and not source.in_folder:
-                    yield Unreadable(source.name, 1, "this is an archive with no log files in it")
+                    yield Unreadable(source.name, 1, "this is an archive with no log files in it", is_a_call=False)
                 return
             for line, found in _Reading(source, tried).calls(stream, opening):
                 if not isinstance(found, Exchange):
-                    yield Unreadable(source.name, line, str(found))
+                    yield Unreadable(source.name, line, str(found), not isinstance(found, NoCallError))
                 elif is_model_call(found):
                     yield Logged(source.name, line, found)
     except (DamagedError, UnicodeError) as error:
@@ -75,7 +84,7 @@ class _Reading:
         try:
             for found in self._found(as_utf8(unpacked)):
                 held.append(found)
-                if self._is_a_log or self._source.follow:
+                if self._is_a_log:
                     yield from held
                     held.clear()
         except UnicodeError:
@@ -83,7 +92,7 @@ class _Reading:
                 raise
             held.append((1, RecordError()))
         if held and not self._is_a_log and (seems := what_it_seems(opening, self._source.name)):
-            held = [(1, RecordError(f"this seems to be {seems}"))]
+            held = [(1, NoCallError(f"this seems to be {seems}"))]
         yield from held
 
     def _found(self, stream: io.BufferedReader) -> Iterator[Found]:
@@ -94,13 +103,14 @@ class _Reading:
                 yield from whole.exchanges(stream, self._source)
                 return
         if is_binary(opening):
-            yield 1, RecordError("this seems to be binary data")
+            yield 1, NoCallError("this seems to be binary data")
             return
         for item in records(stream):
             yield from self._in_record(item) if isinstance(item, Record) else self._in_text(item)
         readers: list[RecordReader | LineReader] = [*self._record_readers.values(), *self._line_readers.values()]
         for reader in readers:
             yield from reader.finish()
+        self._source.lines_stand_alone = is_as_saved(stream) and not readers
 
     def _in_text(self, item: NotJson) -> Iterable[Found]:
         for kind in self._tried.of_lines:
@@ -109,11 +119,13 @@ class _Reading:
                 if kind not in self._line_readers:
                     self._line_readers[kind] = kind.reader(self._source)
                 return self._line_readers[kind].take(item.line, item.text)
-        return [(item.line, RecordError(item.reason))]
+        return [(item.line, RecordError(item.reason) if item.shows_a_call else NoCallError(item.reason))]
 
     def _in_record(self, item: Record) -> list[Found]:
         if not isinstance(item.value, (dict, list)):
-            return [(item.line, RecordError("no JSON object on this line"))]
+            if isinstance(item.value, str) and shows_a_call(item.value.encode(errors="ignore")):
+                return [(item.line, RecordError("the record inside this string is cut short"))]
+            return [(item.line, NoCallError("no JSON object on this line"))]
         found = self._in_value(item.line, item.value, _MOST_CONTAINER_DEPTH)
         self._is_a_log = self._is_a_log or bool(found) or self._latest is not None
         for _, exchange in found if item.prefix else ():
@@ -126,7 +138,7 @@ class _Reading:
         inner: Iterable[Any] = value if isinstance(value, list) else ()
         if isinstance(value, dict):
             if "findings" in value and is_a_report(value):
-                return [(line, RecordError("this is a saved report, which only prompt-diff compare opens"))]
+                return [(line, NoCallError("this is a saved report, which only prompt-diff compare opens"))]
             kind = self._kind_of(value)
             try:
                 found = self._taken(kind, line, value) if kind else []

@@ -14,12 +14,12 @@ from inspector.logs.sources import Source
 def keep_copies_of_pipes(sources: Iterable[Source]) -> None:
     """Each in a private file that has no name and ends with the process."""
     for source in sources:
-        if source.content is None and (source.path is None or source.size is None):
+        if source.is_a_pipe:
             source.copy = TemporaryFile(buffering=0)  # noqa: SIM115
 
 
 def read_again(source: Source, input_format: str | None, file: str, nth: int) -> Exchange | None:
-    again = replace(source, follow=False, copy=None)
+    again = replace(source, copy=None)
     if source.copy:
         kept = mmap.mmap(source.copy.fileno(), 0, access=mmap.ACCESS_READ)
         again = replace(again, path=None, content=cast(bytes, kept))

@@ -12,10 +12,10 @@ from typing import IO
 from inspector.errors import InputError
 
 STDIN = "-"
-LINE_SUFFIXES = ("jsonl", "ndjson", "log", "txt", "flow", "flows", "mitm")
+_LINE_SUFFIXES = ("jsonl", "ndjson", "log", "txt", "flow", "flows", "mitm")
 _DOCUMENT_SUFFIXES = ("json", "har", "yaml", "yml", "db", "sqlite")
 _PACKED_SUFFIXES = ("gz", "bz2", "xz", "zst", "zip", "eval", "tar", "tgz")
-_LOG_SUFFIXES = frozenset((*LINE_SUFFIXES, *_DOCUMENT_SUFFIXES, *_PACKED_SUFFIXES))
+_LOG_SUFFIXES = frozenset((*_LINE_SUFFIXES, *_DOCUMENT_SUFFIXES, *_PACKED_SUFFIXES))
 _DIGITS = re.compile(r"\d+")
 
 
@@ -39,8 +39,13 @@ class Source:
     member: tuple[Archive, str] | None = None
     copy: IO[bytes] | None = None  # takes what is read from a pipe, so that it can be read again
     bytes_read: int = 0
-    follow: bool = False  # at its end, wait for more
-    caught_up: bool = False  # following, and nothing more to read for now
+    offset: int = 0  # where reading starts
+    lines_stand_alone: bool = False  # reading it has shown that it can also be read from a later line
+
+    @property
+    def is_a_pipe(self) -> bool:
+        """Or anything else that can be read only once."""
+        return self.content is None and (self.path is None or self.size is None)
 
     def beside(self, relative: str) -> "Source | None":
         """Another file in this one's folder, or below it. A log cannot name a file outside."""
@@ -67,7 +72,7 @@ class Source:
 
 
 def find_sources(arguments: Iterable[str], stdin_descriptor: int | None = None, may_fill: bool = False) -> list[Source]:
-    """A folder without logs is an error unless it `may_fill`."""
+    """A missing file, or a folder without logs, is an error unless it `may_fill`."""
     sources: dict[Hashable, Source] = {}
     for argument in arguments:
         if argument == STDIN:
@@ -75,6 +80,9 @@ def find_sources(arguments: Iterable[str], stdin_descriptor: int | None = None, 
             sources[None] = Source("stdin", None, _size(os.fstat(descriptor)), descriptor=descriptor)
             continue
         is_folder = (path := Path(argument)).is_dir()
+        if may_fill and not path.exists():
+            sources[argument] = Source(argument, path, 0)
+            continue
         try:
             files = logs_in(path) if is_folder else [str(path)]
             for file in files:
@@ -89,16 +97,6 @@ def find_sources(arguments: Iterable[str], stdin_descriptor: int | None = None, 
     return list(sources.values())
 
 
-def refuse_to_overwrite(target: Path, sources: Iterable[Source]) -> None:
-    if not os.path.isfile(target):
-        return
-    for source in sources:
-        if source.content is not None or (source.path and not source.path.exists()):
-            continue
-        if os.path.samestat(target.stat(), source.path.stat() if source.path else os.fstat(source.descriptor)):
-            raise InputError(f"{target}: this is one of the logs; choose another name for the report")
-
-
 def logs_in(folder: Path) -> list[str]:
     files = []
     for parent, folders, names in os.walk(folder):
@@ -110,6 +108,11 @@ def logs_in(folder: Path) -> list[str]:
 
 def is_named_as_a_log(name: str) -> bool:
     return not name.startswith(".") and not _LOG_SUFFIXES.isdisjoint(name.lower().split(".")[1:])
+
+
+def is_named_as_a_document(name: str) -> bool:
+    """A document is saved anew as a whole, where a log of lines grows or is rotated."""
+    return name.lower().rpartition(".")[2] in (*_DOCUMENT_SUFFIXES, *_PACKED_SUFFIXES)
 
 
 def in_natural_order(names: Iterable[str]) -> list[str]:

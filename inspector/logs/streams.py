@@ -2,8 +2,6 @@
 
 import io
 import json
-import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Any, cast
@@ -13,7 +11,6 @@ from xopen import xopen
 from inspector.logs.sources import Source
 
 _BUFFER = 1 << 16  # the records of one read are parsed together, and have to fit in the processor's cache
-_POLL_SECONDS = 0.1
 
 
 class DamagedError(ValueError):
@@ -28,11 +25,8 @@ def open_source(source: Source) -> Iterator[io.BufferedReader]:
 
 @contextmanager
 def open_unpacked(source: Source) -> Iterator[io.BufferedReader]:
-    following = source.follow and source.path is not None and source.size is not None
-    with _Following(source) if following else _Reading(source) as raw:
-        stream = io.BufferedReader(
-            cast(Any, raw), _BUFFER if following or not source.size else min(source.size + 1, _BUFFER)
-        )
+    with _Reading(source) as raw:
+        stream = io.BufferedReader(cast(Any, raw), min(source.size + 1, _BUFFER) if source.size else _BUFFER)
         unpacked: Any = xopen(stream, "rb", threads=0)
         yield stream if unpacked is stream else _buffered(_unpacking(unpacked.read1))
 
@@ -43,6 +37,11 @@ def as_utf8(stream: io.BufferedReader) -> io.BufferedReader:
         return stream
     text = io.TextIOWrapper(stream, encoding=encoding, newline="")
     return _buffered(lambda size: text.readline(size // 4 or 1).encode())
+
+
+def is_as_saved(stream: io.BufferedReader) -> bool:
+    """Whether it gives the source's own bytes, neither unpacked nor recoded."""
+    return isinstance(stream.raw, _Reading)
 
 
 def rereadable(source: Source) -> Source:
@@ -118,30 +117,7 @@ def _opened(source: Source) -> IO[bytes] | _Adapter:
             raise DamagedError from error
     if source.content is not None:
         return io.BytesIO(source.content)
-    return io.FileIO(source.path or source.descriptor, closefd=source.path is not None)
-
-
-class _Following(_Reading):
-    """Waits for more, and starts again when the file is replaced or emptied."""
-
-    def readinto(self, buffer: Any) -> int:
-        while self._source.follow:
-            rotated = self._rotated()  # asked first, so that the old file's last lines are still read
-            if size := super().readinto(buffer):
-                self._source.caught_up = False
-                return size
-            if rotated:
-                self._file.close()
-                self._file = _opened(self._source)
-                buffer[:1] = b"\n"  # ends a line that the old file left unfinished
-                return 1
-            self._source.caught_up = True
-            time.sleep(_POLL_SECONDS)
-        return 0
-
-    def _rotated(self) -> bool:
-        try:
-            current = os.stat(self._source.name)
-        except FileNotFoundError:
-            return False
-        return not os.path.samestat(current, os.fstat(self._file.fileno())) or current.st_size < self._file.tell()
+    file = io.FileIO(source.path or source.descriptor, closefd=source.path is not None)
+    if source.offset:
+        file.seek(source.offset)
+    return file

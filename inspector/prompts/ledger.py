@@ -1,9 +1,11 @@
 """Numbers the calls of one or more logs, in compact form."""
 
 from collections import Counter
+from copy import copy
 
 from inspector.logs.endpoints import Endpoint, endpoint
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Gap, Json, Logged, Unreadable, reason_for
+from inspector.logs.following import Revision
 from inspector.logs.values import dumps, mapping, string
 from inspector.prompts.builder import PromptBuilder, asks_for, outline_of
 from inspector.prompts.circumstances import Packer
@@ -13,19 +15,22 @@ from inspector.prompts.sightings import Sightings
 from inspector.rules.book import RuleBook
 from inspector.rules.model import Rules
 from inspector.tokens.passages import PassageStore
+from inspector.value import Value
 
 _UNCLAIMED = "this usage is not counted, because no request_id ties it to a request"
 _CLIENT_TOOLS = ("function", "custom", "bash", "text_editor", "computer", "memory", "namespace", "local_shell")
 
 
+class _Entry(Value, frozen=True):
+    request: Request | Unreadable
+    is_logged: bool = True  # its format's reader took it for a call
+    only_answers: bool = False
+
+
 class Ledger:
     def __init__(self, book: RuleBook, store: PassageStore) -> None:
-        self._sightings = Sightings()
-        self.requests = self._sightings.requests
-        self.unreadable: list[Unreadable] = []
-        self.files: set[str] = set()  # those in which a call was found
-        self.has_usage = False
-        self._calls_in: Counter[str] = Counter()
+        self._start_counting()
+        self._revised: dict[object, _Entry] = {}  # by place, in the order in which they first came
         self._book = book
         self._prompts = PromptBuilder(store)
         self._packer = Packer()
@@ -45,23 +50,51 @@ class Ledger:
         return frozenset(rules for rules, host in self._places if self._book.is_assumed(rules, host))
 
     def add(self, item: Logged | Unreadable) -> None:
+        self._count(self._entry(item))
+
+    def revise(self, revision: Revision) -> None:
+        """For logs that are followed. It takes effect with `count_again`."""
+        if revision.item is None:
+            del self._revised[revision.place]
+        else:
+            self._revised[revision.place] = self._entry(revision.item)
+
+    def count_again(self) -> None:
+        self._start_counting()
+        for entry in self._revised.values():
+            self._count(entry.replace(request=copy(entry.request)))  # an earlier analysis may still hold it
+
+    def _start_counting(self) -> None:
+        self._sightings = Sightings()
+        self.requests = self._sightings.requests
+        self.unreadable: list[Unreadable] = []
+        self.files: set[str] = set()  # those in which a call was found
+        self.has_usage = False
+        self._calls_in: Counter[str] = Counter()
+
+    def _entry(self, item: Logged | Unreadable) -> _Entry:
         if not isinstance(item, Logged):
-            self.unreadable.append(item)
-            return
-        file, line, exchange = item.file, item.line, item.exchange
-        self._calls_in[file] += 1
+            return _Entry(item, is_logged=False)
         try:
-            request = self._compact(file, line, exchange)
+            return _Entry(self._compact(item.file, item.line, item.exchange), True, item.exchange.only_answers)
         except SHAPE_ERRORS as error:
-            self.unreadable.append(Unreadable(file, line, reason_for(error)))
+            return _Entry(Unreadable(item.file, item.line, reason_for(error)))
+
+    def _count(self, entry: _Entry) -> None:
+        request = entry.request
+        if entry.is_logged:
+            self._calls_in[request.file] += 1
+        if isinstance(request, Unreadable):
+            self.unreadable.append(request)
             return
-        if not exchange.only_answers:
+        request.number, request.nth_in_file = len(self.requests) + 1, self._calls_in[request.file]
+        if not entry.only_answers:
             self._sightings.add(request)
         elif not self._sightings.add_answer(request):
             if request.reply.usage:
-                self.unreadable.append(Unreadable(file, line, _UNCLAIMED))
+                self.unreadable.append(Unreadable(request.file, request.line, _UNCLAIMED))
             return
-        self.files.add(file)
+        self.files.add(request.file)
         self.has_usage |= request.reply.usage is not None
 
     def _compact(self, file: str, line: int, exchange: Exchange) -> Request:
@@ -69,7 +102,7 @@ class Ledger:
         place = endpoint(exchange.url)
         rules = self._rules(body or {}, exchange, place)
         request = Request(
-            len(self.requests) + 1,
+            0,
             file,
             line,
             exchange.start,
@@ -86,7 +119,7 @@ class Ledger:
             exchange.batch,
         )
         request.client, request.events = exchange.client, exchange.events
-        request.call_id, request.nth_in_file = exchange.call_id, self._calls_in[file]
+        request.call_id = exchange.call_id
         request.endpoint, request.cut_mark, request.labels = place, exchange.cut_mark, self._labeller.labels(exchange)
         if reply.usage and reply.usage.other_passes:
             request.other_passes = tuple(

@@ -25,6 +25,7 @@ def why_not_cacheable(analysis: Analysis, redact: bool) -> list[str]:
         first = unreadable[0]
         return [f"{counted(len(unreadable), 'record')} could not be read. Number {first.line}: {first.reason}."]
     problems = [_fault(analysis, finding, voice) for finding in analysis.findings if finding.kind == Kind.FAULT]
+    problems += analysis.setbacks.sentences
     if problems or totals.read_tokens:
         return problems
     last = [verdict for verdict in analysis.timeline if verdict.causes][-1]

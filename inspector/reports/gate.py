@@ -10,7 +10,8 @@ from inspector.diagnosis.verdict import Hurdle, Outcome
 from inspector.diagnosis.voice import Voice
 from inspector.display import counted, request_list, visible
 from inspector.fixes.findings import Kind
-from inspector.reports.sentences import nothing_to_judge
+from inspector.reports.sentences import mostly_unread, nothing_to_judge, unread
+from inspector.results.model import Summary
 
 # Healthy traffic has these too, so they fail a gate only as faults.
 _ONLY_AS_FAULTS = (Cause.CHANGED, Cause.SETTING_CHANGED, Cause.NO_BREAKPOINT, Cause.NEVER_READ)
@@ -18,9 +19,14 @@ _ONLY_AS_FAULTS = (Cause.CHANGED, Cause.SETTING_CHANGED, Cause.NO_BREAKPOINT, Ca
 
 def gate_failures(analysis: Analysis, min_hit_rate: float | None, fail_on: Collection[str], redact: bool) -> list[str]:
     """One message for each check that fails, naming the requests."""
-    totals, failures = analysis.totals, []
+    totals = analysis.totals
+    if min_hit_rate is None and not fail_on:
+        return []
+    failures = analysis.setbacks.sentences
+    if mostly_unread(analysis.unreadable_calls, analysis.logged_calls):
+        failures.append(unread(analysis.unreadable_calls, analysis.logged_calls))
     if (fail_on and totals.unjudged == totals.requests) or (min_hit_rate is not None and not totals.requests):
-        return [nothing_to_judge(totals)]
+        return [*failures, nothing_to_judge(totals)]
     if min_hit_rate is not None and totals.hit_rate < min_hit_rate:
         lost = [verdict.number for verdict in analysis.verdicts if verdict.lost_tokens]
         missed = [verdict.number for verdict in analysis.verdicts if verdict.outcome == Outcome.MISS]
@@ -32,6 +38,14 @@ def gate_failures(analysis: Analysis, min_hit_rate: float | None, fail_on: Colle
     for cause in sorted(fail_on):
         failures += _with_cause(analysis, Cause(cause), Voice(redact=redact))
     return failures
+
+
+def what_was_not_read(summary: Summary) -> Iterator[str]:
+    """For standard error, which a CI log shows even where the report goes to a file."""
+    if calls := summary.unreadable_calls:
+        yield f"{counted(calls, 'model call')} could not be read; the report's unreadable lines say why"
+    if others := summary.unreadable - calls:
+        yield f"skipped {counted(others, 'unreadable line')} with no sign of a model call"
 
 
 def _with_cause(analysis: Analysis, cause: Cause, voice: Voice) -> Iterator[str]:

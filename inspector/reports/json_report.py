@@ -26,6 +26,7 @@ def json_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
         "assumptions": values.assumptions(),
         "unreadable": values.unreadable(),
         "families": values.families(),
+        "missing": analysis.setbacks.sentences,
     }
     yield orjson.dumps(head, option=orjson.OPT_INDENT_2).decode().removesuffix("\n}") + ',\n  "requests": ['
     for index, request in enumerate(values.requests()):

@@ -1,7 +1,7 @@
 """The miss report. Its length follows the findings, not the number of requests."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 
 from inspector.analysis import Analysis
@@ -23,7 +23,6 @@ _MOST_ROWS = 8
 def markdown_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
     voice = Voice(code, code, redact)
     sections = (
-        opening.bill,
         opening.actions,
         opening.trend,
         opening.groups,
@@ -36,7 +35,18 @@ def markdown_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
         _unreadable,
         _assumptions,
     )
-    yield "\n\n".join(block for section in sections for block in section(analysis, voice)) + "\n"
+    blocks = [block for section in sections for block in _unless_it_fails(section, analysis, voice)]
+    # The top is written last, so that it can tell of a section that is missing.
+    top = _unless_it_fails(opening.bill, analysis, voice) or [opening.TITLE, *analysis.setbacks.sentences]
+    yield "\n\n".join([*top, *blocks]) + "\n"
+
+
+def _unless_it_fails(
+    section: Callable[[Analysis, Voice], Iterator[str]], analysis: Analysis, voice: Voice
+) -> list[str]:
+    with analysis.setbacks.around(f"the report's section on {section.__name__.strip('_').replace('_', ' ')}"):
+        return list(section(analysis, voice))
+    return []
 
 
 def _totals(analysis: Analysis, voice: Voice) -> Iterator[str]:
@@ -61,7 +71,8 @@ def _findings(analysis: Analysis, voice: Voice) -> Iterator[str]:
     if analysis.findings:
         yield "## Findings"
     for rank, finding in enumerate(findings[:_MOST_FINDINGS], 1):
-        yield from _finding(analysis, rank, finding, voice)
+        with analysis.setbacks.around(f"the words for finding {rank}"):
+            yield from _finding(analysis, rank, finding, voice)
     yield from _the_rest(findings[_MOST_FINDINGS:])
     if expected := analysis.findings[len(findings) :]:
         yield f"{sentences.expected(expected)}. Each was meant, or no fix for it pays."
@@ -126,7 +137,7 @@ def _the_rest(findings: Sequence[Finding]) -> Iterator[str]:
 def _plan(analysis: Analysis, voice: Voice) -> Iterator[str]:
     plan = analysis.plan
     yield "## Fix plan"
-    told = [step.fix.advice(voice) for step in plan.steps]
+    told = [step.fix.told(voice) for step in plan.steps]
     if plan.steps:
         yield "Each step was replayed over this log. Its saving is net of its own cost, given the steps before it."
         rows = [
@@ -193,7 +204,7 @@ def _provider_diagnoses(analysis: Analysis, voice: Voice) -> Iterator[str]:
 def _unreadable(analysis: Analysis, voice: Voice) -> Iterator[str]:
     if unreadable := analysis.unreadable:
         yield f"## {counted(len(unreadable), 'unreadable line')}"
-        lines = [f"{code(file)} line {line}: {reason}" for file, line, reason in unreadable[:_MOST_ROWS]]
+        lines = [f"{code(file)} line {line}: {reason}" for file, line, reason, _ in unreadable[:_MOST_ROWS]]
         yield bullets(
             lines + [f"{len(unreadable) - _MOST_ROWS:,} more in the JSON report"] * (len(unreadable) > _MOST_ROWS)
         )

@@ -12,6 +12,7 @@ from inspector.fixes.plain_words import PLAIN_WORDS
 from inspector.reports import sentences, stories
 from inspector.reports.markup import code, table
 
+TITLE = "# Prompt cache report"
 _MOST_ACTIONS = 3
 _MOST_PERIODS, _LEAST_FOR_A_TREND = 13, 20  # the latter in requests
 _MOST_GROUPS = 20
@@ -21,7 +22,7 @@ _FIGURES = ("Requests", "Hit rate", "Cost", "Lost")
 
 def bill(analysis: Analysis, voice: Voice) -> Iterator[str]:
     totals, plan, month = analysis.totals, analysis.plan, analysis.projection
-    yield "# Prompt cache report"
+    yield TITLE
     scope = listed([code(name) for name in analysis.names], 3) + f": {counted(totals.requests, 'request')}"
     if totals.first_start is not None:
         scope += f" in {duration(totals.span)} from {clock(totals.first_start, '%Y-%m-%d %H:%M')} UTC"

@@ -33,7 +33,11 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     totals, top = analysis.totals, next(iter(analysis.findings), None)
     if totals.unjudged == totals.requests:
         return nothing_to_judge(totals)
-    aside = reservations(totals)
+    aside = reservations(analysis)
+    if analysis.setbacks.sentences and (top is None or top.kind != Kind.FAULT):
+        return f"This diagnosis is not complete.{aside}"
+    if mostly_unread(analysis.unreadable_calls, analysis.logged_calls) and (top is None or top.kind != Kind.FAULT):
+        return f"Too little of this log could be read to judge it.{aside}"
     if analysis.carried and not analysis.plan.steps:
         tokens = max(analysis.carried.values())
         aside += f" Each turn sends ~{tokens:,} tokens again behind the history; in front of it they could be cached."
@@ -56,11 +60,24 @@ def title(analysis: Analysis, finding: Finding, voice: Voice) -> str:
     return f"{finding_headline(analysis.diagnosis, finding, voice)}, {counted(len(finding.requests), 'request')}"
 
 
-def reservations(totals: Totals) -> str:
+def reservations(analysis: Analysis) -> str:
     """Sentences to follow a verdict on the log, each with a space in front."""
-    unjudged = f" {totals.unjudged:,} of {counted(totals.requests, 'request')} could not be judged."
-    refused = f" The provider refused {counted(totals.refused_caches, 'call')} to create a cache."
-    return unjudged * bool(totals.unjudged) + refused * bool(totals.refused_caches)
+    totals, told = analysis.totals, []
+    if analysis.unreadable_calls:
+        told.append(f"{unread(analysis.unreadable_calls, analysis.logged_calls)}.")
+    if totals.unjudged:
+        told.append(f"{totals.unjudged:,} of {counted(totals.requests, 'request')} could not be judged.")
+    if totals.refused_caches:
+        told.append(f"The provider refused {counted(totals.refused_caches, 'call')} to create a cache.")
+    return "".join(f" {sentence}" for sentence in (*analysis.setbacks.sentences, *told))
+
+
+def unread(unreadable_calls: int, logged_calls: int) -> str:
+    return f"{unreadable_calls:,} of {counted(logged_calls, 'model call')} could not be read"
+
+
+def mostly_unread(unreadable_calls: int, logged_calls: int) -> bool:
+    return 2 * unreadable_calls > logged_calls
 
 
 def expected(findings: Sequence[Finding]) -> str:

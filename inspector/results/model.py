@@ -22,6 +22,7 @@ class Summary:
     lost_usd: float | None
     predictions_checked: int
     predictions_matched: int
+    unreadable_calls: int = 0
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,7 @@ class Unreadable:
     file: str
     line: int
     reason: str
+    is_a_call: bool
 
 
 @dataclass(frozen=True)

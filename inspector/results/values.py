@@ -46,6 +46,7 @@ class Values:
             lost_usd=_rounded(totals.lost_usd),
             predictions_checked=totals.checked,
             predictions_matched=totals.matched,
+            unreadable_calls=analysis.unreadable_calls,
         )
 
     def families(self) -> tuple[model.Family, ...]:
@@ -93,7 +94,9 @@ class Values:
         return tuple(self.analysis.assumptions(self.voice))
 
     def unreadable(self) -> tuple[model.Unreadable, ...]:
-        return tuple(model.Unreadable(visible(file), line, reason) for file, line, reason in self.analysis.unreadable)
+        return tuple(
+            model.Unreadable(visible(one.file), one.line, one.reason, one.is_a_call) for one in self.analysis.unreadable
+        )
 
     def requests(self) -> Iterator[model.Request]:
         adviser = self.analysis.adviser(self.voice)
@@ -101,6 +104,10 @@ class Values:
 
     def _finding(self, finding: Finding) -> model.Finding:
         diagnosis, voice, story = self.analysis.diagnosis, self.voice, self.analysis.story(finding)
+        title, shown, advice = finding.cause.value, "", ""
+        with diagnosis.setbacks.around("the words for a finding"):
+            title = finding_headline(diagnosis, finding, voice)
+            shown, advice = finding_evidence(diagnosis, finding, voice), finding_advice(diagnosis, finding, voice)
         return model.Finding(
             id=finding.id,
             kind=finding.kind.value,
@@ -108,7 +115,7 @@ class Values:
             cause=finding.cause.value,
             change=finding.change and finding.change.value,
             path=finding.path and voice.bare_path(finding.path),
-            title=finding_headline(diagnosis, finding, voice),
+            title=title,
             requests=finding.requests,
             first_seen=finding.first_seen,
             last_seen=finding.last_seen,
@@ -135,12 +142,12 @@ class Values:
                 model.SourceLine(visible(file), line) for file, line in self.analysis.source_lines(finding, voice)
             ),
             example=finding.example,
-            evidence=finding_evidence(diagnosis, finding, voice),
-            advice=finding_advice(diagnosis, finding, voice),
+            evidence=shown,
+            advice=advice,
         )
 
     def _step(self, step: Step) -> model.Step:
-        told = step.fix.advice(self.voice)
+        told = step.fix.told(self.voice)
         return model.Step(
             fix=step.fix.name,
             findings=step.findings,
@@ -156,9 +163,15 @@ class Values:
 
     def _request(self, verdict: Verdict, adviser: Adviser) -> model.Request:
         analysis, voice, labels = self.analysis, self.voice, self._labels
-        request, prompt, found = verdict.request, verdict.reading.prompt, analysis.divergence(verdict)
-        diagnosis, hurdles = analysis.diagnosis, evidence.reasons(verdict)
-        changed = next((hurdle for hurdle in hurdles if hurdle.difference), None)
+        request, prompt, diagnosis = verdict.request, verdict.reading.prompt, analysis.diagnosis
+        found, change, reasons = None, None, []
+        with diagnosis.setbacks.around("the reasons of some requests"):
+            found = analysis.divergence(verdict)
+            for hurdle in evidence.reasons(verdict):
+                shown = evidence.evidence(diagnosis, verdict, hurdle, voice)
+                reasons.append(model.Reason(hurdle.cause.value, shown, adviser.advice(verdict, hurdle)))
+                if hurdle.difference and change is None:
+                    change = name_of(diagnosis, verdict, hurdle).naming.change.value
         return model.Request(
             number=request.number,
             file=visible(request.file),
@@ -174,7 +187,7 @@ class Values:
             is_predicted=verdict.is_predicted,
             unjudged=verdict.unjudged,
             causes=tuple([cause.value for cause in verdict.causes]),
-            change=name_of(diagnosis, verdict, changed).naming.change.value if changed else None,
+            change=change,
             baseline=verdict.baseline,
             divergence=found and model.Divergence(voice.bare_path(found.path), found.byte, found.token),
             breakpoints=tuple(
@@ -193,14 +206,7 @@ class Values:
             lost_tokens=verdict.lost_tokens,
             lost_usd=_rounded(verdict.lost_usd),
             cost_usd=_rounded(verdict.cost_usd),
-            reasons=tuple(
-                model.Reason(
-                    hurdle.cause.value,
-                    evidence.evidence(diagnosis, verdict, hurdle, voice),
-                    adviser.advice(verdict, hurdle),
-                )
-                for hurdle in hurdles
-            ),
+            reasons=tuple(reasons),
             caveats=tuple(evidence.caveats(verdict, voice)),
             provider_diagnosis=voice.bare_term(request.reply.miss_reason) or None,
         )

@@ -10,10 +10,10 @@ from textual.app import App
 from inspector.analysis import Analysis
 from inspector.display import visible
 from inspector.errors import sentence_for
-from inspector.logs.sources import Source, refuse_to_overwrite
+from inspector.logs.sources import Source
 from inspector.reports.json_report import json_report
 from inspector.reports.markdown import markdown_report
-from inspector.reports.saving import save
+from inspector.reports.saving import refuse_to_overwrite, save
 from inspector.tui.dialogs import Export, Question
 from inspector.tui.selection import Selection
 

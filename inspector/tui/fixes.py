@@ -24,7 +24,7 @@ class Fixes(VerticalScroll):
         analysis, palette = shown.view.analysis, palette_of(self)
         plan, lines = analysis.plan, []
         for rank, step in enumerate(plan.steps, 1):
-            told = step.fix.advice(PLAIN)
+            told = step.fix.told(PLAIN)
             saving = "saves " * (not step.joint) + sentences.saving(step)
             result = (f"  {saving}, hit rate ~{step.hit_rate_after:.0%}", palette.good)
             lines += [Text.assemble((f"{rank}. {told.title}", BOLD), result), Text(told.change + sentences.reach(step))]

@@ -23,7 +23,7 @@ class Header(Static):
         """`note` tells of a search or an order."""
         palette = palette_of(self)
         if view is None or not view.analysis.diagnosis.timeline:
-            self.update(Text(f"Waiting for the first request… {status}", palette.muted), layout=False)
+            self.update(Text(f"Waiting for the first request… {visible(status)}", palette.muted), layout=False)
             return
         analysis, width = view.analysis, self.app.size.width
         figures = _figures(view, palette, width >= NARROW_UNDER)
@@ -37,7 +37,7 @@ class Header(Static):
         second = _filter(analysis, palette) if analysis.selection else _headline(view, palette)
         lines = [
             self._spread(figures, remarks),
-            self._spread(second, " · ".join(filter(None, [visible(note), status]))),
+            self._spread(second, " · ".join(filter(None, [visible(note), visible(status)]))),
         ]
         self.update(Text("\n", no_wrap=True, overflow="crop").join(lines), layout=False)
 
@@ -48,7 +48,9 @@ class Header(Static):
 
 def is_healthy(analysis: Analysis) -> bool:
     totals = analysis.totals
-    return bool(totals.requests) and not totals.unjudged and not any(one.stands_out for one in analysis.findings)
+    if not totals.requests or totals.unjudged or analysis.unreadable_calls or analysis.setbacks.sentences:
+        return False
+    return not any(one.stands_out for one in analysis.findings)
 
 
 def _figures(view: Snapshot, palette: Palette, wide: bool) -> Text:

@@ -58,7 +58,7 @@ class Layout(VerticalScroll):
         for finding in analysis.findings:
             if finding.key.family == family and finding.remedies:
                 place = stories.where_in_the_code(analysis, finding, PLAIN)
-                title = finding.remedies[0].fix.advice(PLAIN).title
+                title = finding.remedies[0].fix.told(PLAIN).title
                 parts.append(Text.assemble(("→ ", palette.accent), title, (f"  {place}", BOLD + palette.accent)))
         self._body.update(Group(*parts, Text(_HOW_TO_READ * bool(analysis.shape(family)), palette.muted)))
 

@@ -268,7 +268,7 @@ class MainScreen(Panes):
 
     def action_unreadable(self) -> None:
         unreadable = self.snapshot.analysis.unreadable if self.snapshot else ()
-        lines = [f"{visible(file)}:{line}  {reason}" for file, line, reason in unreadable[:_MOST_UNREADABLE_LISTED]]
+        lines = [f"{visible(file)}:{line}  {reason}" for file, line, reason, _ in unreadable[:_MOST_UNREADABLE_LISTED]]
         body = Text("\n".join(lines) or "Every line could be read.")
         self.app.push_screen(Page(counted(len(unreadable), "unreadable line"), body))
 

@@ -8,12 +8,13 @@ from inspector.diagnosis.habits import crowding, idling, replicas, rewriting, sh
 from inspector.diagnosis.habits.traffic import Traffic
 from inspector.diagnosis.verdict import Hurdle
 from inspector.hosts.learning import by_host
+from inspector.setbacks import Setbacks
 
 _HABITS = (rewriting, shrinking, replicas, idling, crowding)
 
 
 def habits(
-    readings: Sequence[Reading], turns: Mapping[int, Turn], conversations: Mapping[int, int]
+    readings: Sequence[Reading], turns: Mapping[int, Turn], conversations: Mapping[int, int], setbacks: Setbacks
 ) -> dict[int, Hurdle]:
     """By request number."""
     found: dict[int, Hurdle] = {}
@@ -22,5 +23,6 @@ def habits(
         by_number = {reading.request.number: reading for reading in own} if drops else {}
         for habit in _HABITS:
             if drops := [reading for reading in drops if reading.request.number not in found]:
-                found |= habit.explain(Traffic(by_number, drops, turns, conversations))
+                with setbacks.around(f"the search for a host's {habit.__name__.rpartition('.')[2]}"):
+                    found |= habit.explain(Traffic(by_number, drops, turns, conversations))
     return found

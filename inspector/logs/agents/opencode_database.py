@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from inspector.logs.exchange import Json, RecordError
+from inspector.logs.exchange import Json, NoCallError, RecordError
 from inspector.logs.sources import Source
 from inspector.logs.values import mapping
 
@@ -34,7 +34,7 @@ def sessions(stream: io.BufferedReader, source: Source) -> Iterator[tuple[Json, 
     except sqlite3.Error as error:
         is_other = str(error).startswith("no such")
         what = "it does not have opencode's tables" if is_other else "it is locked or damaged"
-        raise RecordError(f"this seems to be an SQLite database, but {what}") from error
+        raise (NoCallError if is_other else RecordError)(f"this seems to be an SQLite database, but {what}") from error
 
 
 def _connect(stream: io.BufferedReader, path: Path | None) -> sqlite3.Connection:
