@@ -3,11 +3,14 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from inspector.setbacks import Setbacks
+
 settings.register_profile(
     "quick", derandomize=True, max_examples=60, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
 os.environ.pop("NO_COLOR", None)
+_NOTE = Setbacks.note
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -21,3 +24,21 @@ def isolated(tmp_path_factory):
         for name in ("ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"):
             patch.delenv(name, raising=False)
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_error_is_swallowed():
+    """The product carries on without a part that fails, which would let a test pass over the fault."""
+
+    def fail(setbacks, part, error):
+        raise error
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Setbacks, "note", fail)
+        yield
+
+
+@pytest.fixture
+def carrying_on(monkeypatch):
+    """For the tests of that carrying on."""
+    monkeypatch.setattr(Setbacks, "note", _NOTE)

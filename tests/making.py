@@ -131,4 +131,11 @@ def verdicts(log, **options):
 
 
 def run(*arguments, stdin=b"", **options):
-    return subprocess.run([COMMAND, *map(str, arguments)], input=stdin, capture_output=True, timeout=120, **options)
+    done = subprocess.run([COMMAND, *map(str, arguments)], input=stdin, capture_output=True, timeout=120, **options)
+    assert b"Left out:" not in done.stderr  # conftest.py cannot make another process raise what it swallows
+    return done
+
+
+def patched(statements):
+    """The command, with some Python run in front of it."""
+    return [sys.executable, "-c", f"{statements}\nfrom inspector.cli import main; main()"]
