@@ -1,50 +1,132 @@
 """The connection to an upstream, made the way that the program itself would have made it."""
 
+import asyncio
 import os
+import re
 import ssl
-from collections.abc import Mapping
+import sys
+from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
+import aiohttp_socks
+import truststore
 from aiohttp.client_middlewares import ClientMiddlewareType
 from multidict import CIMultiDict
 from yarl import URL
 
 HEADER_LIMITS = {"max_line_size": 1 << 20, "max_field_size": 1 << 20, "max_headers": 10_000}
-UNREACHABLE = (aiohttp.ClientError, TimeoutError, OSError)
+UNREACHABLE = (
+    aiohttp.ClientError,
+    TimeoutError,
+    OSError,
+    aiohttp_socks.ProxyError,
+    aiohttp_socks.ProxyConnectionError,
+    aiohttp_socks.ProxyTimeoutError,
+    asyncio.IncompleteReadError,  # a SOCKS proxy hung up
+)
 _HOP_BY_HOP = frozenset(
     ("connection", "keep-alive", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade", "host", "expect")
 )
 _CLIENT_DEFAULTS = ("Accept", "Accept-Encoding", "User-Agent", "Content-Type")
-_CERTIFICATE_VARIABLES = ("NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "CODEX_CA_CERTIFICATE")
+_CERTIFICATE_VARIABLES = (
+    "SSL_CERT_FILE",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "CURL_CA_BUNDLE",
+    "CODEX_CA_CERTIFICATE",
+)
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_SOCKS_PORT = 1080
 _CONNECT_SECONDS = 30
+_WATCH_SECONDS = 0.5
 
 
-def connector() -> aiohttp.TCPConnector:
-    trust = ssl.create_default_context()
+class Connections:
+    """One pool for direct connections and HTTP proxies, and one for each SOCKS proxy."""
+
+    def __init__(self) -> None:
+        self._trust = _trusted_certificates()
+        self._direct = aiohttp.TCPConnector(limit=0, ssl=self._trust)
+        self._by_socks: dict[URL, aiohttp.TCPConnector] = {}
+
+    def session(self, target: URL, *middlewares: ClientMiddlewareType) -> aiohttp.ClientSession:
+        """Its responses can still be read once it is closed."""
+        connector, proxy = self._direct, _proxy_for(target)
+        if proxy and proxy.scheme.startswith("socks"):
+            connector, proxy = self._through_socks(proxy), None
+        return aiohttp.ClientSession(
+            connector=connector,
+            connector_owner=False,
+            proxy=proxy,
+            timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=_CLIENT_DEFAULTS,
+            auto_decompress=False,
+            middlewares=middlewares,
+            **HEADER_LIMITS,  # type: ignore[arg-type]
+        )
+
+    async def aclose(self) -> None:
+        for connector in (self._direct, *self._by_socks.values()):
+            await connector.close()
+
+    def _through_socks(self, proxy: URL) -> aiohttp.TCPConnector:
+        if proxy not in self._by_socks:
+            kinds = aiohttp_socks.ProxyType
+            self._by_socks[proxy] = aiohttp_socks.ProxyConnector(
+                host=proxy.host or "",
+                port=proxy.port or _SOCKS_PORT,
+                proxy_type=kinds.SOCKS4 if proxy.scheme.startswith("socks4") else kinds.SOCKS5,
+                username=proxy.user,
+                password=proxy.password,
+                rdns=proxy.scheme != "socks4",  # the SDKs leave names to the proxy, also under socks5://
+                limit=0,
+                ssl=self._trust,
+            )
+        return self._by_socks[proxy]
+
+
+def _trusted_certificates() -> ssl.SSLContext:
+    # On Linux, OpenSSL's files are the system's store, and truststore would read them again for each connection.
+    is_in_files = sys.platform == "linux"
+    trust = ssl.create_default_context() if is_in_files else truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     for path in filter(None, map(os.environ.get, _CERTIFICATE_VARIABLES)):
         with suppress(OSError):  # the program's own runtime passes over a bad file too
             trust.load_verify_locations(path)
-    return aiohttp.TCPConnector(limit=0, ssl=trust)
+    return trust
 
 
-def session(connections: aiohttp.BaseConnector, *middlewares: ClientMiddlewareType) -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(
-        connector=connections,
-        connector_owner=False,
-        timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        skip_auto_headers=_CLIENT_DEFAULTS,
-        auto_decompress=False,
-        middlewares=middlewares,
-        **HEADER_LIMITS,  # type: ignore[arg-type]
-    )
+def _proxy_for(target: URL) -> URL | None:
+    proxies = getproxies()
+    named = proxies.get(target.scheme) or proxies.get("all")
+    if not named or proxy_bypass(target.host or ""):
+        return None
+    try:
+        return URL(named if "://" in named else f"http://{named}")
+    except ValueError:
+        raise aiohttp.InvalidURL("the proxy") from None  # its address may hold a password
 
 
-def proxy_for(target: URL) -> str | None:
-    """From HTTPS_PROXY and NO_PROXY."""
-    return None if proxy_bypass(target.host or "") else getproxies().get(target.scheme)
+async def chunks_of(answer: aiohttp.ClientResponse) -> AsyncIterator[bytes]:
+    """After a bad chunk size the library closes the connection, but leaves its reader waiting."""
+    while not answer.content.at_eof():
+        try:
+            async with asyncio.timeout(_WATCH_SECONDS):
+                chunk = await answer.content.readany()
+        except TimeoutError:
+            if answer.connection is None or not answer.connection.closed:
+                continue
+            if not (chunk := answer.content.read_nowait()) and not answer.content.at_eof():
+                raise aiohttp.ClientPayloadError from None
+        if chunk:
+            yield chunk
+
+
+def sendable(text: str) -> str:
+    """The library reads a header that holds a control character, but refuses to write one."""
+    return _CONTROL_CHARACTER.sub(" ", text)
 
 
 def authorised(target: URL, headers: Mapping[str, str]) -> URL:
@@ -55,7 +137,7 @@ def authorised(target: URL, headers: Mapping[str, str]) -> URL:
 def end_to_end(headers: Mapping[str, str]) -> CIMultiDict[str]:
     spellings: dict[str, str] = {}  # the library keeps a repeated header only if it is spelt the same
     return CIMultiDict(
-        (spellings.setdefault(name.lower(), name), value)
+        (spellings.setdefault(name.lower(), name), sendable(value))
         for name, value in headers.items()
         if name.lower() not in _HOP_BY_HOP and not name.lower().startswith("sec-websocket-")
     )

@@ -5,7 +5,7 @@ import logging
 import socket
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 
 import aiohttp
 from aiohttp import web
@@ -24,8 +24,8 @@ _SHUTDOWN_SECONDS = 1
 
 @asynccontextmanager
 async def serving(listener: socket.socket, routes: Routes, log: LogFile) -> AsyncIterator[None]:
-    async with outbound.connector() as connections, outbound.session(connections) as session:
-        proxy = _Proxy(routes, connections, session, log)
+    async with aclosing(outbound.Connections()) as connections:
+        proxy = _Proxy(routes, connections, log)
         server = web.Server(
             proxy.handle,
             handler_cancellation=True,
@@ -44,10 +44,8 @@ async def serving(listener: socket.socket, routes: Routes, log: LogFile) -> Asyn
 
 
 class _Proxy:
-    def __init__(
-        self, routes: Routes, connections: aiohttp.BaseConnector, session: aiohttp.ClientSession, log: LogFile
-    ) -> None:
-        self._routes, self._connections, self._session, self._log = routes, connections, session, log
+    def __init__(self, routes: Routes, connections: outbound.Connections, log: LogFile) -> None:
+        self._routes, self._connections, self._log = routes, connections, log
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
         start, targets = time.time(), self._routes.targets(request.rel_url, request.headers)
@@ -80,14 +78,14 @@ class _Proxy:
     async def _ask(self, request: web.BaseRequest, targets: Sequence[URL], call: Call) -> aiohttp.ClientResponse:
         """If every target gives 404, the first one's answer stands."""
         headers, (target, *others) = outbound.end_to_end(request.headers), targets
-        answer = await self._session.request(
-            request.method,
-            outbound.authorised(target, headers),
-            headers=headers,
-            data=call.body or None,
-            allow_redirects=False,
-            proxy=outbound.proxy_for(target),
-        )
+        async with self._connections.session(target) as session:
+            answer = await session.request(
+                request.method,
+                outbound.authorised(target, headers),
+                headers=headers,
+                data=call.body or None,
+                allow_redirects=False,
+            )
         if answer.status == 404 and others:
             other = await self._ask(request, others, call)
             answer, unused, call.url = (answer, other, target) if other.status == 404 else (other, answer, others[0])
@@ -102,7 +100,9 @@ class _Proxy:
         call.response_encoding = answer.headers.get("Content-Encoding", "")
         self._routes.note_reply(call.url, answer.headers)
         response = web.StreamResponse(
-            status=answer.status, reason=answer.reason, headers=outbound.end_to_end(answer.headers)
+            status=answer.status,
+            reason=outbound.sendable(answer.reason or ""),
+            headers=outbound.end_to_end(answer.headers),
         )
         end, chunks, is_logged = StreamEnd(answer.headers, answer.content_length), list[bytes](), False
 
@@ -116,7 +116,7 @@ class _Proxy:
             if end.is_whole:
                 log_once()
             await response.prepare(request)
-            async for chunk in answer.content.iter_any():
+            async for chunk in outbound.chunks_of(answer):
                 chunks.append(chunk)
                 end.take(chunk)
                 if end.is_whole:

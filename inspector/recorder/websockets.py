@@ -26,7 +26,7 @@ class _Refused(Exception):
 
 
 async def relay(
-    request: web.BaseRequest, opening: Call, connections: aiohttp.BaseConnector, log: LogFile
+    request: web.BaseRequest, opening: Call, connections: outbound.Connections, log: LogFile
 ) -> web.StreamResponse:
     answers: list[aiohttp.ClientResponse] = []
 
@@ -34,19 +34,18 @@ async def relay(
         answers.append(answer := await send(sent))
         opening.first_byte, opening.status = time.time(), answer.status
         if answer.status != 101:  # the library would follow a redirect, and drop any other reply's body
-            opening.response = await answer.read()
+            opening.response = b"".join([chunk async for chunk in outbound.chunks_of(answer)])
             raise _Refused
         return answer
 
     headers = outbound.end_to_end(request.headers)
     offered = [name.strip() for name in request.headers.get("Sec-WebSocket-Protocol", "").split(",") if name.strip()]
-    async with outbound.session(connections, keep_the_answer) as session:
+    async with connections.session(opening.url, keep_the_answer) as session:
         try:
             upstream = await session.ws_connect(
                 outbound.authorised(opening.url, headers),
                 headers=headers,
                 protocols=offered,
-                proxy=outbound.proxy_for(opening.url),
                 autoping=False,
                 max_msg_size=_NO_LIMIT,
             )

@@ -2,10 +2,13 @@
 
 import os
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from urllib.parse import quote
+from urllib.request import getproxies
 
 from yarl import URL
 
@@ -40,10 +43,7 @@ class Wiring:
         self.notes: list[str] = []  # on what is not recorded
         self._address = address
         self._point_the_variables()
-        if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in environment):
-            # Otherwise the command would send its prompts for loopback to that proxy, unencrypted.
-            bypassed = [environment.get("no_proxy") or environment.get("NO_PROXY"), URL(address).host]
-            self.variables |= dict.fromkeys(("NO_PROXY", "no_proxy"), ",".join(filter(None, bypassed)))
+        self._keep_loopback_from_proxies()
 
     def forward(self, name: str, route: Route) -> str:
         """Returns the base URL that leads there."""
@@ -73,11 +73,32 @@ class Wiring:
                 self.leave_alone(newer)
                 self.notes.append(f"{variable} is set only in .env, so those calls are not recorded: export it first.")
 
+    def _keep_loopback_from_proxies(self) -> None:
+        """Otherwise the command would send its prompts for loopback to a proxy, unencrypted."""
+        environment, loopback = self.environment, URL(self._address).host
+        if sys.platform == "darwin" and not any(name.lower().endswith("_proxy") for name in environment):
+            # Python leaves the system's settings aside once NO_PROXY is set, so they are spelt out.
+            self.variables |= (environment := _proxy_settings_of_macos())
+        for name, other in (("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")):
+            bypassed = environment.get(name) or environment.get(other)
+            if bypassed == "*":  # it means every host only when it stands alone
+                self.variables[name] = bypassed
+            else:
+                self.variables[name] = ",".join(filter(None, [bypassed, loopback]))
+
     def _point(self, variable: str, name: str, value: str) -> None:
         if upstream := http_url(value):
             self.variables[variable] = self.forward(name, Route(upstream, "v1" * name.startswith("anthropic")))
         else:  # its value may hold a key
             self.notes.append(f"{variable} is not an http or https URL, so those calls are not recorded.")
+
+
+def _proxy_settings_of_macos() -> dict[str, str]:
+    variables = {f"{scheme}_proxy": url for scheme, url in getproxies().items() if scheme in ("http", "https")}
+    if variables:
+        exceptions = import_module("_scproxy")._get_proxy_settings().get("exceptions", ())
+        variables["no_proxy"] = ",".join(host.removeprefix("*") for host in exceptions)
+    return variables
 
 
 def http_url(value: object) -> URL | None:

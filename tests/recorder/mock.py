@@ -40,6 +40,12 @@ class Provider(BaseHTTPRequestHandler):
             self.answer(404, b"{}")
         elif self.path in ("/v1/messages", "/messages"):
             self.answer(200, b"{}")
+        elif "/bad-chunk" in self.path:
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n6\r\nfirst\n\r\n")
+            self.server.release.wait(30)
+            self.wfile.write(b"not a size\r\n")
+        elif "/control" in self.path:
+            self.wfile.write(b"HTTP/1.1 200 O\x01K\r\nx-note: a\x01b\x7fc\r\nContent-Length: 2\r\n\r\n{}")
         elif "/slow" in self.path:
             self.answer(200, b"data: first\n\n")
             self.server.release.wait(30)
@@ -80,10 +86,10 @@ class Provider(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def recording(log, *options, **popen):
+def recording(log, *options, command=(COMMAND,), **popen):
     """Yields the recorder, with a `post` that goes through it."""
     with subprocess.Popen(
-        [COMMAND, "record", "-o", log, *options], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen
+        [*command, "record", "-o", log, *options], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **popen
     ) as recorder:
         address = urlsplit(recorder.stdout.readline().strip().partition("=")[2])
 

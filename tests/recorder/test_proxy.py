@@ -1,6 +1,7 @@
 """A program that works without the proxy works with it, and a call that it has received is on disk."""
 
 import base64
+import http.client
 import json
 import os
 import resource
@@ -70,6 +71,22 @@ def test_a_header_that_is_repeated_in_another_spelling_passes(log, provider):
     with recording(log) as recorder:
         recorder.post("/plain", Anthropic_Beta="b2")
     assert provider.received[0][1].get_all("anthropic-beta") == ["b1", "b2"]
+
+
+def test_a_control_character_in_a_header_becomes_a_space(log):
+    with recording(log) as recorder:
+        response = recorder.post("/control")
+        assert (response.status, response.headers["x-note"], response.read()) == (200, "a b c", b"{}")
+
+
+def test_a_bad_chunk_size_breaks_off_the_reply(log, provider):
+    with recording(log) as recorder:
+        response = recorder.post("/bad-chunk")
+        assert response.readline() == b"first\n"
+        provider.release.set()
+        with pytest.raises(http.client.IncompleteRead):
+            response.read()
+        assert lines(log, 1)[0]["error"] == "the upstream broke off its response"
 
 
 def test_a_client_that_waits_for_leave_to_send_its_body_gets_it(log):
