@@ -2,13 +2,15 @@
 
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from inspector.errors import InputError
 from inspector.rules.model import Rules
 from inspector.tokens.chat_template import ChatTemplate, template_in
-from inspector.tokens.hub import fetched
+from inspector.tokens.hub import Parsed, fetched
 from inspector.tokens.vocabulary import ROUGH, BySize, FileVocabulary, RoughVocabulary, StandIn, Vocabulary
 
 STAND_IN = "openai-community/gpt2"
@@ -69,14 +71,16 @@ class Countings:
 
     def _vocabulary(self, name: str, is_chosen: bool) -> FileVocabulary | None:
         if name not in self._vocabularies:
-            is_a_file = is_chosen and _is_local(name) and not os.path.isdir(name)
-            content = _read(Path(name)) if is_a_file else _file_of(name, _TOKENIZER, is_chosen)
-            if content is None and is_chosen:
+            found: FileVocabulary | None
+            if is_chosen and _is_local(name) and not os.path.isdir(name):
+                found = FileVocabulary(Path(name).name, _read(Path(name)))
+            else:
+                found = _parsed(name, _TOKENIZER, partial(FileVocabulary, name), is_chosen)
+            if found is None and is_chosen:
                 raise InputError(
                     f"--tokenizer {name}: not a file, and the Hugging Face hub gave no tokenizer by that name"
                 )
-            shown = Path(name).name if is_a_file else name
-            self._vocabularies[name] = None if content is None else FileVocabulary(shown, content)
+            self._vocabularies[name] = found
         return self._vocabularies[name]
 
     def _template(self, file: str, tokenizer: str) -> ChatTemplate | None:
@@ -94,7 +98,7 @@ class Countings:
 def _its_own(tokenizer: str, special: dict[str, str]) -> ChatTemplate | None:
     home = os.path.dirname(tokenizer) or "." if os.path.isfile(tokenizer) else tokenizer
     for file in (_CONFIG, _TEMPLATE):
-        if (content := _file_of(home, file, True)) and (found := template_in(file, content, special)):
+        if found := _parsed(home, file, partial(template_in, file, special_tokens=special), True):
             return found
     return None
 
@@ -103,11 +107,11 @@ def _is_local(name: str) -> bool:
     return os.path.exists(name) or name.endswith(".json")
 
 
-def _file_of(home: str, file: str, is_chosen: bool) -> bytes | None:
+def _parsed(home: str, file: str, parse: Callable[[bytes], Parsed], is_chosen: bool) -> Parsed | None:
     """`home` is a folder, or a repository on the hub."""
     if is_chosen and os.path.isdir(home):
-        return _read(Path(home, file)) if os.path.exists(Path(home, file)) else None
-    return fetched(home, file, is_chosen)
+        return parse(_read(Path(home, file))) if os.path.exists(Path(home, file)) else None
+    return fetched(home, file, parse, is_chosen)
 
 
 def _read(path: Path) -> bytes:

@@ -3,32 +3,47 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
+from inspector.errors import InputError
 from inspector.user_cache import cache_file, remember
 
+Parsed = TypeVar("Parsed")
 _ANSWER_SECONDS = 5
 _DOWNLOAD_SECONDS = 180
 _RETRY_AFTER_SECONDS = 6 * 3600
+_REFUSALS = (401, 403, 404)
 _QUIET = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "HF_HUB_VERBOSITY": "critical"}
+_was_silent = threading.Event()  # a run waits for a hub that hangs only once
 
 
-def fetched(repository: str, file: str, is_chosen: bool = False) -> bytes | None:
-    """Unless the user chose it, no token is sent, and what failed lately is not tried again."""
-    saved, silence = cache_file(f"{repository.replace('/', '--')}--{file}"), cache_file("hub.unreachable")
-    failure = saved.with_name(f"{saved.name}.missing")
-    if os.path.exists(saved):
-        return saved.read_bytes()
-    if not is_chosen and (_is_recent(failure) or _is_recent(silence)):
+def fetched(repository: str, file: str, parse: Callable[[bytes], Parsed], is_chosen: bool) -> Parsed | None:
+    """`parse` raises InputError for a bad file.
+
+    Unless the user chose the file, no token is sent, and what the hub refused lately is not asked for again.
+    """
+    saved = cache_file(f"{repository.replace('/', '--')}--{file}")
+    refusal = saved.with_name(f"{saved.name}.refused")
+    with suppress(OSError, InputError):
+        return parse(saved.read_bytes())
+    if not is_chosen and (_was_silent.is_set() or _is_recent(refusal)):
         return None
-    answered, found = threading.Event(), list[bytes]()
+    answered, found, damage = threading.Event(), list[Parsed](), list[InputError]()
 
     def fetch() -> None:
-        with suppress(Exception):  # offline, or no such file: the caller says what follows
-            found.append(_download(repository, file, is_chosen, answered))
-            remember(saved, found[0])
+        try:
+            content = _download(repository, file, is_chosen, answered)
+            found.append(parse(content))
+            remember(saved, content)
+        except InputError as error:
+            damage.append(error)
+        except Exception as error:  # offline, or no such file: the caller says what follows
+            if getattr(getattr(error, "response", None), "status_code", None) in _REFUSALS:
+                remember(refusal, b"")
         answered.set()
 
     # The hub's client can hang for minutes without a network.
@@ -36,8 +51,10 @@ def fetched(repository: str, file: str, is_chosen: bool = False) -> bytes | None
     thread.start()
     if answered.wait(_DOWNLOAD_SECONDS if is_chosen else _ANSWER_SECONDS):
         thread.join(_DOWNLOAD_SECONDS)
-    if not found:
-        remember(failure if answered.is_set() else silence, b"")
+    else:
+        _was_silent.set()
+    if damage and is_chosen:
+        raise damage[0]
     return found[0] if found else None
 
 

@@ -4,7 +4,9 @@ import os
 import threading
 import time
 
+import httpx2
 import pytest
+from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -21,6 +23,10 @@ CONTENT = small_tokenizer().to_str().encode()
 O200K = "openai/gpt-oss-20b"
 
 
+def answer_of(status):
+    return HfHubHTTPError("", response=httpx2.Response(status, request=httpx2.Request("HEAD", "http://hub.invalid")))
+
+
 @pytest.fixture
 def asked(monkeypatch, tmp_path):
     """What the hub was asked for. It has the stand-in and OpenAI's vocabulary."""
@@ -28,10 +34,13 @@ def asked(monkeypatch, tmp_path):
 
     def download(repository, file, is_chosen, answered):
         names.append(repository)
-        return {STAND_IN: CONTENT, O200K: CONTENT}[repository]
+        if repository not in (STAND_IN, O200K):
+            raise answer_of(404)
+        return CONTENT
 
     monkeypatch.setattr(hub, "cache_file", tmp_path.joinpath)
     monkeypatch.setattr(hub, "_download", download)
+    monkeypatch.setattr(hub, "_was_silent", threading.Event())
     return names
 
 
@@ -77,13 +86,40 @@ def test_an_empty_variable_chooses_no_tokenizer(asked, monkeypatch):
     assert inspector.analyse([chat(1)]).summary.requests == 1 and asked == [STAND_IN]
 
 
-def test_a_hub_that_hangs_is_waited_for_once_in_six_hours(asked, monkeypatch, tmp_path):
+def test_a_hub_that_hangs_is_waited_for_once_in_a_run_and_again_in_the_next(asked, monkeypatch):
     monkeypatch.setattr(hub, "_ANSWER_SECONDS", 0.05)
     monkeypatch.setattr(hub, "_download", lambda *given: asked.append(given[0]) or threading.Event().wait())
     assert "rougher" in notes([chat(1), plain_chat("a", "b")])
     assert asked == [STAND_IN]
-    os.utime(next(tmp_path.iterdir()), (0, time.time() - 7 * 3600))
-    assert (hub.fetched(O200K, "tokenizer.json"), asked) == (None, [STAND_IN, O200K])
+    monkeypatch.setattr(hub, "_was_silent", threading.Event())
+    notes([chat(1)])
+    assert asked == [STAND_IN, STAND_IN]
+
+
+@pytest.mark.parametrize(
+    ("failure", "is_remembered"),
+    [*((status, True) for status in (401, 403, 404)), (429, False), (503, False), ("offline", False), ("page", False)],
+)
+def test_only_a_refusal_keeps_the_next_run_from_asking(asked, monkeypatch, tmp_path, failure, is_remembered):
+    def fail(*_):
+        if failure == "page":
+            return b"<html>Sign in to this network</html>"
+        raise OfflineModeIsEnabled if failure == "offline" else answer_of(failure)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(hub, "_download", fail)
+        assert "rougher" in notes([chat(1)])
+    assert (bool(list(tmp_path.iterdir())), "rougher" in notes([chat(1)])) == (is_remembered, is_remembered)
+    for file in tmp_path.iterdir():
+        os.utime(file, (0, time.time() - 7 * 3600))
+    assert "rougher" not in notes([chat(1)])
+
+
+def test_a_saved_file_that_is_damaged_is_fetched_again(asked, tmp_path):
+    notes([chat(1)])
+    (saved,) = tmp_path.iterdir()
+    saved.write_bytes(CONTENT[:99])
+    assert ("rougher" in notes([chat(1)]), saved.read_bytes()) == (False, CONTENT)
 
 
 @pytest.mark.parametrize("choice", ["nobody/nothing", "missing.json"])
