@@ -1,22 +1,22 @@
 """Whatever goes wrong gives a sentence and status 2, and loses nothing."""
 
+import json
 import os
 import resource
 import signal
 import stat
 import subprocess
-import sys
 
 import pytest
 
-from tests.making import BROKEN, COMMAND, call, calls, chat, jsonl, report, run, text
+from tests.making import BROKEN, COMMAND, call, calls, chat, jsonl, patched, report, run, text
 from tests.terminal import Terminal
 
 
 def broken_at(module, owner, name):
     """The command, with a fault put into one of its functions."""
     fault = f"from {module} import {owner} as it; it.{name} = lambda *_, **__: {{}}['Working memory']"
-    return [sys.executable, "-c", f"{fault}; from inspector.cli import main; main()"]
+    return patched(fault)
 
 
 def assert_refused(done, cause):
@@ -105,6 +105,47 @@ def test_an_unforeseen_error_names_its_place_and_quotes_nothing():
     assert b"Working memory" not in done.stderr
 
 
+A_FIX = ("inspector.fixes.kinds", "move_volatile", "propose")
+A_SECTION = ("inspector.reports", "markdown", "_plan")
+
+
+@pytest.mark.parametrize(("fault", "part"), [(A_FIX, "the fix move_volatile"), (A_SECTION, "the report's section")])
+def test_a_part_that_fails_is_named_and_leaves_the_rest_of_the_report(fault, part):
+    done = subprocess.run([*broken_at(*fault), "report", BROKEN], capture_output=True, text=True)
+    opening = done.stdout.partition("\n## ")[0]
+    assert (done.returncode, f"Left out: {part}" in opening, "## Totals" in done.stdout) == (0, True, True)
+    assert f"Left out: {part}" in done.stderr and "Working memory" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("fault", "gate"),
+    [
+        (A_FIX, ["report", BROKEN, "--fail-on", "changed"]),
+        (A_SECTION, ["report", BROKEN, "--min-hit-rate", "0"]),
+        (A_FIX, ["compare", BROKEN, BROKEN, "--fail-on-new"]),
+    ],
+    ids=["fix", "section", "compare"],
+)
+def test_a_gate_gives_no_verdict_when_a_part_is_missing(fault, gate):
+    done = subprocess.run([*broken_at(*fault), *gate], capture_output=True)
+    assert (done.returncode, done.stderr.count(b"Left out: the ")) == (2, 1)
+
+
+def test_the_json_report_lists_what_is_missing():
+    done = subprocess.run([*broken_at(*A_FIX), "report", BROKEN, "--format", "json"], capture_output=True)
+    result = json.loads(done.stdout)
+    assert (["move_volatile" in sentence for sentence in result["missing"]], len(result["requests"])) == ([True], 14)
+
+
+def test_an_export_says_what_it_lacks(tmp_path):
+    with Terminal([*broken_at(*A_SECTION), BROKEN], cwd=tmp_path) as terminal:
+        terminal.wait_for("Working memory")
+        terminal.send("x")
+        terminal.wait_for("Export the report")
+        terminal.send("r.md\r")
+        terminal.wait_for("Saved r.md. Left out:")
+
+
 def test_the_inspector_draws_on_the_terminal_when_errors_go_to_a_file(tmp_path):
     with Terminal(["sh", "-c", '"$0" "$1" 2> errors', COMMAND, BROKEN], cwd=tmp_path) as terminal:
         terminal.wait_for("Working memory")
@@ -130,7 +171,7 @@ def test_a_crash_of_the_inspector_dumps_nothing(tmp_path):
 
 @pytest.mark.parametrize(("name", "told"), [("r" * 300, "too long"), ("report.md", "KeyError")], ids=["name", "fault"])
 def test_a_failed_export_is_told_and_the_inspector_goes_on(tmp_path, name, told):
-    command = [COMMAND] if told == "too long" else broken_at("inspector.reports", "markdown", "table")
+    command = [COMMAND] if told == "too long" else broken_at("inspector.tui", "exporting", "markdown_report")
     with Terminal([*command, BROKEN], cwd=tmp_path) as terminal:
         terminal.wait_for("Working memory")
         terminal.send("x")

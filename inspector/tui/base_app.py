@@ -1,7 +1,8 @@
 """What every application of the product has in common."""
 
 from datetime import tzinfo
-from typing import ClassVar, TypeVar
+from functools import cached_property
+from typing import Any, ClassVar, TypeVar, cast
 
 from textual.app import App
 from textual.binding import Binding, BindingType
@@ -9,6 +10,8 @@ from textual.theme import ThemeProvider
 from textual.widget import Widget
 from textual.worker import WorkerFailed
 
+from inspector.display import visible
+from inspector.setbacks import Setbacks
 from inspector.tui.dialogs import Commands
 
 Answer = TypeVar("Answer")
@@ -19,6 +22,22 @@ class _Untold(Exception):
         return ""
 
 
+class ScreenSetbacks(Setbacks):
+    """Tells of each part once. They are kept apart from the analysis's, since a report lacks nothing for them."""
+
+    def __init__(self, app: App[Any]) -> None:
+        super().__init__()
+        self._app = app
+        self.latest = ""
+
+    def note(self, part: str, error: Exception) -> None:
+        is_new = part not in self._sentences
+        super().note(part, error)
+        self.latest = visible(self._sentences[part])
+        if is_new:
+            self._app.notify(self.latest, severity="error", markup=False)
+
+
 class BaseApp(App[Answer]):
     TITLE = "prompt-diff"
     CSS_PATH = "style.tcss"
@@ -27,6 +46,10 @@ class BaseApp(App[Answer]):
     failure: Exception | None = None
     was_interrupted = False
     zone: tzinfo | None = None  # of the times on the screen; None is the machine's
+
+    @cached_property
+    def setbacks(self) -> ScreenSetbacks:
+        return ScreenSetbacks(self)
 
     def action_interrupt(self) -> None:
         self.was_interrupted = True
@@ -47,6 +70,10 @@ class BaseApp(App[Answer]):
         cause = error.error if isinstance(error, WorkerFailed) else error
         self.failure = self.failure or (cause if isinstance(cause, Exception) else error)
         super()._handle_exception(_Untold(cause))
+
+
+def setbacks_of(widget: Widget) -> ScreenSetbacks:
+    return cast(BaseApp[Any], widget.app).setbacks
 
 
 def zone_of(widget: Widget) -> tzinfo | None:

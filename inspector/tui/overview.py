@@ -8,7 +8,7 @@ from textual.widgets import Static
 
 from inspector.fixes.findings import Finding
 from inspector.tui import summaries
-from inspector.tui.base_app import zone_of
+from inspector.tui.base_app import setbacks_of, zone_of
 from inspector.tui.chart import Chart
 from inspector.tui.finding_list import FindingList
 from inspector.tui.layout import layout_of
@@ -42,7 +42,9 @@ class Overview(Vertical):
 
     def _follow_the_cursor(self) -> None:
         if shown := self._shown:
-            self._show_details(shown)
+            self._details.update()
+            with setbacks_of(self).around("the details of a finding"):
+                self._show_details(shown)
             if isinstance(finding := self.findings.selected, Finding):
                 self.post_message(RequestChosen(shown.view.analysis.diagnosis[finding.example]))
 

@@ -5,14 +5,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import cast
 
+from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
 from textual.screen import Screen
 from textual.widget import Widget
-from textual.widgets import ContentSwitcher
+from textual.widgets import ContentSwitcher, Static
 
 from inspector.feed import Feed, Snapshot
-from inspector.tui.base_app import zone_of
+from inspector.tui.base_app import setbacks_of, zone_of
 from inspector.tui.breakdown import Breakdown
 from inspector.tui.breakpoints import Breakpoints
 from inspector.tui.browsing import Browsing
@@ -58,13 +59,15 @@ class Panes(Screen[None]):
         self.header, self.requests, self.diff, self.why = Header(), RequestList(self.show_pair), DiffView(), Why()
         self.panes = ContentSwitcher(initial="diff", id="panes")
         self._tabs, self._footer, self._label = Tabs(), Footer(), ""
+        self._notice = Static(id="notice")
+        self._failures: dict[str, tuple[Shown, str]] = {}  # by pane: what it failed to show, and the sentence for it
 
     @property
     def pane(self) -> str:
         return self.panes.current or "diff"
 
     def compose(self) -> ComposeResult:
-        yield from (self.header, self._tabs, self.requests)
+        yield from (self.header, self._tabs, self.requests, self._notice)
         with self.panes:
             yield self.diff
         yield from (self.why, self._footer)
@@ -76,7 +79,10 @@ class Panes(Screen[None]):
     async def action_pane(self, name: str) -> None:
         # A pane is built when it is first asked for, to keep start-up short.
         if not self.panes.query(f"#{name}"):
-            await self.panes.add_content(_BUILDERS[name]())
+            with setbacks_of(self).around(f"the {name} pane"):
+                await self.panes.add_content(_BUILDERS[name]())
+            if not self.panes.query(f"#{name}"):
+                return
         self.panes.current = name
         self.set_class(name not in OF_ONE_REQUEST, "-whole-log")
         self._show_frame()
@@ -87,6 +93,8 @@ class Panes(Screen[None]):
         pane = self.query_one(f"#{self.pane}")
         if self.pane in OF_ONE_REQUEST and not self.has_class("-enlarged"):
             pane = self.requests
+        elif self.pane in self._failures:
+            pane = self._notice  # so that no key reaches what is half drawn
         inside = (one for one in pane.walk_children(with_self=True) if getattr(one, "can_focus", False) and one.display)
         self.set_focus(cast(Widget | None, next(inside, None)), scroll_visible=False)
 
@@ -102,13 +110,19 @@ class Panes(Screen[None]):
 
     def show_all(self) -> None:
         if self.snapshot and self.view:
-            browsing, self._label = self.browsing, self.browsing.label_for(self.snapshot)
-            self.requests.show(browsing.listed(self.view.analysis), self.view.analysis, self._label, browsing.flags)
+            browsing, analysis = self.browsing, self.view.analysis
+            with setbacks_of(self).around("the choice of a label"):
+                self._label = browsing.label_for(self.snapshot)
+            with setbacks_of(self).around("the list of requests"):
+                self.requests.show(browsing.listed(analysis), analysis, self._label, browsing.flags)
         self._show_frame()
         self.show_pair()
 
     def show_header(self) -> None:
-        self.header.show(self.view, self.status, self.browsing.note)
+        with setbacks_of(self).around("the header"):
+            self.header.show(self.view, self.status, self.browsing.note)
+            return
+        self.header.update(Text(setbacks_of(self).latest), layout=False)
 
     def show_pair(self) -> None:
         right = self.requests.selected
@@ -116,7 +130,23 @@ class Panes(Screen[None]):
         if self.pane in OF_ONE_REQUEST:
             self.why.show(self.pair, self.snapshot)
         if self.view and isinstance(pane := self.panes.visible_content, Pane):
-            pane.show(Shown(self.view, self.pair, self._label, (self.app.size, self.app.theme, zone_of(self))))
+            shown = Shown(self.view, self.pair, self._label, (self.app.size, self.app.theme, zone_of(self)))
+            self._show_in(pane, shown)
+            failure = self._failures.get(self.pane)
+            # A pane that failed is hidden, since it may still show another request or filter.
+            self.set_class(failure is not None, "-failed")
+            if failure:
+                self._notice.update(Text(failure[1]))
+
+    def _show_in(self, pane: Pane, shown: Shown) -> None:
+        failure = self._failures.get(self.pane)
+        if failure and self.pane not in OF_ONE_REQUEST and shown.looks_like(failure[0]):
+            return  # the pane would take this as drawn already
+        with setbacks_of(self).around(f"the {self.pane} pane"):
+            pane.show(shown)
+            self._failures.pop(self.pane, None)
+            return
+        self._failures[self.pane] = shown, setbacks_of(self).latest
 
     def _show_frame(self) -> None:
         self.show_header()

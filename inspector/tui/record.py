@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import msgspec
 from rich.cells import chop_cells
@@ -17,6 +17,7 @@ from inspector.diagnosis.verdict import Verdict
 from inspector.display import clock, visible
 from inspector.errors import InputError
 from inspector.logs.exchange import Json
+from inspector.logs.masking import masked_text
 from inspector.prompts.model import Request
 from inspector.tui.base_app import zone_of
 from inspector.tui.dialogs import Dialog
@@ -59,7 +60,8 @@ class RecordPage(Dialog[None]):
     def __init__(self, analysis: Analysis, verdict: Verdict, body_of: Callable[[Request], Json | None]) -> None:
         super().__init__()
         self._analysis, self._verdict, self._body_of = analysis, verdict, body_of
-        self._lines, self._body = Lines("c copies the body"), ""
+        self._lines = Lines("c copies the body")
+        self._body: Json | None = None
 
     def compose(self) -> ComposeResult:
         with self.box(f"Request #{self._verdict.number}").add_class("-large"):
@@ -70,19 +72,20 @@ class RecordPage(Dialog[None]):
         self.run_worker(self._read())
 
     def action_copy(self) -> None:
-        if self._body:
-            self.app.copy_to_clipboard(self._body)
-        self.notify("Sent the body to the terminal's clipboard." if self._body else "There is no body to copy.")
+        if self._body is None:
+            self.notify("There is no body to copy.")
+            return
+        self.app.copy_to_clipboard(_indented(_masked(self._body)))
+        self.notify("Sent the body to the terminal's clipboard, with keys and passwords masked.")
 
     async def _read(self) -> None:
         request = self._verdict.request
         try:
-            body = await asyncio.to_thread(self._body_of, request)
+            self._body = await asyncio.to_thread(self._body_of, request)
         except InputError:  # the file is gone
-            body = None
-        self._body = "" if body is None else msgspec.json.format(msgspec.json.encode(body)).decode()
+            self._body = None
         lacking = "The log has changed since it was read." if request.prompt else "The log holds no body for it."
-        self._show(self._body or lacking)
+        self._show(lacking if self._body is None else _indented(self._body))
 
     def _show(self, body: str) -> None:
         request, place = self._verdict.request, self._verdict.request.endpoint
@@ -97,3 +100,19 @@ class RecordPage(Dialog[None]):
         }
         lines = [f"{name:<{_NAME_WIDTH}} {value}" for name, value in (*facts.items(), *labels.items()) if value]
         self._lines.show([*lines, "", *body.split("\n")])
+
+
+def _indented(body: Json) -> str:
+    return msgspec.json.format(msgspec.json.encode(body)).decode()
+
+
+def _masked(value: Any, name: str = "") -> Any:
+    """String by string, since in JSON text an escape such as \\n would hide where a key begins."""
+    if isinstance(value, dict):
+        return {masked_text(key): _masked(item, key) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_masked(item, name) for item in value]
+    if isinstance(value, str):
+        named = f'{name}: "'  # a password is known only by its field's name
+        return masked_text(named + value)[len(named) :]
+    return value

@@ -12,6 +12,7 @@ from textual.geometry import Region
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from inspector.tui.base_app import setbacks_of
 from inspector.tui.palette import palette_of
 
 NARROW_UNDER, WIDE_FROM = 98, 160  # columns
@@ -78,7 +79,8 @@ class Rows(ScrollView, can_focus=True):
     def on_resize(self) -> None:
         self.text_width, height = self.scrollable_content_region.size
         self.rows_in_view, self._drawn = max(height - 1, 1), {}
-        self.fit()
+        with setbacks_of(self).around(f"a part of the {self.id}"):
+            self.fit()
         self.refresh()
 
     def fit(self) -> None:
@@ -90,11 +92,16 @@ class Rows(ScrollView, can_focus=True):
             if len(self._drawn) > _MOST_ROWS_KEPT:
                 self._drawn = {}
             base = self._base = self._base or self.rich_style
-            text = self.draw(index) if y else self.heading()
+            text = self._text_of(index)
             if not y:
                 base += palette_of(self).focused if self.has_focus else palette_of(self).band
             self._drawn[index] = as_strip(text.plain, tuple(text.spans), base, self.text_width)
         return self._drawn[index]
+
+    def _text_of(self, index: int) -> Text:
+        with setbacks_of(self).around(f"a line of the {self.id}"):
+            return self.heading() if index == _HEADING else self.draw(index)
+        return Text.assemble((setbacks_of(self).latest, palette_of(self).bad))
 
     def reveal(self, index: int, above: int | None = None) -> None:
         """Puts a row `above` lines from the top, or if it is out of view, in the middle."""

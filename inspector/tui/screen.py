@@ -14,8 +14,9 @@ from inspector.diagnosis.search import Search, request_named
 from inspector.diagnosis.verdict import Outcome, Verdict
 from inspector.display import counted, visible
 from inspector.feed import Feed, Snapshot
+from inspector.logs.masking import masked_text
 from inspector.tui import exporting
-from inspector.tui.base_app import BaseApp
+from inspector.tui.base_app import BaseApp, setbacks_of
 from inspector.tui.breakdown import Groups
 from inspector.tui.browsing import Place, opening
 from inspector.tui.dialogs import Export, ExportDialog, FilterDialog, Page, TextDialog
@@ -228,7 +229,8 @@ class MainScreen(Panes):
     async def action_in_diff(self, change: str) -> None:
         if self.pane != "diff":
             await self.action_pane("diff")
-        await self.diff.run_action(change)
+        with setbacks_of(self).around("this view of the diff"):
+            await self.diff.run_action(change)
 
     async def action_enlarge(self) -> None:
         self.toggle_class("-enlarged")
@@ -251,7 +253,7 @@ class MainScreen(Panes):
     def action_copy(self) -> None:
         if self.pair:
             self.why.show(self.pair, self.snapshot)
-            self.app.copy_to_clipboard(f"Request #{self.pair.right.number}\n{self.why.text.plain}")
+            self.app.copy_to_clipboard(f"Request #{self.pair.right.number}\n{masked_text(self.why.text.plain)}")
             self._tell("Sent the explanation to the terminal's clipboard.")
 
     def action_help(self) -> None:

@@ -15,6 +15,7 @@ from inspector.diagnosis.voice import PLAIN
 from inspector.display import dollars
 from inspector.feed import Snapshot
 from inspector.fixes.wording import Adviser
+from inspector.tui.base_app import setbacks_of
 from inspector.tui.pair import Pair
 from inspector.tui.palette import BOLD, Palette, palette_of
 from inspector.tui.rows import SHORT_UNDER, as_strip
@@ -34,11 +35,8 @@ class Why(Widget):
         self._lines: list[Strip] = []
 
     def show(self, pair: Pair | None, snapshot: Snapshot | None) -> None:
-        if snapshot is not self._snapshot:
-            self._snapshot = snapshot
-            self._adviser = snapshot.analysis.adviser(PLAIN) if snapshot and snapshot.planned else None
         palette, (width, height) = palette_of(self), self.app.size
-        self.text = explanation(pair, self._adviser, palette) if pair else Text()
+        self.text = self._explanation(pair, snapshot, palette) if pair else Text()
         room = _LINES_WHEN_SHORT if height < SHORT_UNDER else _LINES
         lines, is_whole = _fitted(self.text, self.app.console, max(width - 2, 10), room)
         title = Text.assemble((" Why", BOLD), ("   w shows the rest" * (not is_whole), palette.accent))
@@ -52,6 +50,14 @@ class Why(Widget):
         for y, (old, new) in enumerate(zip_longest(before, self._lines)):
             if old is not new:
                 self.refresh(Region(0, y, width, 1))
+
+    def _explanation(self, pair: Pair, snapshot: Snapshot | None, palette: Palette) -> Text:
+        with setbacks_of(self).around("the explanation"):
+            if snapshot is not self._snapshot:
+                self._adviser = snapshot.analysis.adviser(PLAIN) if snapshot and snapshot.planned else None
+                self._snapshot = snapshot
+            return explanation(pair, self._adviser, palette)
+        return Text.assemble((setbacks_of(self).latest, palette.bad))
 
     def render_line(self, y: int) -> Strip:
         return self._lines[y] if y < len(self._lines) else Strip.blank(self.size.width, self.rich_style)

@@ -48,6 +48,7 @@ class DiffView(Rows):
         before, pair, self._pair = self._pair, shown.pair, shown.pair
         if before and pair and self.rows and _identity(before) == _identity(pair):
             return  # a new snapshot of the same two requests: the reader keeps their place
+        self.rows = []  # if the new ones cannot be made, these must not pass for them
         self._rebuild()
 
     def action_toggle_tokens(self) -> None:
