@@ -7,6 +7,7 @@ from itertools import pairwise
 from inspector.comparing.matching import Match, family_in, matches, was_not_sent
 from inspector.comparing.side import Side
 from inspector.display import visible
+from inspector.logs.masking import masked_text
 from inspector.results.model import SourceLine, Summary
 from inspector.rules.public import public_path
 
@@ -72,21 +73,26 @@ def _compared(pair: Match, old: Side, new: Side, hidden: Collection[Side]) -> Co
     shown, side = (later, new) if later else (earlier, old)
     assert shown is not None
     is_hidden = side in hidden
-    path = shown.path and visible(public_path(shown.path) if is_hidden else shown.path)
+    path = shown.path and _passed_on(public_path(shown.path) if is_hidden else shown.path)
     return Compared(
         id=visible(shown.id),
         status="fixed" if later is None else "remaining" if earlier else "new",
         kind=visible(shown.kind),
         cause=visible(shown.cause),
         path=path,
-        title=visible(shown.title * (not is_hidden) or shown.cause + f" at {path}" * bool(path)),
+        title=_passed_on(shown.title * (not is_hidden) or shown.cause + f" at {path}" * bool(path)),
         old_lost_usd=earlier.lost_usd if earlier else None,
         new_lost_usd=later.lost_usd if later else None,
         not_sent=later is None and was_not_sent(shown, old, new),
         source=() if is_hidden else shown.source,
-        evidence="" if is_hidden else visible(shown.evidence),
-        advice="" if is_hidden else visible(shown.advice),
+        evidence="" if is_hidden else _passed_on(shown.evidence),
+        advice="" if is_hidden else _passed_on(shown.advice),
     )
+
+
+def _passed_on(text: str) -> str:
+    """A report that an earlier release saved may quote whole keys."""
+    return visible(masked_text(text))
 
 
 def _forecast(old: Side, fixed: Collection[str]) -> Forecast | None:

@@ -95,6 +95,20 @@ def test_every_stored_report_opens_and_accepts_the_faults_of_its_own_log(saved):
     assert compare(log, saved).new_faults == ()
 
 
+def test_a_fault_that_the_first_release_named_otherwise_is_not_both_fixed_and_new():
+    saved = json.loads((SAVED / "agent-broken-0.1.0-redacted.json").read_bytes())
+    saved["findings"][0]["change"] = "edited"
+    assert statuses(saved, BROKEN) == [("remaining", "system[1].text")]
+
+
+def test_a_key_that_a_saved_report_quotes_is_not_passed_on():
+    saved, key = json.loads(analyse(BROKEN).report("json")), "sk-synthetic-not-a-key-0123"
+    saved["findings"][0] |= dict.fromkeys(("title", "evidence", "advice"), f"It sends “{key}” first.")
+    (fixed,) = [one for one in compare(saved, SAMPLES / "agent-mended.jsonl").findings if one.status == "fixed"]
+    for told in (fixed.title, fixed.evidence, fixed.advice):
+        assert told.startswith("It sends “sk-***") and "synthetic" not in told
+
+
 def test_a_report_of_the_first_release_sees_a_fix_and_a_new_fault():
     saved = SAVED / "agent-broken-0.1.0-redacted.json"
     assert statuses(saved, SAMPLES / "agent-mended.jsonl") == [("fixed", "system[1].text")]
