@@ -7,11 +7,12 @@ import subprocess
 
 import pytest
 
+import inspector
 from inspector import options
 from inspector.caches.entries import Cause
 from samples import generate
 from tests import captures
-from tests.making import BROKEN, COMMAND, SAMPLES, calls, chat, jsonl, run
+from tests.making import BROKEN, COMMAND, SAMPLES, calls, chat, jsonl, patched, run
 
 
 def test_the_samples_are_what_the_script_makes():
@@ -57,6 +58,39 @@ def test_an_input_is_never_written_to(tmp_path):
     with log.open("rb") as redirected:
         assert subprocess.run([COMMAND, "report", "-o", log], stdin=redirected, capture_output=True).returncode == 2
     assert log.read_bytes() == content
+
+
+@pytest.mark.parametrize("kept", [None, 900], ids=["whole", "cut short"])
+def test_a_log_that_is_no_input_is_not_written_to_either(tmp_path, kept):
+    (log := tmp_path / "first.jsonl").write_bytes(content := jsonl(captures.native())[:kept])
+    done = run("report", "-o", log, BROKEN)
+    assert (done.returncode, b"this is a log" in done.stderr, log.read_bytes()) == (2, True, content)
+
+
+@pytest.mark.parametrize("name", ["report.md", "report.json"])
+def test_an_earlier_report_is_replaced(tmp_path, name):
+    (earlier := tmp_path / name).write_text(inspector.analyse(BROKEN).report("json" if "json" in name else "markdown"))
+    assert run("report", "-o", earlier, SAMPLES / "sparse.jsonl").returncode == 0
+    assert "sparse.jsonl" in earlier.read_text()
+
+
+# Only the command's own module is misled: the libraries would look for Windows' modules.
+AS_ON_WINDOWS = patched(
+    "import sys, types; from inspector import cli; cli.sys = types.SimpleNamespace(**vars(sys) | {'platform': 'win32'})"
+)
+
+
+def test_on_windows_the_command_expands_patterns_and_the_home_folder(tmp_path):
+    for name, record in zip("ab", calls(chat(1), chat(2)), strict=True):
+        (tmp_path / f"{name}.jsonl").write_bytes(jsonl([record]))
+    command = [*AS_ON_WINDOWS, "report", "~/*.jsonl", "--format", "json"]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"HOME": str(tmp_path)})
+    assert json.loads(done.stdout)["summary"]["requests"] == 2
+
+
+def test_on_windows_record_says_that_it_cannot_run(tmp_path):
+    done = subprocess.run([*AS_ON_WINDOWS, "record", "-o", "log", "--", "true"], capture_output=True, cwd=tmp_path)
+    assert (done.returncode, b"does not run on Windows" in done.stderr, list(tmp_path.iterdir())) == (2, True, [])
 
 
 def test_help_loads_no_heavy_library():

@@ -56,7 +56,8 @@ def test_an_explicit_cache_is_found_under_either_name_of_its_project():
     creation, use = report(explicit_cache())["requests"]
     assert (creation["predicted"]["read"], creation["predicted"]["write"]) == (0, creation["predicted"]["input"])
     assert (use["predicted"]["read"], use["predicted"]["write"]) == (10_000, 0)
-    assert use["predicted"]["input"] - 10_000 == pytest.approx(creation["predicted"]["input"], rel=0.05)
+    # Its own text is as long as the stored one, whose bill has shown how this model counts.
+    assert use["predicted"]["input"] == pytest.approx(2 * 10_000, rel=0.02)
 
 
 def test_an_explicit_cache_lives_as_long_as_it_asked_or_as_its_reply_says():

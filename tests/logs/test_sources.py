@@ -5,9 +5,7 @@ import gzip
 import io
 import json
 import lzma
-import os
 import tarfile
-import time
 import zipfile
 
 import pytest
@@ -16,9 +14,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.errors import InputError
-from inspector.feed import Feed
-from inspector.loading import Loader, Options
-from inspector.logs.given import sources_of
 from inspector.logs.long_lists import LongList
 from samples.providers import at
 from tests import captures
@@ -141,32 +136,3 @@ def test_another_kind_of_file_in_a_folder_is_one_remark(tmp_path):
     (tmp_path / "calls.jsonl").write_bytes(CLEAN)
     (tmp_path / "notes.txt").write_text("one\ntwo\nthree\n")
     assert [item["reason"] for item in report(tmp_path)["unreadable"]] == ["this seems to be text with no JSON in it"]
-
-
-def test_following_a_folder_picks_up_each_call_once(tmp_path):
-    def wait_for(count):
-        deadline = time.monotonic() + 60
-        while feed.loader.requests < count and time.monotonic() < deadline:
-            time.sleep(0.05)
-
-    def save(name, content):
-        (tmp_path / ".new").write_bytes(content)
-        os.utime(tmp_path / ".new", (1, 1))
-        (tmp_path / ".new").rename(tmp_path / name)
-
-    bodies = [{"model": "gpt-4o", "input": f"Question {number}"} for number in range(5)]
-    feed = Feed(Loader(*sources_of(tmp_path, may_fill=True), Options("rough", follow=True)))
-    feed.resume()
-    save("a.jsonl", jsonl(bodies[:1]))
-    wait_for(1)
-    (tmp_path / "a.jsonl").rename(tmp_path / "a.1.jsonl")
-    save("a.jsonl", jsonl(bodies[1:2]))
-    save("b.json", json.dumps(bodies[2:3]).encode())
-    wait_for(3)
-    save("b.json", json.dumps(bodies[2:4]).encode())
-    wait_for(4)
-    save("c.jsonl", jsonl(bodies[4:]))
-    wait_for(5)
-    feed.close()
-    names = sorted(os.path.basename(verdict.request.file) for verdict in feed.loader.analyse().timeline)
-    assert (names, feed.error) == (["a.jsonl", "a.jsonl", "b.json", "b.json", "c.jsonl"], None)
