@@ -11,9 +11,9 @@ from statistics import median
 
 import orjson
 
+from inspector.analysis.loading import Loader, Options
 from inspector.diagnosis.totals import AGREEMENT
 from inspector.diagnosis.verdict import Verdict
-from inspector.loading import Loader, Options
 from inspector.logs.sources import find_sources
 
 LEAST_TO_SCORE_COUNTS = 1000

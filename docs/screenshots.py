@@ -3,8 +3,8 @@
 import asyncio
 from pathlib import Path
 
-from inspector.feed import Feed
-from inspector.loading import Loader, Options
+from inspector.analysis.feed import Feed
+from inspector.analysis.loading import Loader, Options
 from inspector.logs.sources import find_sources
 from inspector.tui.app import Inspector
 

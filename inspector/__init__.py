@@ -3,14 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 
 if TYPE_CHECKING:
-    from inspector.api import Result, analyse
+    from inspector.api.analysing import Result, analyse
+    from inspector.api.mending import mend
     from inspector.comparing.comparison import Comparison
     from inspector.comparing.loading import compare
+    from inspector.mending.log import Mending
 else:
-    _HOMES = {"analyse": "api", "Result": "api", "compare": "comparing.loading", "Comparison": "comparing.comparison"}
+    _HOMES = {
+        "analyse": "api.analysing",
+        "Result": "api.analysing",
+        "compare": "comparing.loading",
+        "Comparison": "comparing.comparison",
+        "mend": "api.mending",
+        "Mending": "mending.log",
+    }
 
     def __getattr__(name: str) -> object:
         """Imports on first use, so that --help and the recorder load none of the engine."""
@@ -19,4 +28,4 @@ else:
         return getattr(import_module(f"inspector.{_HOMES[name]}"), name)
 
 
-__all__ = ["Comparison", "InputError", "Result", "analyse", "compare"]
+__all__ = ["Comparison", "InputError", "Mending", "Result", "analyse", "compare", "mend"]

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 import inspector
-from inspector import options
-from inspector.display import counted, visible
-from inspector.errors import InputError, sentence_for
+from inspector.api import options
+from inspector.basics.display import counted, visible
+from inspector.basics.errors import InputError, sentence_for
 
 if TYPE_CHECKING:
-    from inspector.api import Format
+    from inspector.api.analysing import Format
 
 GATE_FAILED = 1
 ANY_OTHER_FAILURE = 2
@@ -47,6 +47,7 @@ def inspect(logs: tuple[str, ...], follow: bool, request: str, **asked: Any) -> 
       prompt-diff                        choose one of your coding agents' transcripts
       prompt-diff LOG...                 open the inspector
       prompt-diff report LOG...          print a report; can fail a CI job
+      prompt-diff mend LOG... -o FILE    write the requests as the plan would send them
       prompt-diff compare OLD NEW        see what a change fixed or broke
       prompt-diff record -o LOG -- CMD   run CMD and log its API calls
 
@@ -98,7 +99,7 @@ def report(
 
     Exit status: 0 done, 1 a gate failed, 2 anything else went wrong.
     """
-    from inspector.api import format_for
+    from inspector.api.analysing import format_for
     from inspector.reports.gate import what_was_not_read
 
     _begin(logs := _or_standard_input(logs), output)
@@ -110,6 +111,33 @@ def report(
     for sentence in what_was_not_read(result.summary):
         _tell(sentence)
     _end(failures, result.missing)
+
+
+@click.command(context_settings=_CONTEXT)
+@options.logs
+@click.option(
+    "-o", "--output", type=click.Path(path_type=Path), metavar="FILE", required=True, help="The log to write."
+)
+@click.option(
+    "--step", "steps", type=click.IntRange(1), multiple=True, metavar="N", help="Use only this step. Can be repeated."
+)
+@click.option("--redact", is_flag=True, hidden=True)
+@options.reads_logs
+def mend(logs: tuple[str, ...], output: Path, redact: bool, **asked: Any) -> None:
+    """Write the requests in LOG as the plan would send them.
+
+    Read the result, run `prompt-diff report` on it, or send it through your own evaluation before you change code.
+    It holds whole prompts, so only you can read the file. Nothing is sent anywhere.
+    """
+    if redact:
+        raise click.UsageError("a mended log is made of whole prompts, so it cannot be redacted")
+    _begin(logs := _or_standard_input(logs), None)
+    done = inspector.mend(logs, output, progress=sys.stderr.isatty(), **asked)
+    for note in done.notes:
+        _tell(note)
+    added = f", and {counted(done.added, 'call')} that the plan adds" * bool(done.added)
+    _tell(f"wrote {counted(done.requests, 'request')} to {output}, {done.changed:,} of them changed{added}")
+    _end([], ())
 
 
 @click.command(context_settings=_CONTEXT)
@@ -128,7 +156,7 @@ def compare(
     unless you give --format, --output or --fail-on-new.
     Exit status: 0 done, 1 the gate failed, 2 anything else went wrong.
     """
-    from inspector.api import format_for
+    from inspector.api.analysing import format_for
     from inspector.comparing.reports import comparison_json, comparison_markdown, gate_failures
     from inspector.reports.gate import what_was_not_read
 
@@ -227,7 +255,9 @@ def _expanded(arguments: list[str]) -> list[str]:
 def main() -> None:
     """Click would give status 1 for an interruption, and Python would for an error. That status is for gates."""
     arguments, command, name = sys.argv[1:], inspect, "prompt-diff"
-    if arguments and (chosen := {"report": report, "compare": compare, "record": record}.get(arguments[0])):
+    if arguments and (
+        chosen := {"report": report, "mend": mend, "compare": compare, "record": record}.get(arguments[0])
+    ):
         arguments, command, name = arguments[1:], chosen, f"{name} {arguments[0]}"
     if sys.platform == "win32":
         arguments = _expanded(arguments)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from inspector.api import Result, analyse
+from inspector.api.analysing import Result, analyse
 from inspector.logs.given import Logs
 from inspector.reports.assertion import why_not_cacheable
 

@@ -8,8 +8,12 @@ from copy import deepcopy
 from pathlib import Path
 from random import Random
 
-from inspector.loading import Loader, Options
+import pytest
+
+import inspector
+from inspector.analysis.loading import Loader, Options
 from inspector.logs.sources import find_sources
+from inspector.mending.traffic import mended_traffic
 from inspector.reports.json_report import json_report
 from samples import shop
 from samples.providers import MARKER, at
@@ -115,6 +119,27 @@ def analyse(log, **options):
 
 def report(log, redact=False, **options):
     return json.loads("".join(json_report(analyse(log, **options), redact)))
+
+
+def mended_log(log, **options):
+    """The records that `mend` writes."""
+    with tempfile.TemporaryDirectory() as folder:
+        inspector.mend(log, path := Path(folder, "mended.jsonl"), **options)
+        return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def assert_mends_as_forecast(log):
+    """The prompt of each mended body is the one that the replay edited, with the same breakpoints."""
+    analysis = analyse(log)
+    edited, written = mended_traffic(analysis.diagnosis, analysis.plan.steps), analyse(mended_log(log))
+    assert len(edited) == len(written.verdicts)
+    for (_, call, _), verdict in zip(edited, written.verdicts, strict=True):
+        real = verdict.reading.call
+        assert real.prompt.digests == call.prompt.digests
+        assert real.prompt.tokens == pytest.approx(call.prompt.tokens, rel=0.01)
+        assert [(one.position, one.ttl.name) for one in real.marks] == [
+            (one.position, one.ttl.name) for one in call.marks
+        ]
 
 
 def faults(log):

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 import inspector
-from inspector import options
+from inspector.api import options
 from inspector.caches.entries import Cause
 from samples import generate
 from tests import captures

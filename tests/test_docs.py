@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from inspector.fixes.plain_words import PLAIN_WORDS
+from inspector.wording.plain_words import PLAIN_WORDS
 from tests.making import ROOT, SAMPLES
 
 

@@ -100,8 +100,10 @@ def test_an_interruption_is_no_failed_gate():
 
 
 def test_an_unforeseen_error_names_its_place_and_quotes_nothing():
-    done = subprocess.run([*broken_at("inspector", "loading", "diagnose"), "report", BROKEN], capture_output=True)
-    assert_refused(done, "this is a fault in prompt-diff: KeyError at loading.py:")
+    done = subprocess.run(
+        [*broken_at("inspector.analysis", "loading", "diagnose"), "report", BROKEN], capture_output=True
+    )
+    assert_refused(done, "this is a fault in prompt-diff: KeyError at analysis/loading.py:")
     assert b"Working memory" not in done.stderr
 
 

@@ -9,32 +9,30 @@ from importlib.metadata import packages_distributions
 from tests.making import ROOT
 
 LAYERS = [
+    "basics",
     "rules",
     "logs",
     "tokens",
     "prompts",
+    "text",
     "caches",
     "hosts",
     "costs",
+    "families",
     "diagnosis",
     "fixes",
+    "wording",
     "breakdown",
     "analysis",
-    "loading",
-    "feed",
-    "survey",
-]
-LAYERS += [
-    "progress",
     "results",
     "reports",
+    "mending",
     "api",
     "comparing",
     "testing",
     "__init__",
     "tui",
     "recorder",
-    "options",
     "cli",
 ]
 
@@ -50,9 +48,17 @@ def test_each_layer_imports_only_from_those_above_it():
             )
             for package, _, rest in (name.partition(".") for name in names):
                 assert layer == "tui" or not package.startswith("textual"), file
-                assert layer in ("tui", "progress", "reports") or package != "rich", file
+                assert layer in ("tui", "api", "reports") or package != "rich", file
                 if package == "inspector" and (imported := rest.partition(".")[0]) in LAYERS:
                     assert LAYERS.index(imported) <= LAYERS.index(layer), file
+
+
+def test_the_top_level_holds_only_entry_points_and_every_package_is_a_layer():
+    entries = {
+        one.stem for one in (ROOT / "inspector").iterdir() if one.suffix == ".py" or (one / "__init__.py").exists()
+    }
+    assert entries == set(LAYERS)
+    assert sorted(one.stem for one in (ROOT / "inspector").glob("*.py")) == ["__init__", "cli", "testing"]
 
 
 def test_nothing_outside_the_caches_asks_which_scheme_it_has():
@@ -67,7 +73,7 @@ def test_the_engine_tests_for_no_providers_or_loggers_name():
     names = re.compile(
         "anthropic|claude|openai|gpt|gemini|deepseek|bedrock|vertex|azure|litellm|ollama|groq|qwen", re.I
     )
-    for folder in ("caches", "hosts", "diagnosis", "fixes"):
+    for folder in ("text", "caches", "hosts", "families", "diagnosis", "fixes", "mending"):
         for file in (ROOT / "inspector" / folder).rglob("*.py"):
             for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
                 if isinstance(node, ast.Compare | ast.ImportFrom):

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.logs.formats import FORMAT_NAMES
 from inspector.reports.json_report import json_report
 from inspector.reports.markdown import markdown_report

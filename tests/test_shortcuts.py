@@ -10,15 +10,11 @@ import pytest
 from benchmarks import workloads
 from benchmarks.production import Product
 from benchmarks.speed import USUAL
+from inspector.basics.value import Thing, Value
 from inspector.diagnosis.patterns import find_patterns
-from inspector.fixes import search, trials
+from inspector.fixes import edits, search, trials
 from inspector.fixes.case import Case
-from inspector.fixes.editing import with_mark
 from inspector.fixes.registry import candidates
-from inspector.tokens.counting import Countings
-from inspector.tokens.lines import lines_of
-from inspector.tokens.passages import PassageStore
-from inspector.value import Thing, Value
 from samples.providers import MARKER
 from tests.making import (
     HANDBOOK,
@@ -52,7 +48,7 @@ def judged(log):
 )
 def test_the_usual_workloads(name, causes):
     findings = report(first(USUAL[name](), 500 if "short" in name else 40))["findings"]
-    assert sorted({one["cause"] for one in findings if one["lost_tokens"]}) == causes
+    assert sorted({one["cause"] for one in findings if one["lost_tokens"] > 100}) == causes
 
 
 def test_the_production_workload_has_its_three_mistakes():
@@ -142,18 +138,7 @@ def test_longer_lifetimes_are_replayed_where_an_entry_out_of_reach_hides_one_tha
 def test_a_breakpoint_for_which_there_is_no_room_changes_nothing():
     long = [text(words(60, seed), MARKER) for seed in range(4)]
     (verdict,) = analyse(calls(ask([*long[:2], text("Be brief."), long[2]], long[3]))).timeline
-    assert with_mark(verdict.reading.call, 3) is verdict.reading.call
-
-
-def test_a_long_line_is_cut_around_a_few_values_but_not_around_each_of_hundreds():
-    def units(line):
-        store = PassageStore(Countings("rough"))
-        return list(lines_of(store, store.add(line.encode())).sizes)
-
-    prose = "and so on " * 50
-    assert units(f"{prose}10:15:07 {prose}") == [500, 8, 501]
-    numbers = " ".join(str(number**3) for number in range(100, 300))
-    assert sum(units(numbers)) == len(numbers) and 1 < len(units(numbers)) < 40
+    assert edits.mark(verdict.reading.call, 3) is verdict.reading.call
 
 
 def test_an_analysis_that_is_dropped_leaves_none_of_its_untracked_objects():

@@ -6,10 +6,10 @@ from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain
 
+from inspector.basics.display import family_name, listed, visible
+from inspector.basics.errors import InputError
 from inspector.diagnosis.conversations import conversation_labels
 from inspector.diagnosis.verdict import Verdict
-from inspector.display import family_name, listed, visible
-from inspector.errors import InputError
 from inspector.prompts.labels import ALWAYS_THERE
 from inspector.rules.public import is_public_label, public_name
 

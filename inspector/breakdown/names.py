@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from inspector.basics.display import family_name, shorten, visible
 from inspector.breakdown.labels import Labels
-from inspector.diagnosis.families.family import Family
-from inspector.display import family_name, shorten, visible
+from inspector.families.family import Family
 
 _FEW_VALUES = 50
 _LONGEST_OPENING = 40
@@ -22,7 +22,7 @@ def family_title(family: Family, labels: Labels) -> str:
     if family.client:
         value = family.client.name
     elif not 0 < count < 2 * len(family.calls):
-        value = "".join(f"“{shorten(line, _LONGEST_OPENING)}”" for line in family.constant_lines[:1])
+        value = f"“{shorten(family.first_line, _LONGEST_OPENING)}”" if family.first_line else ""
     return visible(f"{family_name(family.number)} {value or family.calls[0].request.rules.model}")
 
 

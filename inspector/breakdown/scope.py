@@ -8,10 +8,10 @@ from datetime import UTC, date, datetime, time, tzinfo
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from inspector.basics.display import clock
+from inspector.basics.errors import InputError
 from inspector.breakdown.labels import Labels, hint, some
 from inspector.diagnosis.verdict import Verdict
-from inspector.display import clock
-from inspector.errors import InputError
 from inspector.logs.times import moment
 
 Moment = str | float | datetime

@@ -4,21 +4,21 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
+from inspector.basics.display import counted
 from inspector.caches.reading import Reading
 from inspector.caches.scheme import Call
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.families.family import Family
-from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.verdict import Verdict
-from inspector.display import counted
+from inspector.families.family import Family
+from inspector.families.sharing import Per
+from inspector.families.template import HISTORY
 from inspector.fixes.findings import Finding
-from inspector.fixes.fix import Fix
+from inspector.fixes.fix import Fix, mended
 from inspector.fixes.layouts import Layouts
-from inspector.prompts.compare import block_label, text_of
+from inspector.prompts.compare import shown_label, text_of
 from inspector.prompts.model import Prompt
 
 _OPENING_BYTES = 200
-_MOVED = "moved"
 
 
 class Portion(NamedTuple):
@@ -52,13 +52,8 @@ def shape_of(diagnosis: Diagnosis, family: Family, findings: Sequence[Finding], 
     example = _example(diagnosis, family, findings)
     layouts = fixes[0].case.layouts if fixes else Layouts(family)
     now = tuple(_portions(family, layouts, example.reading.call, example.reading))
-    calls = fixes[0].case.calls if fixes else ()
-    for fix in sorted(fixes, key=lambda fix: fix.stage):
-        calls = fix.apply(calls)
-    mended = next((call for call in calls if call.request.number == example.number), None)
-    best = tuple(_portions(family, layouts, mended, example.reading)) if mended else ()
-    gone = [one.opening for one in now if all(one.opening != kept.opening for kept in best) and one.per == Per.REQUEST]
-    best = tuple(one._replace(opening=", ".join(gone) or "what varies") if one.place == _MOVED else one for one in best)
+    after = mended(fixes[0].case, fixes, example.number) if fixes else None
+    best = tuple(_portions(family, layouts, after, example.reading)) if after else ()
     return Shape(example.number, now, () if best == now else best)
 
 
@@ -84,8 +79,8 @@ def _portions(family: Family, layouts: Layouts, call: Call, sent: Reading) -> It
             place, opening = first.name, counted(len(run), "tool" if first.name == "tools" else "block")
         else:
             place, passage = block.role, text_of(block)
-            text = passage and store.read_range(passage, first.start, first.start + _OPENING_BYTES)
-            opening = text.decode(errors="ignore").strip().partition("\n")[0] if text else block_label(store, block)
+            text = passage and store.quoted(passage, first.start, first.start + _OPENING_BYTES)
+            opening = text.decode(errors="ignore").strip().partition("\n")[0] if text else shown_label(store, block)
         ends_its_block = following is None or following[0].block > run[-1].block
         tokens = max(round(sum([span.tokens for span in run]) * _scale(sent, prompt.section_of(first.block))), 1)
         ttl = ttls.get(run[-1].block + 1, "") * ends_its_block
@@ -106,12 +101,12 @@ def _spans(family: Family, layouts: Layouts, call: Call, sent: Prompt) -> Iterat
     for index, block in enumerate(prompt.blocks):
         tokens = prompt.ends[index + 1] - prompt.ends[index]
         stretches = [piece.stretch for piece in layouts.pieces(block)] if layouts.knows(block) else []
-        if not block.fields and block not in sent.blocks:
-            yield _Span(index, tokens, Per.REQUEST, name=_MOVED)
-        elif block.role == "tools":
+        if block.role == "tools":
             yield _Span(index, tokens, _per_of_tools(family) if tools_vary else Per.CONSTANT, name="tools")
         elif index < front_end or (stretches and all(one.filling.per == Per.REQUEST for one in stretches)):
-            yield from (_Span(index, one.tokens, one.filling.per, one.filling.slot, one.start) for one in stretches)
+            for one in [one for one in stretches if one.tokens]:
+                name = "transcript" if one.filling is HISTORY else ""
+                yield _Span(index, one.tokens, one.filling.per, one.filling.slot, one.start, name)
         elif not family.turns or (block.digest not in history and index >= behind_the_marks):
             yield _Span(index, tokens, Per.REQUEST)
         else:

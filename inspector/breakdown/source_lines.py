@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import rignore
 
-from inspector.diagnosis.slots import Variable
+from inspector.diagnosis.variables import Variable
 
 _LARGEST_FILE = 1 << 20
 _OTHERS_CODE = ("node_modules", "site-packages")

@@ -43,12 +43,15 @@ def story_of(diagnosis: Diagnosis, labels: Labels, finding: Finding, rivals: int
     places = [bisect_left(peers, verdict.rank, key=_RANK) for verdict in own]
     start, end = places[0], bisect_right(peers, own[-1].rank, key=_RANK)
     longest_lull = max((later - earlier - 1 for earlier, later in pairwise(places)), default=0)
-    # A log can open with first turns alone, which say nothing of what goes wrong in later ones.
-    earliest_turn = min([family.turns_before.get(number, 0) for number in finding.requests])
+    # A log can open with first turns alone, which say nothing of what goes wrong in later ones, or the reverse.
+    turns = [family.turns_before.get(number, 0) for number in finding.requests]
+    earliest_turn, latest_turn = min(turns), math.inf if any(turns) else 0
 
     def is_free(verdicts: Sequence[Verdict]) -> bool:
         """Traffic comes in bursts, so a spell without it must also be longer than any while it lasted."""
-        late_enough = [one for one in verdicts if family.turns_before.get(one.number, 0) >= earliest_turn]
+        late_enough = [
+            one for one in verdicts if earliest_turn <= family.turns_before.get(one.number, 0) <= latest_turn
+        ]
         chances = sum([verdict.baseline is not None for verdict in late_enough])
         # How likely it is that all its other requests lie this near to the farthest, if they fall at random.
         others, near = len(own) - 1, end - start - 1

@@ -3,8 +3,8 @@
 import math
 from enum import StrEnum
 
+from inspector.basics.value import Value
 from inspector.rules.model import Ttl
-from inspector.value import Value
 
 
 class Cause(StrEnum):

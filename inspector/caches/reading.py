@@ -3,12 +3,12 @@
 from bisect import bisect_right
 from typing import NamedTuple
 
+from inspector.basics.value import Value
 from inspector.caches import margins
 from inspector.caches.entries import Cause, Entry, Found, Mark
 from inspector.caches.scheme import Call, Kept, Use
 from inspector.logs.exchange import Doubt, Tokens
 from inspector.prompts.model import Accuracy, Prompt, Request
-from inspector.value import Value
 
 
 class Breakpoint(NamedTuple):

@@ -7,6 +7,7 @@ same request as it was sent. With no fix applied, both give the same tokens.
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
+from inspector.basics.value import Thing
 from inspector.caches.bills import usable_bill
 from inspector.caches.entries import Found
 from inspector.caches.reading import Reading, Ruler
@@ -16,7 +17,6 @@ from inspector.caches.sizing import Sizer
 from inspector.logs.exchange import Tokens
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
-from inspector.value import Thing
 
 _NOTHING = Tokens(0)
 

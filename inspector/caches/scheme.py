@@ -7,15 +7,23 @@ import math
 from collections.abc import Mapping
 from typing import ClassVar
 
+from inspector.basics.value import Value
 from inspector.caches.entries import NOTHING_FOUND, Entry, Found, Lookup, Mark
 from inspector.logs.exchange import Json, Tokens
-from inspector.prompts.model import Prompt, Request
+from inspector.prompts.model import Block, Prompt, Request
 from inspector.rules.model import Rules, Ttl
 from inspector.tokens.passages import PassageStore
-from inspector.value import Value
 
 Marks = tuple[Mark, ...]
 Kept = tuple[tuple[int, Entry], ...]  # by position, the entries at a call's breakpoints once it has run
+
+
+class Assignment(Value, frozen=True):
+    """A field that a fix sets. None leaves it out."""
+
+    path: str  # in the body, or one of a record's own: its account, its URL or a header
+    value: object
+    like: int = 0  # the request whose value it takes, since only the log holds that whole
 
 
 class Call(Value, frozen=True):
@@ -28,6 +36,7 @@ class Call(Value, frozen=True):
     ready: float  # when what it writes can be read
     complete: bool = True  # the log holds all that the model saw
     inferred_marks: bool = False
+    assignments: tuple[Assignment, ...] = ()
 
     @property
     def is_disabled(self) -> bool:
@@ -39,10 +48,12 @@ class Call(Value, frozen=True):
         return self.marks[-self.request.rules.most_breakpoints :]
 
     def with_marks(self, marks: Marks) -> "Call":
-        return Call(self.request, self.prompt, marks, self.scheme, self.ready, self.complete, self.inferred_marks)
+        return self.with_prompt(self.prompt, marks)
 
     def with_prompt(self, prompt: Prompt, marks: Marks) -> "Call":
-        return Call(self.request, prompt, marks, self.scheme, self.ready, self.complete, self.inferred_marks)
+        return Call(
+            self.request, prompt, marks, self.scheme, self.ready, self.complete, self.inferred_marks, self.assignments
+        )
 
 
 class Use(Value, frozen=True):
@@ -60,6 +71,7 @@ class Scheme:
 
     takes_breakpoints: ClassVar[bool] = False  # whether a request says where entries are written
     bills_writes: ClassVar[bool] = False
+    looks_back_by_messages: ClassVar[bool] = False  # and not by blocks
     can_lose: ClassVar[bool] = False  # whether the order of a prompt bears on what is read
 
     def __init__(self, store: PassageStore) -> None:
@@ -90,6 +102,11 @@ class Scheme:
         return marks
 
     @classmethod
+    def can_mark(cls, request: Request, block: Block) -> bool:
+        """Whether the API takes a breakpoint on this block."""
+        return False
+
+    @classmethod
     def readable_end(cls, call: Call, least: float, shared: float) -> float:
         """How much a later request can read of this call's prompt, if the two are the same up to `shared`."""
         return 0
@@ -98,6 +115,11 @@ class Scheme:
     def marker(cls, request: Request, ttl: Ttl | None = None) -> Json:
         """What a block carries to be a breakpoint."""
         return {}
+
+    @classmethod
+    def spelled(cls, call: Call, sent: Call) -> tuple[dict[int, Json], Json]:
+        """The markers of an edited call by position, and by path the fields of its body that change with them."""
+        return {}, {}
 
     @classmethod
     def asking_for(cls, request: Request, ttl: Ttl) -> Json:
@@ -110,8 +132,8 @@ class Scheme:
         return {}
 
     @classmethod
-    def ping(cls) -> Json:
-        """What the body carries to refresh its entries without an answer. Empty if there is no such call."""
+    def ping(cls, request: Request) -> Json:
+        """What its body carries to refresh its entries without an answer. Empty if the API refuses such a call."""
         return {}
 
     @classmethod

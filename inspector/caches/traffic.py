@@ -3,6 +3,7 @@
 import math
 from array import array
 from collections.abc import Sequence
+from itertools import pairwise
 from operator import attrgetter
 
 from inspector.caches.entries import Mark
@@ -14,14 +15,17 @@ from inspector.logs.exchange import Gap, Tokens
 from inspector.prompts.model import Asked, Block, Prompt, Request, Settings, running_tokens
 from inspector.tokens.passages import PassageStore
 
-_NO_SETTINGS = Settings({}, "", (0, 0, 0))
+_QUICKEST_ANSWER = 0.2  # seconds; no hosted model begins to answer a prompt that is worth caching any sooner
+_NO_SETTINGS = Settings({}, (0, 0, 0))
 
 
 def as_sent(store: PassageStore, requests: Sequence[Request]) -> list[Call]:
     stored, calls = StoredContent(store), []
     sessions: dict[tuple[str, str], Call] = {}
     named = {request.continues.id for request in requests if request.continues}
-    for request in in_order_of_start(requests):
+    ordered = in_order_of_start(requests)
+    quickest = _QUICKEST_ANSWER if _times_are_real(ordered) else -math.inf
+    for request in ordered:
         prompt, complete = request.prompt, True
         if prompt is None:
             call = _from_usage(request, sessions.get((request.account, request.session)))
@@ -35,9 +39,11 @@ def as_sent(store: PassageStore, requests: Sequence[Request]) -> list[Call]:
             stored.keep(request, prompt, complete)
         scheme = scheme_for(request)
         if request.has_no_cache:
-            calls.append(Call(request, prompt, (), scheme, _readiness(request), complete))
+            calls.append(Call(request, prompt, (), scheme, _readiness(request, quickest), complete))
             continue
-        call = Call(request, prompt, scheme.breakpoints(request, prompt), scheme, _readiness(request), complete)
+        call = Call(
+            request, prompt, scheme.breakpoints(request, prompt), scheme, _readiness(request, quickest), complete
+        )
         calls.append(scheme.with_unlogged_marks(call) if Gap.MARKERS in request.gaps else call)
     return calls
 
@@ -63,9 +69,29 @@ def in_order_of_start(requests: Sequence[Request]) -> list[Request]:
     return sorted(requests, key=lambda request: places[request.number])
 
 
-def _readiness(request: Request) -> float:
-    """Without the time of the first byte there is no evidence of a race."""
-    return -math.inf if request.first_byte is None else request.first_byte
+def _readiness(request: Request, quickest: float) -> float:
+    """Without the time of the first byte, only calls that start all but together can be shown to race."""
+    if request.first_byte is not None:
+        return request.first_byte
+    if request.start is None:
+        return -math.inf
+    return min(request.start + quickest, request.end or math.inf)
+
+
+def _times_are_real(requests: Sequence[Request]) -> bool:
+    """A test or a batch job can stamp its calls as it writes them down. Then a turn follows the last in no time."""
+    if not any(request.start and request.start % 1 for request in requests):  # whole seconds show nothing that fine
+        return False
+    for earlier, later in pairwise(requests):
+        old, new = earlier.prompt, later.prompt
+        if old and new and 0 <= (later.start or 0) - (earlier.start or 0) < _QUICKEST_ANSWER and later.start:
+            history = old.digests[old.system_end :]
+            if (
+                len(history) < len(new.blocks) - new.system_end
+                and new.digests[new.system_end :][: len(history)] == history
+            ):
+                return False
+    return True
 
 
 def _from_usage(request: Request, previous: Call | None) -> Call:

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from inspector.comparing.matching import Match, family_in, matches, was_not_sent
+from inspector.basics.display import visible
+from inspector.comparing.matching import Match, family_in, matches, was_not_sent, was_paid_before
 from inspector.comparing.side import Side
-from inspector.display import visible
 from inspector.logs.masking import masked_text
 from inspector.results.model import SourceLine, Summary
 from inspector.rules.public import public_path
@@ -76,7 +76,7 @@ def _compared(pair: Match, old: Side, new: Side, hidden: Collection[Side]) -> Co
     path = shown.path and _passed_on(public_path(shown.path) if is_hidden else shown.path)
     return Compared(
         id=visible(shown.id),
-        status="fixed" if later is None else "remaining" if earlier else "new",
+        status="fixed" if later is None else "remaining" if earlier or was_paid_before(later, old, new) else "new",
         kind=visible(shown.kind),
         cause=visible(shown.cause),
         path=path,
@@ -119,6 +119,8 @@ def _notes(old: Side, new: Side) -> Iterator[str]:
         summary = side.summary
         if side.families is None:
             yield f"The {word} report is from release 0.1.0, so findings were matched by cause and place alone."
+        elif side.is_of_an_earlier_release:
+            yield f"The {word} report is from an earlier release, which found fewer kinds of fault."
         if summary.unjudged:
             yield f"On the {word} side, {summary.unjudged:,} of {summary.requests:,} requests could not be judged."
         if summary.predicted_requests:

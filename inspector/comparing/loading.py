@@ -5,10 +5,10 @@ from typing import Any
 
 import orjson
 
-from inspector.api import Result, analyse
+from inspector.api.analysing import Result, analyse
+from inspector.basics.errors import InputError
 from inspector.comparing.comparison import Comparison, compare_sides
 from inspector.comparing.side import Side, side_of
-from inspector.errors import InputError
 from inspector.logs.given import Logs, sources_of
 from inspector.logs.saved_reports import is_a_report, saved_report
 from inspector.logs.streams import rereadable

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from inspector.comparing.first_release import loose_id
 from inspector.comparing.side import Seen, Side
+from inspector.text.changes import heading_in
 
 _STEP = re.compile(r"[^.\[\]]+")
 _MUCH = 2  # times the loss for each request
@@ -21,7 +22,7 @@ class Match(NamedTuple):
 
 def matches(old: Side, new: Side) -> list[Match]:
     partners: dict[str, Seen] = {}  # by the new finding's id
-    is_loose = old.families is None or new.families is None
+    is_loose = old.is_of_an_earlier_release or new.is_of_an_earlier_release
     for same in _ways_to_be_the_same(old, new):
         for later in new.findings:
             free = [one for one in old.findings if is_loose or one not in partners.values()]
@@ -30,6 +31,9 @@ def matches(old: Side, new: Side) -> list[Match]:
     pairs = [Match(partners.get(later.id), later) for later in new.findings]
     pairs = [pair if _is_still_the_same(pair, old, new) else Match(None, pair.new) for pair in pairs]
     lasting = {pair.old.id for pair in pairs if pair.old}
+    if is_loose and old.families and new.families:  # several of its findings may now be one
+        kept = [pair.new for pair in pairs if pair.old and pair.new]
+        lasting |= {one.id for one in old.findings if any(_is_a_part_of(one, later) for later in kept)}
     return pairs + [Match(one, None) for one in old.findings if one.id not in lasting]
 
 
@@ -45,12 +49,44 @@ def _ways_to_be_the_same(old: Side, new: Side) -> list[Callable[[Seen, Seen], bo
     if old.families is None or new.families is None:
         return [_loosely_the_same]
     gone, come = _families(old) - _families(new), _families(new) - _families(old)
-    return [
+    ways: list[Callable[[Seen, Seen], bool]] = [
         lambda earlier, later: earlier.id == later.id,
         lambda earlier, later: (_family(earlier), _place(earlier)) == (_family(later), _place(later)),
         # An edit of the prompt can give its family another id.
         lambda earlier, later: _place(earlier) == _place(later) and _family(earlier) in gone and _family(later) in come,
+        # A finding is named after the first of the values that change together, and that one may have been mended.
+        lambda earlier, later: _family(earlier) == _family(later) and bool(_labels(earlier) & _labels(later)),
     ]
+    if old.is_of_an_earlier_release != new.is_of_an_earlier_release:
+        ways.append(
+            lambda earlier, later: (
+                (_family(earlier) == _family(later) or _family(earlier) in gone or _family(later) in come)
+                and _is_a_part_of(earlier, later)
+            )
+        )
+    return ways
+
+
+def was_paid_before(finding: Seen, old: Side, new: Side) -> bool:
+    """While nothing could be read, the fee for an entry that nothing needs was paid too, and was no finding."""
+    if finding.cause != "never_read" or (
+        old.families and _family(finding) in _families(new) - _families(old) and _families(old) <= _families(new)
+    ):
+        return False
+    before, after = (side.summary.write_tokens / max(side.summary.input_tokens, 1) for side in (old, new))
+    return after < before
+
+
+def _labels(finding: Seen) -> set[str]:
+    """Of the values that change on each request. A redacted report has none."""
+    return {one.label for one in finding.varies if one.per == "request" and heading_in(one.label)}
+
+
+def _is_a_part_of(earlier: Seen, later: Seen) -> bool:
+    """Across releases, which cut a prompt into slots differently. A value with a new label is still a new fault."""
+    if earlier.cause != later.cause or (earlier.cause == "changed" and not _is_one_place(earlier.path, later.path)):
+        return False
+    return not (_labels(earlier) and _labels(later)) or bool(_labels(earlier) & _labels(later))
 
 
 def _loosely_the_same(earlier: Seen, later: Seen) -> bool:
@@ -72,6 +108,14 @@ def _is_one_place(path: str | None, other: str | None) -> bool:
 def _is_still_the_same(pair: Match, old: Side, new: Side) -> bool:
     """A loss can cross the bar for a fault by a hair. It is new, or fixed, only if its size changed too."""
     earlier, later = pair
+    if (
+        earlier
+        and later
+        and _labels(earlier)
+        and _labels(later) > _labels(earlier)
+        and not old.is_of_an_earlier_release
+    ):
+        return False  # one more value changes with it
     if earlier is None or later is None or (earlier.kind == "fault") == (later.kind == "fault"):
         return True
     before, after = earlier.lost_tokens * new.summary.requests, later.lost_tokens * old.summary.requests

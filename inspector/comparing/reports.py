@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import orjson
 
+from inspector.basics.display import counted, dollars, listed
 from inspector.comparing.comparison import Compared, Comparison, cost_per_request
-from inspector.display import counted, dollars, listed
 from inspector.reports.json_report import VERSION
 from inspector.reports.markup import bullets, code, code_block, table
 from inspector.reports.sentences import mostly_unread, unread
@@ -32,7 +32,13 @@ def gate_failures(comparison: Comparison) -> list[str]:
         failures.append("no request on the new side could be judged")
     if mostly_unread(*_unread(new)):
         failures.append(f"on the new side, {unread(*_unread(new))}")
-    return failures + [f"new fault: {one.title}. {_details(one)}".strip() for one in comparison.new_faults]
+    failures += [f"new fault: {one.title}. {_details(one)}".strip() for one in comparison.new_faults]
+    if comparison.new_faults and comparison.old.ceiling is None:
+        failures.append(
+            "the old report is from an earlier release, which may not have seen a fault that was there. "
+            "Save the report again from its log, and compare with that"
+        )
+    return failures
 
 
 def _unread(summary: Summary) -> tuple[int, int]:

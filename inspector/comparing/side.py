@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
+from inspector.basics.errors import InputError
 from inspector.comparing.first_release import migrated
-from inspector.errors import InputError
 from inspector.logs.exchange import SHAPE_ERRORS, Json
 from inspector.reports.json_report import VERSION
-from inspector.results.model import Family, SourceLine, Summary
+from inspector.results.model import SourceLine, Summary, Variable
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,14 @@ class Seen:
     evidence: str = ""
     advice: str = ""
     source: tuple[SourceLine, ...] = ()
+    varies: tuple[Variable, ...] = ()
     changes: tuple[str | None, ...] = ()  # for a finding of the first release, which may stand for several
     paths: tuple[str | None, ...] = ()  # likewise
+
+
+@dataclass(frozen=True)
+class Family:
+    id: str
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,11 @@ class Side:
     families: tuple[Family, ...] | None = None  # the first release had none
     selection: str | None = None
     missing: tuple[str, ...] = ()
+
+    @property
+    def is_of_an_earlier_release(self) -> bool:
+        """One that saw less than this one does, and had no shares."""
+        return self.summary.ceiling is None
 
 
 _SIDE = TypeAdapter(Side)

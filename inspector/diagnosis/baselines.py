@@ -4,15 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from heapq import nlargest
 
+from inspector.basics.value import Value
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.reading import Reading
-from inspector.diagnosis.comparison import compare_starts, compare_turns, same_opening
-from inspector.diagnosis.families.family import Family
-from inspector.diagnosis.families.sharing import LEAST_MOVE
-from inspector.diagnosis.held import Comparison
+from inspector.diagnosis.comparison import Comparison, compare_starts, compare_turns, same_opening
+from inspector.families.family import Family
+from inspector.families.sharing import LEAST_MOVE
 from inspector.prompts.compare import common_blocks
 from inspector.prompts.model import Prompt
-from inspector.value import Value
 
 _MOST_TRIED = 3  # holders of its blocks, and of its stretches
 
@@ -81,7 +80,7 @@ class Baselines:
             if (common := common_blocks(prompt, twin.call.prompt)) > new:
                 return twin, same_opening(prompt, twin.call.prompt, common)
         previous = self._readings[turn.previous]
-        return previous, compare_turns(self._family, prompt, previous.call.prompt, turn)
+        return previous, compare_turns(self._family, reading.call, previous.call, turn)
 
     def _closest(self, prompt: Prompt, number: int, shelf: _Shelf) -> tuple[Reading, Comparison] | None:
         """The one with most in common. In a close call, one with the same system prompt, and then the latest."""

@@ -9,16 +9,16 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
 
+from inspector.basics.value import Value
 from inspector.caches.entries import Cause, Found
 from inspector.caches.margins import FULL_HIT, LEAST_LOSS
 from inspector.caches.reading import Reading
 from inspector.diagnosis.baselines import Baseline
-from inspector.diagnosis.families.family import Family
-from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.reported import reported
 from inspector.diagnosis.verdict import ANYWHERE, OWN_START, Difference, Hurdle, SharedEnd, Site, Spot
+from inspector.families.family import Family
+from inspector.families.sharing import Per
 from inspector.prompts.settings import SettingChange, changed_settings
-from inspector.value import Value
 
 Span = tuple[float, float]
 _NEED_LOGGED_MARKERS = (Cause.NO_BREAKPOINT, Cause.LOOKBACK)
@@ -205,7 +205,7 @@ class _Case:
 
     def _unmarked(self, end: float) -> Iterator[Claim]:
         if self._reading.call.scheme.takes_breakpoints and _size(self._lost, self._covered, end) >= LEAST_LOSS:
-            site = Site(Spot.GROWING_BLOCK) if self._turn and self._turn.growth else ANYWHERE
+            site = Site(Spot.GROWING_BLOCK) if self._turn and self._turn.in_one_block else ANYWHERE
             shared_end = self._end(min(end, self._lost[-1][1]))
             yield from self._judged(Hurdle(Cause.NO_BREAKPOINT, site, shared_end=shared_end), self._covered, end)
 

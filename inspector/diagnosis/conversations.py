@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from inspector.basics.value import Value
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.verdict import Verdict
-from inspector.value import Value
 
 
 def conversation_labels(timeline: Sequence[Verdict]) -> dict[int, str]:

@@ -4,21 +4,23 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from inspector.basics.display import family_name
+from inspector.basics.setbacks import Setbacks
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
 from inspector.costs.prices import PriceList, storage_cost
 from inspector.diagnosis.baselines import Baselines
 from inspector.diagnosis.blame import blame
-from inspector.diagnosis.families.family import Family, find_families
 from inspector.diagnosis.habits.registry import habits
+from inspector.diagnosis.shares import new_shares
 from inspector.diagnosis.usage_alone import UsageAlone
 from inspector.diagnosis.verdict import Hurdle, Outcome, Verdict
-from inspector.display import family_name
+from inspector.families.family import Family, find_families
 from inspector.hosts.learning import learn
 from inspector.hosts.lesson import Lesson
 from inspector.logs.exchange import Doubt, Gap
 from inspector.prompts.model import Prompt, Request
-from inspector.setbacks import Setbacks
+from inspector.text.index import Index
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
 
@@ -83,7 +85,10 @@ def diagnose(
     setbacks = Setbacks()
     learnt = learn(store, requests, setbacks, counter, on_step)
     readings = {reading.call.request.number: reading for reading in learnt.readings}
-    families = find_families(store, [reading.call for reading in readings.values() if not reading.call.request.failed])
+    index, served = Index(store), [reading.call for reading in readings.values() if not reading.call.request.failed]
+    for call in served:
+        index.add(call.prompt, call.request.number)
+    new, families = new_shares(index, learnt.readings), find_families(index, served)
     turns = {number: turn for family in families for number, turn in family.turns.items()}
     conversations: dict[int, int] = {}
     for number in readings:
@@ -91,7 +96,7 @@ def diagnose(
     explained = habits(learnt.readings, turns, conversations, setbacks)
     ranks = {number: rank for rank, number in enumerate(readings)}
     verdicts = {
-        number: _verdict(readings[number], ranks[number], family, conversations[number], judgement, prices)
+        number: _verdict(readings[number], ranks[number], family, conversations[number], judgement, new, prices)
         for family in families
         for number, judgement in _as_far_as_judged(family, readings, explained, setbacks).items()
     }
@@ -172,7 +177,13 @@ def _may_be_the_loggers_doing(store: PassageStore, reading: Reading, earlier: Re
 
 
 def _verdict(
-    reading: Reading, rank: int, family: Family, conversation: int, judgement: Judgement, prices: PriceList
+    reading: Reading,
+    rank: int,
+    family: Family,
+    conversation: int,
+    judgement: Judgement,
+    new_shares: Mapping[int, float],
+    prices: PriceList,
 ) -> Verdict:
     request, tokens = reading.call.request, reading.tokens
     earlier, hurdles = judgement
@@ -215,7 +226,21 @@ def _verdict(
         cost,
         lost_usd,
         uncached,
+        _new_tokens(reading, earlier, hurdles, lost, new_shares.get(request.number)),
     )
+
+
+def _new_tokens(
+    reading: Reading, earlier: Reading | None, hurdles: list[Hurdle] | None, lost: int, share: float | None
+) -> int:
+    """What is lost is not new, although its model may not have seen it. Without a prompt, only growth is new."""
+    tokens = reading.tokens
+    unread = max(tokens.input - tokens.read, 0)
+    if share is not None:
+        return min(round(share * unread), unread - lost)
+    if earlier is None or hurdles is None or any(hurdle.cause == Cause.COMPACTED for hurdle in hurdles):
+        return unread - lost
+    return min(max(tokens.input - earlier.tokens.input, 0), unread - lost)
 
 
 def _why_nothing_was_read(reading: Reading) -> Cause:

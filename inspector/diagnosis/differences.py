@@ -3,14 +3,12 @@
 from typing import NamedTuple
 
 from inspector.caches.reading import Reading
-from inspector.diagnosis.edits import Edit, edits, slides_the_window
-from inspector.diagnosis.json_order import what_was_reordered
-from inspector.diagnosis.text_changes import differing_texts, name_text_change
-from inspector.diagnosis.verdict import Change, Naming
-from inspector.prompts.compare import are_comparable, block_label, common_blocks, shared_opening
+from inspector.prompts.compare import are_comparable, block_label, common_blocks, shared_opening, shown_label
 from inspector.prompts.model import Block, Field, Prompt, Section
 from inspector.prompts.settings import IMAGES, SettingChange, changed_settings
 from inspector.rules.model import Rules
+from inspector.text.blocks import Edit, edits, slides_the_window
+from inspector.text.changes import Change, Naming, differing_spans, name_difference
 from inspector.tokens.media import HIDDEN_QUERY
 from inspector.tokens.passages import PassageStore
 
@@ -92,19 +90,19 @@ def name_edit(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit)
     has_turns = any(block.role == "assistant" for block in old)
     if edit.moved or (not has_turns and _are_crossed(prompt, baseline, edit)):
         first, was_first = prompt.blocks[edit.new.start], baseline.blocks[edit.old.start]
-        return Naming(Change.REORDERED, plural, block_label(store, was_first), block_label(store, first))
+        return Naming(Change.REORDERED, plural, shown_label(store, was_first), shown_label(store, first))
     if edit.section == Section.MESSAGES and slides_the_window(baseline, edit):
-        return Naming(Change.WINDOW_SLID, "messages", block_label(store, old[0]))
+        return Naming(Change.WINDOW_SLID, "messages", shown_label(store, old[0]))
     single = "a tool" if edit.section == Section.TOOLS else "a block"
     if not old:
-        return Naming(Change.INSERTED, single, "", block_label(store, new[0]))
+        return Naming(Change.INSERTED, single, "", shown_label(store, new[0]))
     if not new:
-        return Naming(Change.REMOVED, single, block_label(store, old[0]))
+        return Naming(Change.REMOVED, single, shown_label(store, old[0]))
     if are_comparable(new[0], old[0]) and (
         edit.section != Section.TOOLS or block_label(store, new[0]) == block_label(store, old[0])
     ):
         return _name_field_change(store, new[0], old[0])
-    return Naming(Change.EDITED, single, block_label(store, old[0]), block_label(store, new[0]))
+    return Naming(Change.EDITED, single, shown_label(store, old[0]), shown_label(store, new[0]))
 
 
 def _name_field_change(store: PassageStore, new: Block, old: Block) -> Naming:
@@ -115,10 +113,7 @@ def _name_field_change(store: PassageStore, new: Block, old: Block) -> Naming:
             continue
         if "summary" in (field.form, was.form):
             return _name_attachment_change(store.text(was.passage)[:200], store.text(field.passage)[:200])
-        is_as_long = field.passage.size == was.passage.size
-        if is_as_long and (subject := what_was_reordered(store.text(was.passage), store.text(field.passage))):
-            return Naming(Change.REORDERED, subject)
-        return name_text_change(*differing_texts(store, was.passage, field.passage))
+        return name_difference(store, *differing_spans(was.passage, field.passage))[0]
     return _name_missing_field(new, old)
 
 

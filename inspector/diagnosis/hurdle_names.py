@@ -7,18 +7,21 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Prefix
 
+from inspector.basics.display import shorten
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import DROPPED_THINKING, Located, locate, name_edit
-from inspector.diagnosis.edits import Edit, edits_within
-from inspector.diagnosis.json_order import what_was_reordered
-from inspector.diagnosis.text_changes import heading_in, name_text_change
-from inspector.diagnosis.verdict import Change, Difference, Hurdle, Naming, Site, Spot, Verdict
+from inspector.diagnosis.verdict import Difference, Hurdle, Site, Spot, Verdict
+from inspector.families.sharing import LEAST_MOVE
 from inspector.prompts.compare import text_of
-from inspector.prompts.model import Block, Prompt, Section
-from inspector.tokens.passages import PassageStore
+from inspector.prompts.model import Prompt, Section
+from inspector.prompts.voice import Voice
+from inspector.text.blocks import Edit, edits_within
+from inspector.text.changes import Change, Naming, differing_spans, heading_in, name_difference
+from inspector.tokens.passages import Passage, PassageStore
 
-_MOST_BYTES = 1 << 16
+_LONGEST_LINE = 1000
+_MOST_IN_A_TITLE = 48  # characters of a line
 _LONGEST_HEADING = 200
 _SAMPLED = 12  # requests
 _INDEX = re.compile(r"(\[\d+\])")
@@ -30,10 +33,22 @@ class Named(NamedTuple):
     old_line: str = ""  # log text: the line that differs, on each side
     new_line: str = ""
     heading: str = ""  # the line that introduces a slot of several lines
+    places: int = 1  # at which its slot stands in the prompt
+    tokens: int = 0  # of a slot that is too long to be named by a line of it
 
     @property
     def line(self) -> str:
         return (self.new_line or self.old_line or self.naming.after or self.naming.before).strip()
+
+    def what_varies(self, voice: Voice) -> str:
+        size = f"~{round(self.tokens, -1):,} tokens of " if self.tokens else ""
+        if self.heading and not voice.redact:
+            return f"the {size}text under {voice.quote(self.heading)}"
+        if self.tokens:
+            return f"a passage of ~{round(self.tokens, -1):,} tokens"
+        if voice.redact or not self.line:
+            return "the text that varies"
+        return voice.quote(shorten(self.line, _MOST_IN_A_TITLE))
 
 
 def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
@@ -42,18 +57,24 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
     assert difference is not None and verdict.baseline is not None
     prompt, earlier = verdict.reading.call.prompt, diagnosis[verdict.baseline].reading.call.prompt
     spot = difference.site.spot
-    if spot in (Spot.SLOT, Spot.RELEASE, Spot.GROWING_BLOCK) and _is_text(difference):
-        return _name_slot(store, prompt, earlier, difference)
-    if spot == Spot.DATA_ORDER:
-        blocks = prompt.blocks[difference.blocks.start], earlier.blocks[difference.old_blocks.start]
-        place = _name_slot(store, prompt, earlier, difference).place
-        return Named(place, Naming(Change.REORDERED, _what_was_reordered(diagnosis, verdict, blocks)))
-    if spot == Spot.ARRANGEMENT and difference.text and _is_text(difference):
-        named = _name_slot(store, prompt, earlier, difference)
-        is_whole = difference.text == (0, prompt.blocks[difference.blocks.start].fields[0].passage.size)
-        return Named(
-            named.place, Naming(Change.REORDERED, "blocks" if is_whole else "lines", named.old_line, named.new_line)
-        )
+    if (difference.text or difference.old_text) and _is_text(difference):
+        named = _name_text(store, prompt, earlier, difference)
+        if spot == Spot.SLOT and (family := diagnosis.family(verdict)):
+            sides = [side for side, span in ((prompt, difference.text), (earlier, difference.old_text)) if span]
+            places, tokens = family.template.extent(sides[0], int(difference.site.name))
+            is_long = tokens >= LEAST_MOVE * places > 0
+            named = named._replace(places=places, tokens=round(tokens * verdict.reading.use.scale) if is_long else 0)
+        change = named.naming.change
+        if spot == Spot.ARRANGEMENT and change not in (Change.WHITESPACE, Change.REORDERED):
+            is_whole = difference.text == (0, prompt.blocks[difference.blocks.start].fields[0].passage.size)
+            naming = Naming(Change.REORDERED, "blocks" if is_whole else "lines", named.old_line, named.new_line)
+        elif spot == Spot.WINDOW:
+            naming = Naming(Change.WINDOW_SLID, "text", named.old_line)
+        elif change == Change.WINDOW_SLID:
+            naming = Naming(Change.EDITED, "text", named.old_line, named.new_line)
+        else:
+            return named
+        return named._replace(naming=naming)
     if spot in (Spot.TOOLS, Spot.TOOL_ORDER):
         edit = next(edits_within(prompt, earlier, Section.TOOLS, prompt.tools, earlier.tools))
     else:
@@ -64,8 +85,9 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
     )
     place = locate(store, prompt, earlier, edit)
     if spot == Spot.HISTORY and edit.new and edit.old and place.byte is not None:
-        texts = text_of(earlier.blocks[edit.old.start]), text_of(prompt.blocks[edit.new.start])
-        return Named(place, naming, *(_line_at(store.read(text), place.byte) if text else "" for text in texts))
+        old, new = text_of(earlier.blocks[edit.old.start]), text_of(prompt.blocks[edit.new.start])
+        if old and new:
+            return Named(place, naming, *name_difference(store, *differing_spans(old, new))[1:])
     return Named(place, naming)
 
 
@@ -81,7 +103,7 @@ def path_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> str | Non
     ):
         return None
     if hurdle.difference:
-        if hurdle.site.spot == Spot.WINDOW:
+        if hurdle.site.spot == Spot.WINDOW and not hurdle.difference.text:
             return prompt.messages_key
         path = name_of(diagnosis, verdict, hurdle).place.path
         return path.partition("[")[0] if hurdle.site.spot == Spot.TOOL_ORDER else path
@@ -121,51 +143,32 @@ def sample(diagnosis: Diagnosis, numbers: Sequence[int], cause: Cause, site: Sit
     return [(verdict, hurdle) for verdict in verdicts if (hurdle := verdict.hurdle(cause, site))]
 
 
-def _what_was_reordered(diagnosis: Diagnosis, verdict: Verdict, blocks: Sequence[Block]) -> str:
-    family = diagnosis.family(verdict)
-    assert family is not None
-    block = next(block for block in blocks if block.digest in family.originals)
-    texts = [diagnosis.store.text(one.fields[0].passage) for one in (family.originals[block.digest].block, block)]
-    return what_was_reordered(*texts) or "items"
-
-
 def _is_text(difference: Difference) -> bool:
     return all(span is None or span[1] > 0 for span in (difference.text, difference.old_text))
 
 
-def _name_slot(store: PassageStore, prompt: Prompt, earlier: Prompt, difference: Difference) -> Named:
-    def read(side: Prompt, blocks: range, span: tuple[int, int] | None) -> bytes:
-        passage = text_of(side.blocks[blocks.start]) if span else None
-        return store.read_range(passage, span[0], min(span[1], span[0] + _MOST_BYTES)) if span and passage else b""
-
-    new, old = (
-        read(prompt, difference.blocks, difference.text),
-        read(earlier, difference.old_blocks, difference.old_text),
-    )
-    same = Prefix.similarity(new, old)
+def _name_text(store: PassageStore, prompt: Prompt, earlier: Prompt, difference: Difference) -> Named:
     block = min(difference.blocks.start, len(prompt.blocks) - 1)
-    if difference.text:
-        place = Located(block, 0, difference.text[0] + same, prompt.path(block) + prompt.blocks[block].fields[0].path)
+    new = difference.text and (prompt.blocks[block].fields[0].passage, *difference.text)
+    old = difference.old_text and (earlier.blocks[difference.old_blocks.start].fields[0].passage, *difference.old_text)
+    if new is None:
+        assert old is not None
+        at, line = difference.old_blocks.start, _first_line(store, *old)
+        place = Located(block, None, 0, earlier.path(at) + earlier.blocks[at].fields[0].path)
+        return Named(place, Naming(Change.REMOVED, "text", line), line)
+    text, start, _ = new
+    data = store.read_range(*new)
+    byte = start + (Prefix.similarity(data, store.read_range(*old)) if old else 0)
+    place = Located(block, 0, byte, prompt.path(block) + prompt.blocks[block].fields[0].path)
+    if old:
+        named = Named(place, *name_difference(store, old, new))
     else:
-        old_block = difference.old_blocks.start
-        place = Located(block, None, 0, earlier.path(old_block) + earlier.blocks[old_block].fields[0].path)
-    old_text, new_text = old.decode(errors="ignore"), new.decode(errors="ignore")
-    old_line, new_line = (_line_at(text, same) for text in (old, new))
-    if old and new:
-        naming = name_text_change(old_text, new_text)
-        if naming.change == Change.WINDOW_SLID:
-            naming = Naming(Change.EDITED, "text", old_line, new_line)
-    else:
-        naming = Naming(Change.INSERTED if new else Change.REMOVED, "text", old_line, new_line)
-    heading = ""
-    if difference.text and b"\n" in new.strip():
-        start = difference.text[0]
-        heading = heading_in(
-            read(prompt, difference.blocks, (max(start - _LONGEST_HEADING, 0), start)).decode(errors="ignore")
-        )
-    return Named(place, naming, old_line, new_line, heading)
+        line = _first_line(store, *new)
+        named = Named(place, Naming(Change.INSERTED, "text", "", line), "", line)
+    in_front = store.quoted(text, max(start - _LONGEST_HEADING, 0), start).decode(errors="ignore")
+    return named._replace(heading=heading_in(in_front)) if b"\n" in data.strip() else named
 
 
-def _line_at(text: bytes, byte: int) -> str:
-    start = text.rfind(b"\n", 0, min(byte, len(text.rstrip()))) + 1
-    return text[start:].lstrip(b"\n").partition(b"\n")[0].decode(errors="ignore")
+def _first_line(store: PassageStore, text: Passage, start: int, end: int) -> str:
+    line = store.quoted(text, start, min(end, start + _LONGEST_LINE)).lstrip(b"\n").partition(b"\n")[0]
+    return line.decode(errors="ignore")

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from xxhash import xxh3_64_hexdigest
 
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.families.family import Family
-from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.patterns import Key
-from inspector.diagnosis.slots import Variable
-from inspector.diagnosis.text_changes import heading_in
+from inspector.diagnosis.variables import Variable
 from inspector.diagnosis.verdict import Spot
+from inspector.families.family import Family
+from inspector.families.sharing import Per
 from inspector.prompts.compare import block_label
+from inspector.text.changes import heading_in
 
 _DIGITS = 6
 

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.families.arrivals import overlap_by_chance
-from inspector.diagnosis.families.family import Family
-from inspector.diagnosis.families.originals import orders_of
-from inspector.diagnosis.families.releases import replaced_for_good
 from inspector.diagnosis.hurdle_names import name_of
 from inspector.diagnosis.reported import subject_of
-from inspector.diagnosis.text_changes import is_clockwork
 from inspector.diagnosis.verdict import ANYWHERE, Hurdle, Site, Spot, Verdict
+from inspector.families.arrivals import overlap_by_chance
+from inspector.families.family import Family
+from inspector.families.releases import replaced_for_good
+from inspector.families.template import CONSTANT
 from inspector.prompts.model import Prompt
 from inspector.prompts.settings import IMAGES, MODEL, PLATFORM
+from inspector.text.changes import is_clockwork
 
 
 class Key(NamedTuple):
@@ -45,7 +45,7 @@ def find_patterns(diagnosis: Diagnosis, family: Family) -> list[Pattern]:
             groups[hurdle.cause, hurdle.site].append(verdict)
         if Cause.DISABLED in verdict.causes and verdict.baseline and not verdict.hurdles:
             groups[Cause.DISABLED, ANYWHERE].append(verdict)
-        if Cause.TOO_SHORT in verdict.causes and _was_meant_to_cache(verdict):
+        if Cause.TOO_SHORT in verdict.causes and not verdict.hurdle(Cause.TOO_SHORT) and _was_meant_to_cache(verdict):
             groups[Cause.TOO_SHORT, ANYWHERE].append(verdict)
     patterns = [summed(Key(family.number, *place), verdicts) for place, verdicts in groups.items()]
     return [replace(pattern, is_meant=_is_meant(diagnosis, family, pattern)) for pattern in patterns]
@@ -99,18 +99,15 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
         naming = name_of(diagnosis, *example_of(diagnosis, key, pattern.example)).naming
         toolsets = [frozenset(prompt.tool_digests) for prompt in prompts]
         return replaced_for_good(toolsets) and not is_clockwork(naming.before, naming.after)
-    if spot == Spot.DATA_ORDER:
-        return replaced_for_good([orders_of(prompt.digests, family.originals) for prompt in prompts])
     if spot == Spot.ARRANGEMENT:
-        cuts, systems = (
-            family.template.cuts,
-            [prompt.digests[prompt.tools_end : prompt.system_end] for prompt in prompts],
-        )
+        template = family.template
+        fronts = [prompt.digests[prompt.tools_end : template.front_end(prompt)] for prompt in prompts]
         orders = {
-            system: tuple([one.identity for digest in system for one in cuts[digest] if not one.filling.slot])
-            for system in set(systems)
+            front: tuple([one.spelling for at in front for one in template.cuts[at] if one.filling is CONSTANT])
+            for front in set(fronts)
         }
-        return replaced_for_good(systems) or replaced_for_good([orders[system] for system in systems])
+        systems = [call.prompt.digests[call.prompt.tools_end : call.prompt.system_end] for call in family.calls]
+        return replaced_for_good(systems) or replaced_for_good([orders[front] for front in fronts])
     if spot == Spot.REPORTED:
         return subject_of(str(name)) == MODEL
     change = example_of(diagnosis, key, pattern.example)[1].setting

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from inspector.diagnosis.verdict import Verdict
 
 AGREEMENT = 0.05  # of the input: how close a predicted read must be to the billed one
+NEAR_THE_CEILING = 0.05  # of the input: rounding and stock phrases alone leave a healthy log this far under it
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,7 @@ class Totals:
     read_tokens: int
     write_tokens: int
     lost_tokens: int
+    new_tokens: int
     cost_usd: float | None
     uncached_usd: float | None
     lost_usd: float | None
@@ -32,6 +34,19 @@ class Totals:
         return self.read_tokens / self.input_tokens if self.input_tokens else 0.0
 
     @property
+    def repeated_tokens(self) -> int:
+        return self.input_tokens - self.read_tokens - self.lost_tokens - self.new_tokens
+
+    @property
+    def ceiling(self) -> float:
+        """The hit rate if all but the new tokens had been read."""
+        return 1 - self.new_tokens / self.input_tokens if self.input_tokens else 0.0
+
+    @property
+    def has_much_repeated(self) -> bool:
+        return self.repeated_tokens > NEAR_THE_CEILING * self.input_tokens
+
+    @property
     def span(self) -> float:
         return (self.last_start or 0) - (self.first_start or 0)
 
@@ -42,7 +57,7 @@ class Totals:
 
 
 def add_up(verdicts: Sequence[Verdict]) -> Totals:
-    served = unjudged = predicted = refused = priced = checked = matched = total = read = write = lost = 0
+    served = unjudged = predicted = refused = priced = checked = matched = total = read = write = lost = new = 0
     cost = uncached = lost_usd = 0.0
     starts = []
     for verdict in verdicts:
@@ -53,6 +68,7 @@ def add_up(verdicts: Sequence[Verdict]) -> Totals:
         served, unjudged, predicted = served + 1, unjudged + verdict.unjudged, predicted + verdict.is_predicted
         tokens, lost = reading.tokens, lost + verdict.lost_tokens
         total, read, write = total + tokens.input, read + tokens.read, write + tokens.write
+        new += verdict.new_tokens
         if verdict.rates:
             priced, cost = priced + 1, cost + (verdict.cost_usd or 0)
             uncached, lost_usd = uncached + (verdict.uncached_usd or 0), lost_usd + (verdict.lost_usd or 0)
@@ -70,6 +86,7 @@ def add_up(verdicts: Sequence[Verdict]) -> Totals:
         read_tokens=read,
         write_tokens=write,
         lost_tokens=lost,
+        new_tokens=new,
         cost_usd=cost if priced else None,
         uncached_usd=uncached if priced else None,
         lost_usd=lost_usd if priced else None,

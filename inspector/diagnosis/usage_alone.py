@@ -7,9 +7,9 @@ from typing import NamedTuple
 from inspector.caches.entries import Cause
 from inspector.caches.margins import DOUBTFUL_MINIMUM, FULL_HIT, LEAST_LOSS, SAME_BILL
 from inspector.caches.reading import Reading
-from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.reported import reported, subject_of
 from inspector.diagnosis.verdict import Hurdle, Site, Spot
+from inspector.families.family import Family
 from inspector.logs.exchange import Happening
 from inspector.prompts.settings import MODEL
 

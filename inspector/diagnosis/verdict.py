@@ -3,12 +3,12 @@
 from enum import StrEnum, auto
 from typing import NamedTuple
 
+from inspector.basics.value import Value
 from inspector.caches.entries import Cause, Found
 from inspector.caches.reading import Reading
 from inspector.costs.prices import Rates
 from inspector.prompts.model import Request
 from inspector.prompts.settings import SettingChange
-from inspector.value import Value
 
 
 class Outcome(StrEnum):
@@ -16,23 +16,6 @@ class Outcome(StrEnum):
     PARTIAL = "partial"
     MISS = "miss"
     FAILED = "failed"
-
-
-class Change(StrEnum):
-    VOLATILE_VALUE = "volatile_value"
-    REORDERED = "reordered"
-    WHITESPACE = "whitespace"
-    INSERTED = "inserted"
-    REMOVED = "removed"
-    WINDOW_SLID = "window_slid"
-    EDITED = "edited"
-
-
-class Naming(NamedTuple):
-    change: Change
-    subject: str  # what changed, in the product's own words: "a timestamp", "tools", "JSON keys"
-    before: str = ""  # log text
-    after: str = ""
 
 
 class Spot(StrEnum):
@@ -43,8 +26,7 @@ class Spot(StrEnum):
     TOOLS = auto()
     SLOT = auto()
     RELEASE = auto()
-    ARRANGEMENT = auto()  # the same text in another order or spacing
-    DATA_ORDER = auto()  # the same data, such as JSON, in another order inside a text
+    ARRANGEMENT = auto()  # the same words in another order or spacing
     WINDOW = auto()
     HISTORY = auto()
     THINKING = auto()  # which the provider drops
@@ -68,6 +50,7 @@ class Site(NamedTuple):
 
 
 ANYWHERE = Site(Spot.ANYWHERE)
+EXPLICIT_CACHE = Site(Spot.STORAGE, "in use")
 OWN_START = Site(Spot.RECORDED, "start")  # the first messages of a conversation with a coding agent
 
 
@@ -121,6 +104,13 @@ class Verdict(Value, frozen=True):
     cost_usd: float | None = None
     lost_usd: float | None = None
     uncached_usd: float | None = None
+    new_tokens: int = 0
+
+    @property
+    def repeated_tokens(self) -> int:
+        """Sent before, not read, and taken by no finding."""
+        tokens = self.reading.tokens
+        return max(tokens.input - tokens.read - self.lost_tokens - self.new_tokens, 0)
 
     @property
     def is_predicted(self) -> bool:

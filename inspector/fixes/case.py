@@ -7,11 +7,13 @@ from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
 from inspector.costs.prices import Rates, usual_rates
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.families.family import Family
 from inspector.diagnosis.hurdle_names import Named, name_of, usual_change
 from inspector.diagnosis.patterns import Pattern, example_of
-from inspector.diagnosis.verdict import Change, Hurdle, Spot, Verdict
+from inspector.diagnosis.verdict import Hurdle, Spot, Verdict
+from inspector.families.family import Family
+from inspector.fixes.carrying import must_stay
 from inspector.fixes.layouts import Layouts
+from inspector.text.changes import Change
 
 
 class Case:
@@ -40,6 +42,11 @@ class Case:
     def has_stored_history(self) -> bool:
         return any(call.request.continues_a_history for call in self.calls)
 
+    @cached_property
+    def keeps_what_is_added(self) -> bool:
+        """Whether text that a fix adds to one turn has to stay in the history."""
+        return any(map(must_stay, self.calls))
+
     def open_patterns(self, causes: Collection[Cause], spots: Collection[Spot] = tuple(Spot)) -> list[Pattern]:
         """Those that were not meant."""
         return [
@@ -56,6 +63,13 @@ class Case:
     def example(self, pattern: Pattern) -> tuple[Verdict, Hurdle]:
         return example_of(self.diagnosis, pattern.key, pattern.example)
 
+    def leading_up_to(self, number: int) -> list[Call]:
+        """What a fix needs to see in order to edit this call: the family's first, and its earlier turns."""
+        wanted = {self.calls[0].request.number, number}
+        while turn := self.family.turns.get(number):
+            wanted.add(number := turn.previous)
+        return [call for call in self.calls if call.request.number in wanted]
+
     def named(self, pattern: Pattern) -> Named:
         return name_of(self.diagnosis, *self.example(pattern))
 
@@ -70,4 +84,8 @@ def places_its_own(call: Call) -> bool:
 def _can_be_replayed(verdict: Verdict) -> bool:
     reading = verdict.reading
     is_sized = reading.tokens.input > 0 and (reading.measured or not reading.doubt)
-    return is_sized and (reading.call.scheme.can_lose or bool(verdict.request.stores_for)) and not verdict.unjudged
+    return (
+        is_sized
+        and (reading.call.scheme.can_lose or bool(verdict.request.stores_for or verdict.request.continues))
+        and not verdict.unjudged
+    )

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.families.sharing import LEAST_MOVE
 from inspector.diagnosis.hurdle_names import usual_change, usual_path
 from inspector.diagnosis.identities import finding_id
 from inspector.diagnosis.patterns import Key, Pattern, summed
-from inspector.diagnosis.slots import Variable, variables
-from inspector.diagnosis.verdict import Change
-from inspector.diagnosis.voice import PLAIN
+from inspector.diagnosis.variables import Variable, variables
+from inspector.families.sharing import LEAST_MOVE
 from inspector.fixes.fix import Fix
+from inspector.prompts.voice import PLAIN
 from inspector.rules.clients import Client
+from inspector.text.changes import Change
 
 _NO_LOSSES = (Cause.TOO_SHORT, Cause.COMPACTED, Cause.DISABLED)
 
@@ -30,12 +30,16 @@ class Kind(StrEnum):
 class Remedy(NamedTuple):
     pattern: Pattern
     step: int  # its place in the plan, from 0
-    fix: Fix
+    fixes: tuple[Fix, ...]  # as a step has them
     saves_usd: float | None  # in this family, with the steps that it pays only together with
     joint: bool
     saves_tokens: int  # of prefill
     needs_the_previous: bool  # the step before it is a joint one
     is_repeated: bool = False  # an earlier finding has the same fix, and shows its saving
+
+    @property
+    def fix(self) -> Fix:
+        return self.fixes[0]
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,17 +1,23 @@
 """What every fix has to offer the planner."""
 
-from collections.abc import Hashable, Mapping, Sequence
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from enum import IntEnum, auto
+from itertools import count
 from typing import NamedTuple
 
+from inspector.basics.display import compact_json
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
 from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Pattern
-from inspector.diagnosis.voice import Voice
 from inspector.fixes.case import Case
 from inspector.logs.exchange import Json
+from inspector.prompts.voice import Voice
 from inspector.rules.clients import Client
+
+UNLIMITED = 0.0, math.inf
+_RANKS = count()  # the fixes of one stage are applied in the order in which they were proposed
 
 
 class Stage(IntEnum):
@@ -19,12 +25,11 @@ class Stage(IntEnum):
 
     SETTINGS = auto()
     TOOLS = auto()
-    DATA_ORDER = auto()
     HISTORY = auto()
     HISTORY_BREAKPOINTS = auto()
+    ARRANGEMENT = auto()
     MOVES = auto()
     SHARING = auto()
-    ARRANGEMENT = auto()
     BREAKPOINTS = auto()
     FEES = auto()
     TIMING = auto()
@@ -35,8 +40,6 @@ class Advice(NamedTuple):
     title: str
     path: str | None
     change: str
-    before: Json | None = None  # a piece of a request
-    after: Json | None = None
 
     def with_doubt(self, doubt: str) -> "Advice":
         return self._replace(change=f"{self.change} {doubt}".rstrip())
@@ -51,13 +54,14 @@ class Fix:
     eager = True  # it is in the set that the search starts from
     wins_only: Cause | None = None  # it can win nothing but the entries that this cause blocks
     shared_as: Hashable = None  # one step serves all families whose fixes have the same value here
-    lifts: frozenset[int] = frozenset()  # requests whose billed miss it is taken to prevent
+    reads: Mapping[int, tuple[float, float]] = {}  # by request, the least and the most, where it overrules the bill
     wins_only_fees = False  # it makes no read longer
     has_fees = False  # which can be below zero
 
     def __init__(self, case: Case, patterns: Sequence[Pattern]) -> None:
         self.case, self.patterns = case, tuple(patterns)
         self.choice: Hashable = self
+        self.rank = next(_RANKS)
 
     def apply(self, calls: Sequence[Call]) -> Sequence[Call]:
         raise NotImplementedError
@@ -65,6 +69,24 @@ class Fix:
     def fees(self, readings: Sequence[Reading]) -> float:
         """What it costs beside the requests' own input."""
         return 0
+
+    def examples(self) -> list[int]:
+        """Requests that it is likely to change, the likeliest first."""
+        verdict = self.case.example(max(self.patterns, key=lambda pattern: pattern.lost_tokens))[0]
+        return [verdict.number, verdict.baseline or verdict.number]
+
+    def added(self, readings: Sequence[Reading]) -> Iterable[Call]:
+        """The calls that it makes beside the requests, and pays for with its fees."""
+        return ()
+
+    def needless(self, calls: Sequence[Call]) -> Iterable[int]:
+        """The numbers of the requests that are no longer made once these are the calls."""
+        return ()
+
+    @property
+    def changes_requests(self) -> bool:
+        """As a setting of the server or another endpoint does not."""
+        return True
 
     def advice(self, voice: Voice) -> Advice:
         raise NotImplementedError
@@ -85,3 +107,23 @@ class Fix:
 
     def is_worth_trying(self, at_stake: Mapping[Cause, float], least: float) -> bool:
         return self.wins_only is None or at_stake.get(self.wins_only, 0) >= least
+
+
+def mended(case: Case, fixes: Iterable[Fix], number: int) -> Call | None:
+    """One request with these fixes. None if it was not replayed."""
+    calls: Sequence[Call] = case.leading_up_to(number)
+    for fix in in_order_of_use(fixes):
+        calls = fix.apply(calls)
+    return next((call for call in calls if call.request.number == number), None)
+
+
+def in_order_of_use(fixes: Iterable[Fix]) -> tuple[Fix, ...]:
+    return tuple(sorted(fixes, key=lambda fix: (fix.stage, fix.rank)))
+
+
+def marker_name(call: Call, voice: Voice) -> str:
+    return voice.name(next(iter(call.scheme.marker(call.request)), "a breakpoint"))
+
+
+def inline(value: Json, voice: Voice) -> str:
+    return voice.name(compact_json(value)[1:-1])

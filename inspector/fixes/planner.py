@@ -5,28 +5,56 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from inspector.basics.display import family_name
+from inspector.caches.scheme import Call
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.patterns import Pattern, find_patterns
 from inspector.diagnosis.totals import Totals
-from inspector.display import family_name
 from inspector.fixes.case import Case
 from inspector.fixes.findings import Finding, Remedy, judge, narrowed
-from inspector.fixes.fix import Fix
+from inspector.fixes.fix import Advice, Fix, mended
 from inspector.fixes.registry import candidates
 from inspector.fixes.search import Gain, Search
 from inspector.fixes.trials import Trials
 from inspector.fixes.ttl_choices import TtlChoice, TtlChoices
+from inspector.prompts.voice import Voice
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    fix: Fix
+    gains: Sequence[Gain]  # in each family that it serves, the largest first
+    earlier: tuple[Fix, ...]  # of the steps before it, in the first of those families
     findings: tuple[str, ...]  # their ids
-    families: tuple[int, ...]
     saves_usd: float | None
     hit_rate_after: float
     joint: bool  # it pays only with the next step, which carries the saving
     saves_tokens: int  # of prefill
+
+    @property
+    def fix(self) -> Fix:
+        return self.gains[0].fix
+
+    @property
+    def families(self) -> tuple[int, ...]:
+        return tuple(gain.fix.case.family.number for gain in self.gains)
+
+    def told(self, voice: Voice) -> Advice:
+        first, *others = [fix.told(voice) for fix in self.gains[0].fixes]
+        return first._replace(change=" ".join([first.change, *(other.change for other in others)]))
+
+    def example(self) -> tuple[Call, Call] | None:
+        """A request that it changes, before and after."""
+        case = self.fix.case
+        for number in self.fix.examples():
+            before = mended(case, self.earlier, number)
+            after = mended(case, (*self.earlier, *self.gains[0].fixes), number)
+            if before and after and _as_sent(before) != _as_sent(after):
+                return before, after
+        return None
+
+
+def _as_sent(call: Call) -> Hashable:
+    return call.prompt.digests, call.marks, len(call.assignments)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +64,10 @@ class Plan:
     ttl_choices: tuple[TtlChoice, ...]
     totals: Totals
     gains: Sequence[Sequence[Gain]]  # of each family
+
+    def fixes_of(self, family: int) -> list[Fix]:
+        gains = [gain for own in self.gains for gain in own if gain.fix.case.family.number == family]
+        return [fix for gain in gains for fix in gain.fixes]
 
     @property
     def saves_usd(self) -> float | None:
@@ -83,7 +115,7 @@ def _that_touch(gains: Sequence[Gain], shown: Collection[int]) -> Iterator[Gain]
     for gain in gains:
         together.append(gain)
         if not gain.joint:
-            if any(number in shown for one in together for item in one.fix.patterns for number in item.requests):
+            if any(number in shown for one in together for item in one.patterns for number in item.requests):
                 yield from together
             together = []
 
@@ -103,14 +135,19 @@ def _bundles(by_family: Sequence[Sequence[Gain]]) -> list[_Bundle]:
             if gain is gains[-1] and len(waiting) == 1 and gain.fix.shared_as:
                 shared[gain.fix.shared_as, gain.fix.case.is_priced].append((gain, ceiling))
             elif not gain.joint:
-                ceiling = min(ceiling, gain.saving)
+                ceiling = min(ceiling, sum([_stake(step[0]) for step in waiting]))
                 bundles.append(_Bundle((gain.fix.case.is_priced, ceiling), waiting))
                 waiting = []
     for members in shared.values():
         gains = sorted([gain for gain, _ in members], key=lambda gain: -gain.saving)
-        saving = min(sum(gain.saving for gain in gains), *(ceiling for _, ceiling in members))
+        saving = min(sum(map(_stake, gains)), *(ceiling for _, ceiling in members))
         bundles.append(_Bundle((gains[0].fix.case.is_priced, saving), [gains]))
     return bundles
+
+
+def _stake(gain: Gain) -> float:
+    """What its cause loses. A fee that is paid for nothing loses no tokens, so there it is what the fix saves."""
+    return max(sum([pattern.lost_usd or 0 for pattern in gain.patterns]), gain.saving)
 
 
 def _remedies(steps: Sequence[Sequence[Gain]]) -> Iterator[Remedy]:
@@ -118,25 +155,28 @@ def _remedies(steps: Sequence[Sequence[Gain]]) -> Iterator[Remedy]:
         follows_a_joint = place > 0 and steps[place - 1][0].joint
         for gain in gains:
             paid = next(later[0] for later in steps[place:] if not later[0].joint) if gain.joint else gain
-            for pattern in sorted(gain.fix.patterns, key=lambda pattern: -pattern.lost_tokens):
+            for pattern in gain.patterns:
                 saves_usd = paid.saving if gain.fix.case.is_priced else None
-                yield Remedy(pattern, place, gain.fix, saves_usd, gain.joint, paid.saved_tokens, follows_a_joint)
+                yield Remedy(pattern, place, gain.fixes, saves_usd, gain.joint, paid.saved_tokens, follows_a_joint)
 
 
 def _steps(steps: Sequence[Sequence[Gain]], findings: Sequence[Finding], totals: Totals) -> Iterator[Step]:
     ids = {finding.key: finding.id for finding in findings}
+    made: defaultdict[Case, list[Fix]] = defaultdict(list)
     read, total = totals.read_tokens, totals.input_tokens
     for gains in steps:
         read += sum(gain.after.read_tokens - gain.before.read_tokens for gain in gains)
         total += sum(gain.after.input_tokens - gain.before.input_tokens for gain in gains)
-        named = tuple(ids[pattern.key] for gain in gains for pattern in gain.fix.patterns if pattern.key in ids)
+        named = tuple(ids[pattern.key] for gain in gains for pattern in gain.patterns if pattern.key in ids)
         saving = sum(gain.saving for gain in gains) if gains[0].fix.case.is_priced else None
         yield Step(
-            gains[0].fix,
+            gains,
+            tuple(made[gains[0].fix.case]),
             named,
-            tuple(gain.fix.case.family.number for gain in gains),
             saving,
             read / max(total, 1),
             gains[0].joint,
             sum(gain.saved_tokens for gain in gains),
         )
+        for gain in gains:
+            made[gain.fix.case] += gain.fixes

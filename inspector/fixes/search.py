@@ -7,22 +7,34 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from inspector.diagnosis.families.sharing import LEAST_MOVE
-from inspector.fixes.fix import Fix, Stage
+from inspector.diagnosis.patterns import Pattern
+from inspector.families.sharing import LEAST_MOVE
+from inspector.fixes.fix import Fix, Stage, in_order_of_use
 from inspector.fixes.trials import Trial, Trials
 
 LEAST_SAVING = 0.01  # of what the family costs
 _MOST_ROUNDS = 4
+_OF_BREAKPOINTS = (Stage.HISTORY_BREAKPOINTS, Stage.BREAKPOINTS, Stage.FEES)
 
 
 class Gain(NamedTuple):
-    """What a fix wins, given those before it."""
+    """What the fixes for one cause win, given those before them."""
 
-    fix: Fix
+    fixes: tuple[Fix, ...]  # the first names the step, and the others serve it
     unpaid: Trial  # before the first of the fixes that pay only together with it
     before: Trial
     after: Trial
     joint: bool  # it pays only with the next one, which carries the saving
+
+    @property
+    def fix(self) -> Fix:
+        return self.fixes[0]
+
+    @property
+    def patterns(self) -> list[Pattern]:
+        """Those that it is named for first, the costliest in front."""
+        own = [one for fix in self.fixes for one in sorted(fix.patterns, key=lambda pattern: -pattern.lost_tokens)]
+        return list({pattern.key: pattern for pattern in own}.values())
 
     @property
     def saving(self) -> float:
@@ -94,7 +106,7 @@ class Search:
         for fix in fixes:
             if fix is current or fix.is_worth_trying(without.at_stake, self._least):
                 trial = self._trials.under(
-                    to_beat, self._ordered([*others, fix]), floors if fix.wins_only_fees else None
+                    to_beat, in_order_of_use([*others, fix]), floors if fix.wins_only_fees else None
                 )
                 if trial and (not fix.moves_text or _typical_win(without, trial) >= LEAST_MOVE):
                     best, to_beat = fix, trial.cost
@@ -105,9 +117,9 @@ class Search:
 
         This is asked only of the likeliest fix, since ordering the steps needs whole replays without the others.
         """
-        if not _rewrites(fix) or fix is not _likeliest([fix, *others]):
+        if not _rewrites(fix) or fix is not max([fix, *others], key=_loss):
             return False
-        trial, without = self._run([*others, fix]), self._ordered(others)
+        trial, without = self._run([*others, fix]), in_order_of_use(others)
         if self._trials.under(math.nextafter(trial.cost + self._least, math.inf), without):
             return False
         # Wins under the least cannot make up half of this many tokens.
@@ -115,41 +127,46 @@ class Search:
         return not fix.moves_text or sum(_wins(self._trials.reads_so_far(without), trial.reads)) >= enough
 
     def _in_order(self, fixes: list[Fix]) -> Iterator[Gain]:
-        """The one that saves most comes first."""
+        """The cause that loses most comes first. One that wins nothing yet is followed by what it needs."""
+        left = sorted(self._by_cause(fixes), key=lambda step: (-_loss(step[0]), step[0].stage))
         done: list[Fix] = []
         waiting: list[Gain] = []
         counted = latest = self._trials.as_sent
-        while left := [fix for fix in self._candidates if fix in fixes and fix not in done]:
-            fix = self._cheapest_next(done, left)
-            if counted.cost - self._run([*done, fix]).cost < self._least:
-                fix = left[0]
-            done.append(fix)
+        while left:
+            step = min(left, key=lambda one: self._run([*done, *one]).cost) if waiting else left[0]
+            left.remove(step)
+            done += step
             before, latest = latest, self._run(done)
             joint = counted.cost - latest.cost < self._least
-            waiting.append(Gain(fix, counted, before, latest, joint))
+            waiting.append(Gain(step, counted, before, latest, joint))
             if not joint:
                 yield from waiting
                 counted, waiting = latest, []
 
-    def _cheapest_next(self, done: list[Fix], left: list[Fix]) -> Fix:
-        """The likeliest is replayed first, so that the others can stop early. Of equals, the first is taken."""
-        best = _likeliest(left)
-        cost = math.nextafter(self._run([*done, best]).cost, math.inf)
-        for fix in left:
-            if trial := self._trials.under(cost, self._ordered([*done, fix])):
-                best, cost = fix, trial.cost
-        return best
+    def _by_cause(self, fixes: list[Fix]) -> list[tuple[Fix, ...]]:
+        """A breakpoint that a change of text calls for belongs to that change."""
+        steps = {fix: [fix] for fix in in_order_of_use(fixes)}
+        leads = sorted(filter(_rewrites, fixes), key=_loss, reverse=True)
+        for fix in [fix for fix in steps if fix.stage in _OF_BREAKPOINTS and "breakpoint" in fix.name]:
+            if lead := next((lead for lead in leads if self._serves(fix, lead)), None):
+                steps[lead] += steps.pop(fix)
+        return [tuple(step) for step in steps.values()]
+
+    def _serves(self, fix: Fix, lead: Fix) -> bool:
+        if any(pattern in lead.patterns for pattern in fix.patterns):
+            return True
+        # Where a family sends no breakpoint at all, that is a cause in its own right.
+        if lead.stage == Stage.SETTINGS or _loss(fix) >= _loss(lead) or not any(one.marks for one in fix.case.calls):
+            return False
+        costs = [self._run(fixes).cost for fixes in ([], [fix], [lead], [lead, fix])]
+        return costs[2] - costs[3] > max(costs[0] - costs[1], 0) + self._least
 
     def _run(self, fixes: Iterable[Fix]) -> Trial:
-        return self._trials.run(self._ordered(fixes))
-
-    def _ordered(self, fixes: Iterable[Fix]) -> tuple[Fix, ...]:
-        wanted = set(fixes)
-        return tuple([fix for fix in self._candidates if fix in wanted])
+        return self._trials.run(in_order_of_use(fixes))
 
 
-def _likeliest(fixes: Iterable[Fix]) -> Fix:
-    return max(fixes, key=lambda fix: sum([pattern.lost_tokens for pattern in fix.patterns]))
+def _loss(fix: Fix) -> int:
+    return sum([pattern.lost_tokens for pattern in fix.patterns])
 
 
 def _turn_to_be_judged(fix: Fix) -> tuple[bool, ...]:

@@ -97,8 +97,12 @@ class Trials:
         precedents = self._precedents
         if fixes and all(map(self._changes_no_read, fixes)):
             return repriced(calls, precedents)
-        if lifted := [number for fix in fixes for number in fix.lifts if number in precedents]:
-            precedents = precedents | {number: precedents[number].replace(most_read=math.inf) for number in lifted}
+        for fix in [fix for fix in fixes if fix.reads]:
+            precedents = precedents | {
+                number: known.replace(least_read=least or min(known.least_read, most), most_read=most)
+                for number, (least, most) in fix.reads.items()
+                if (known := precedents.get(number))
+            }
         return replay(self._case.diagnosis.store, calls, precedents)
 
     def _changes_no_read(self, fix: Fix) -> bool:

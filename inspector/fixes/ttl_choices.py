@@ -8,7 +8,7 @@ from inspector.diagnosis.totals import Totals
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Fix
 from inspector.fixes.kinds.keep_alive import KeepAlive, can_keep_alive
-from inspector.fixes.kinds.other_ttl import OtherTtl
+from inspector.fixes.kinds.other_ttl import OtherTtl, has_a_choice
 from inspector.fixes.trials import Trials
 
 
@@ -24,7 +24,7 @@ class TtlChoices:
         self._long: set[str] = set()
 
     def add(self, case: Case, trials: Trials, candidates: Sequence[Fix]) -> None:
-        offered = {call.request.rules: call for call in case.calls if call.marks and len(call.request.rules.ttls) > 1}
+        offered = {call.request.rules: call for call in case.calls if call.marks and has_a_choice(call)}
         client = case.family.client
         if not offered or not case.is_priced or (client and not client.longer_ttl):
             return

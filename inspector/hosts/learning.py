@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
 
+from inspector.basics.setbacks import Setbacks
 from inspector.caches.reading import Reading
 from inspector.caches.replay import replay
 from inspector.caches.traffic import as_sent
@@ -13,7 +14,6 @@ from inspector.hosts.lesson import Lesson
 from inspector.hosts.shapes import shapes
 from inspector.hosts.suspects import inquire
 from inspector.prompts.model import Request
-from inspector.setbacks import Setbacks
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
 

@@ -117,7 +117,7 @@ def _splitting_by(path: str, section: Section) -> Amendment:
         settings = request.prompt.settings
         if (settings, value) not in known:
             setting = Setting(shown_path(path), value.decode(), section, row_for(request.rules, path), learnt=True)
-            known[settings, value] = make_settings(settings.by_name | {path: setting}, settings.account)
+            known[settings, value] = make_settings(settings.by_name | {path: setting})
         return request.replace(prompt=request.prompt.replace(settings=known[settings, value], known_keys=None))
 
     return amended

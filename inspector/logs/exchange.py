@@ -3,7 +3,7 @@
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
-from inspector.value import Thing, Value
+from inspector.basics.value import Thing, Value
 
 Json = dict[str, Any]
 

@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.logs.exchange import Logged, Unreadable
 from inspector.logs.sources import Source, is_named_as_a_document, logs_in
 

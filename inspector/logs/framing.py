@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import count
 from typing import Any, NamedTuple
 
+from inspector.basics.value import Value
 from inspector.logs.endpoints import shows_a_call
 from inspector.logs.long_lists import LongList, long_list_in
 from inspector.logs.values import NOT_JSON, parse, unwrap, value_at
-from inspector.value import Value
 
 MOST_RECORD_BYTES = 256 << 20
 MOST_NESTING = 1024

@@ -6,7 +6,7 @@ from typing import Any
 
 import orjson
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.logs.sources import STDIN, Source, find_sources
 
 Log = str | os.PathLike[str] | Mapping[str, Any] | Source

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.logs.endpoints import is_model_call, shows_a_call
 from inspector.logs.exchange import (
     SHAPE_ERRORS,

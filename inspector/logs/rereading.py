@@ -1,7 +1,8 @@
 """Finds a call in its source again, since no request body is kept."""
 
 import mmap
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from tempfile import TemporaryFile
 from typing import cast
@@ -18,12 +19,13 @@ def keep_copies_of_pipes(sources: Iterable[Source]) -> None:
             source.copy = TemporaryFile(buffering=0)  # noqa: SIM115
 
 
-def read_again(source: Source, input_format: str | None, file: str, nth: int) -> Exchange | None:
-    again = replace(source, copy=None)
+def read_again(source: Source, input_format: str | None) -> Iterator[tuple[tuple[str, int], Exchange]]:
+    """Each call, with its file and its place among that file's calls."""
+    again, calls_in = replace(source, copy=None), Counter[str]()
     if source.copy:
         kept = mmap.mmap(source.copy.fileno(), 0, access=mmap.ACCESS_READ)
         again = replace(again, path=None, content=cast(bytes, kept))
     for item in read(again, input_format):
-        if isinstance(item, Logged) and item.file == file and not (nth := nth - 1):
-            return item.exchange
-    return None
+        if isinstance(item, Logged):
+            calls_in[item.file] += 1
+            yield (item.file, calls_in[item.file]), item.exchange

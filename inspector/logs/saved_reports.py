@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.logs.exchange import Json
 from inspector.logs.framing import Record, records
 from inspector.logs.sources import Source

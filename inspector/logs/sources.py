@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 
 STDIN = "-"
 _LINE_SUFFIXES = ("jsonl", "ndjson", "log", "txt", "flow", "flows", "mitm")

@@ -75,3 +75,7 @@ def _stated_offset(name: str | None, offset: int | None) -> Any:
     if name and offset is None:
         raise ValueError("a zone's abbreviation can stand for several offsets")
     return offset
+
+
+def written(seconds: float | None) -> str | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")

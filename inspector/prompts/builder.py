@@ -72,7 +72,7 @@ class PromptBuilder:
         return self._build(body, outline, request, upstream, self._store.countings.of(request.rules))
 
     def _build(self, body: Json, outline: Outline, request: Request, upstream: str, counting: Counting) -> Prompt:
-        rules, account = request.rules, request.account
+        rules, account = request.rules, _account_of(request)
         parts: list[Part] = []
         for root, value, read in outline.head:
             parts += self._read(rules, counting, read, root, [value])
@@ -119,11 +119,11 @@ class PromptBuilder:
         options |= mapping(body.get(_TEMPLATE_OPTIONS))
         found = self._templaters[counting].apply(parts, options, request.start, outline.messages_key == "input")
         blocks = tuple([block for part in found.parts for block in part.blocks])
-        settings = self._settings.read(body, (request.rules, request.account, "", _NO_FEATURES))
+        settings = self._settings.read(body, (request.rules, _account_of(request), "", _NO_FEATURES))
         if found.options_change_the_start:
             path = _TEMPLATE_OPTIONS if _TEMPLATE_OPTIONS in body else "reasoning_effort"
             setting = Setting(path, dumps(body[path]).decode(), Section.TOOLS)
-            settings = make_settings(settings.by_name | {_TEMPLATE_OPTIONS: setting}, request.account)
+            settings = make_settings(settings.by_name | {_TEMPLATE_OPTIONS: setting})
         prompt = assemble(tuple(found.parts), blocks, Asked(), settings, request.rules, outline.messages_key)
         prompt.is_rendered, prompt.tools_end = True, prompt.tools_end * (blocks[0].role == "tools")
         prompt.tokens, prompt.may_drop_reasoning = prompt.ends[-1], found.drops_reasoning
@@ -161,6 +161,11 @@ class PromptBuilder:
             markers = tuple(marker._replace(position=sum(kept[: marker.position])) for marker in part.markers)
             self._without_thinking[part] = Part(part.root, blocks, paths, markers, part.features, lost_thinking=True)
         return self._without_thinking[part]
+
+
+def _account_of(request: Request) -> str:
+    """Its number in the log, since its name may be a key."""
+    return request.labels["account"] if request.account else ""
 
 
 def _was_too_short(request: Request) -> bool:

@@ -12,7 +12,7 @@ from inspector.prompts.model import Request
 from inspector.prompts.parts import path_step
 
 HEADER = "header:"
-_QUERY = "query:"
+QUERY = "query:"
 # A bare body in a home-made log has its logger's fields among its own.
 _NOT_KEPT = frozenset((*PROMPT_FIELDS, "response", "usage", "result", "completion", "timestamp"))
 
@@ -34,7 +34,7 @@ class Packer:
 def circumstances(request: Request) -> dict[str, Any]:
     """By path, without any credential. A body's objects are opened one level down."""
     place = request.endpoint
-    found = _unpacked(request.circumstances) | {f"{_QUERY}{name}": value for name, value in place.query}
+    found = _unpacked(request.circumstances) | {f"{QUERY}{name}": value for name, value in place.query}
     found |= {"url": f"{place.host}{place.port} {place.region}".strip(), "url_path": place.path} if place.host else {}
     return found | ({"tier": request.tier} if request.tier else {})
 
@@ -79,5 +79,14 @@ def is_streamed(request: Request) -> bool:
     return bool(_unpacked(request.circumstances).get("stream"))
 
 
+def needs_output(request: Request) -> bool:
+    """Whether it asks for something that a reply of no tokens cannot give."""
+    found = _unpacked(request.circumstances)
+    is_forced = found.get("tool_choice.type") in ("any", "tool") or found.get("tool_choice") == "required"
+    has_a_format = any(path.startswith(("output_config.format", "output_format", "response_format")) for path in found)
+    compacts = any(path.startswith("compaction") for path in found)
+    return is_forced or has_a_format or compacts or found.get("thinking.type") == "enabled"
+
+
 def shown_path(path: str) -> str:
-    return path.removeprefix(HEADER).removeprefix(_QUERY)
+    return path.removeprefix(HEADER).removeprefix(QUERY)

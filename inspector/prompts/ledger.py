@@ -3,6 +3,7 @@
 from collections import Counter
 from copy import copy
 
+from inspector.basics.value import Value
 from inspector.logs.endpoints import Endpoint, endpoint
 from inspector.logs.exchange import SHAPE_ERRORS, Exchange, Gap, Json, Logged, Unreadable, reason_for
 from inspector.logs.following import Revision
@@ -15,7 +16,6 @@ from inspector.prompts.sightings import Sightings
 from inspector.rules.book import RuleBook
 from inspector.rules.model import Rules
 from inspector.tokens.passages import PassageStore
-from inspector.value import Value
 
 _UNCLAIMED = "this usage is not counted, because no request_id ties it to a request"
 _CLIENT_TOOLS = ("function", "custom", "bash", "text_editor", "computer", "memory", "namespace", "local_shell")

@@ -9,13 +9,13 @@ from itertools import accumulate
 from types import MappingProxyType
 from typing import NamedTuple
 
+from inspector.basics.value import Thing
 from inspector.logs.endpoints import Endpoint
 from inspector.logs.exchange import Event, Gap, Reply, Tokens
 from inspector.prompts.spelling import MESSAGES, Spelling
 from inspector.rules.model import Rules, Watched
 from inspector.tokens.passages import Passage
 from inspector.tokens.vocabulary import Vocabulary
-from inspector.value import Thing
 
 
 class Section(IntEnum):
@@ -114,7 +114,6 @@ class Setting(NamedTuple):
 @dataclass(slots=True, eq=False)
 class Settings:
     by_name: dict[str, Setting]
-    account: str
     salts: tuple[int, int, int]  # a digest of the settings of each section
 
 

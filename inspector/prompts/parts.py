@@ -27,6 +27,7 @@ _KINDS = {
     "function_result": "tool_result",
     "thought": "thinking",
 }
+KINDS = frozenset(("text", "tool", "image", "document", *_KINDS.values()))  # any other is the body's own word
 # Objects that only wrap a block's own fields, whose order means nothing.
 _WRAPPERS = frozenset(("function", "toolSpec", "reasoningText", "source", *_KINDS)) - {"thinking", "thought"}
 _NOT_CONTENT = frozenset(
@@ -34,7 +35,7 @@ _NOT_CONTENT = frozenset(
 )
 _OPAQUE = frozenset(("signature", "thoughtSignature", "thought_signature", "encrypted_content", "redactedContent"))
 _BLOCK_LISTS = frozenset(("content", "output", "parts", "summary"))
-_MARKER_FIELDS = frozenset(("cache_control", "prompt_cache_breakpoint", "cachePoint"))
+MARKER_FIELDS = frozenset(("cache_control", "prompt_cache_breakpoint", "cachePoint"))
 ID_FIELDS = frozenset((".id", ".call_id", ".tool_call_id", ".tool_use_id"))
 _NO_FEATURES: frozenset[str] = frozenset()
 _LONG_LIST = 8
@@ -116,9 +117,9 @@ class PartBuilder:
 
     def marker_on(self, holder: Any, noted_as: str = "") -> None:
         """Notes a breakpoint after the latest block if `holder` carries one."""
-        if type(holder) is dict and not _MARKER_FIELDS.isdisjoint(holder):
+        if type(holder) is dict and not MARKER_FIELDS.isdisjoint(holder):
             for field, marker in holder.items():
-                if field in _MARKER_FIELDS and marker is not None:
+                if field in MARKER_FIELDS and marker is not None:
                     ttl = string(mapping(marker).get("ttl"))
                     self._markers.append(_marker(len(self._blocks), noted_as or field, ttl))
 

@@ -13,7 +13,11 @@ UPSTREAM = "provider"
 IMAGES = "images"
 MODEL = "model"
 PLATFORM = "platform"
+ACCOUNT = "account"
 _START, _SYSTEM, _MESSAGES = Section
+_ACCOUNTS = Watched(
+    ACCOUNT, routes=True, remedy="Keep each conversation on one account, since accounts share no cache."
+)
 
 Values = tuple[tuple[Watched, str, bytes], ...]  # each with the path that it was found at
 Context = tuple[Rules, str, str, frozenset[str]]  # the rules, the account, a gateway's host and the prompt's features
@@ -65,6 +69,8 @@ def _values(body: Json, rules: Rules) -> Values:
 def _settings(context: Context, values: Values) -> Settings:
     rules, account, upstream, features = context
     by_name = {MODEL: Setting("model", rules.model, _START), PLATFORM: Setting("url", rules.provider, _START)}
+    if account:
+        by_name[ACCOUNT] = Setting(ACCOUNT, account, _START, _ACCOUNTS)
     for row in rules.watched:
         if row.name == UPSTREAM and upstream:
             by_name[UPSTREAM] = Setting(UPSTREAM, upstream, _START, row)
@@ -72,15 +78,15 @@ def _settings(context: Context, values: Values) -> Settings:
             by_name[row.name] = Setting(row.name, "present", Section[row.loses.upper()], row)
     for row, path, value in values:
         by_name[row.name] = Setting(path, value.decode(), Section[row.loses.upper()], row)
-    return make_settings(by_name, account)
+    return make_settings(by_name)
 
 
-def make_settings(by_name: dict[str, Setting], account: str) -> Settings:
+def make_settings(by_name: dict[str, Setting]) -> Settings:
     def salt(section: Section) -> int:
         values = sorted((name, item.value) for name, item in by_name.items() if item.section == section)
-        return xxh3_64_intdigest(dumps([account, values])) >> 1 if values else 0
+        return xxh3_64_intdigest(dumps(values)) >> 1 if values else 0
 
-    return Settings(by_name, account, (salt(_START), salt(_SYSTEM), salt(_MESSAGES)))
+    return Settings(by_name, (salt(_START), salt(_SYSTEM), salt(_MESSAGES)))
 
 
 class SettingChange(NamedTuple):

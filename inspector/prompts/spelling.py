@@ -1,4 +1,4 @@
-"""How each API writes text and breakpoints, for showing a piece of a request."""
+"""How each API writes text and breakpoints, and the pieces of a request that are shown."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -8,12 +8,13 @@ from inspector.logs.exchange import Json
 
 
 class Shown(NamedTuple):
-    """A text block under one of the body's top-level fields."""
+    """A block under one of the body's top-level fields."""
 
     root: str
     role: str
     text: str
     marker: Json | None = None
+    kind: str = "text"
 
 
 class Spelling(NamedTuple):
@@ -25,6 +26,7 @@ class Spelling(NamedTuple):
     content_field: str = "content"
     assistant: str = "assistant"
     plain_root: str = ""  # a field that holds a bare string, and so no marker
+    no_tools: tuple[str, object] = ("tool_choice", "none")  # the field that forbids calls, if there is one
 
     def body(self, blocks: Iterable[Shown], messages_key: str) -> Json:
         body: Json = {}
@@ -40,8 +42,14 @@ class Spelling(NamedTuple):
                 body[root] = parts if self.content_field == "content" else {self.content_field: parts}
         return body
 
+    def text(self, text: str, role: str) -> Json:
+        kind = "output_text" if role == "assistant" and self.text_type == "input_text" else self.text_type
+        return ({"type": kind} if kind else {}) | {"text": text}
+
     def _parts(self, block: Shown) -> list[Json]:
-        text = ({"type": self.text_type} if self.text_type else {}) | {"text": block.text}
+        text = self.text(block.text, block.role)
+        if block.kind != "text":
+            text = {"type": block.kind, self.content_field: block.text} if self.text_type else {block.kind: block.text}
         if block.marker and self.marker_stands_alone:
             return [text, block.marker]
         return [text | (block.marker or {})]
@@ -49,7 +57,15 @@ class Spelling(NamedTuple):
 
 MESSAGES = Spelling("this API", "text")
 RESPONSES = Spelling("Responses", "input_text", plain_root="instructions")
-INTERACTIONS = Spelling("Interactions", "text", plain_root="system_instruction", assistant="model")
+INTERACTIONS = Spelling(
+    "Interactions",
+    "text",
+    plain_root="system_instruction",
+    assistant="model",
+    no_tools=("generation_config.tool_choice", "none"),
+)
 COMPLETIONS = Spelling("Completions", None, plain_root="prompt")
-CONVERSE = Spelling("Converse", None, "cachePoint", "default", marker_stands_alone=True)
-GEMINI = Spelling("Gemini", None, content_field="parts", assistant="model")
+CONVERSE = Spelling("Converse", None, "cachePoint", "default", marker_stands_alone=True, no_tools=("", None))
+GEMINI = Spelling(
+    "Gemini", None, content_field="parts", assistant="model", no_tools=("toolConfig.functionCallingConfig.mode", "NONE")
+)

@@ -1,29 +1,23 @@
 """Appends finished calls to a log in the native format."""
 
 import os
-import re
 import stat
 import sys
 import time
 from contextlib import suppress
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from inspector.errors import InputError
-from inspector.logs.credentials import is_credential
+from inspector.basics.errors import InputError
 from inspector.logs.endpoints import endpoint, is_request_body
 from inspector.logs.exchange import Json
+from inspector.logs.scrubbing import Scrubber
+from inspector.logs.times import written
 from inspector.logs.values import dumps, unwrap
 from inspector.recorder.call import Call
 from inspector.recorder.decompression import decompressor
-from inspector.recorder.scrubbing import Scrubber
 from inspector.recorder.tally import Tally
 
-# Only the headers that can choose a cache or a server are logged, since any other may hold a key under any name.
-_BEARS_ON_THE_CACHE = re.compile(
-    r"beta|version|affinity|session|conv|thread|rout|sticky|region|replica|shard|pool|rank|tier|cache|tenant|project"
-)
 _OWNER_ONLY = 0o600
 
 
@@ -71,19 +65,14 @@ class LogFile:
     def _record(self, call: Call, body: Json, response: Any, end: float) -> Json:
         scrubber = self._scrubber
         url, request = scrubber.url(call.url), scrubber.request(body)
-        headers = {
-            name.lower(): scrubber.text(value).encode(errors="replace").decode()
-            for name, value in call.headers
-            if _BEARS_ON_THE_CACHE.search(name.lower()) and not is_credential(name, value)
-        }
         is_refusal = (call.status or 0) >= 400
         response = scrubber.refusal(response, call.url, call.headers) if is_refusal else scrubber.response(response)
         record = {
-            "timestamp": _moment(call.start),
-            "first_byte_at": _moment(call.first_byte),
-            "ended_at": _moment(end),
+            "timestamp": written(call.start),
+            "first_byte_at": written(call.first_byte),
+            "ended_at": written(end),
             "url": scrubber.text(url),
-            "request_headers": headers,
+            "request_headers": scrubber.headers(call.headers),
             "request": request,
             "status": call.status,
             # A refusal can quote a part of the key, which no search for its value would find.
@@ -104,7 +93,3 @@ def _content(body: bytes, encoding: str) -> Any:
     with suppress(Exception):  # each library has its own error, and a damaged reply must not lose its request
         return unwrap(decompressor(encoding)(body).decode("utf-8-sig", "replace"))
     return None
-
-
-def _moment(seconds: float | None) -> str | None:
-    return None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat().replace("+00:00", "Z")

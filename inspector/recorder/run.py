@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
-from inspector.display import visible
-from inspector.errors import InputError
+from inspector.basics.display import visible
+from inspector.basics.errors import InputError
 from inspector.recorder.clients.registry import arrange
 from inspector.recorder.log_file import LogFile
 from inspector.recorder.proxy import BACKLOG, serving

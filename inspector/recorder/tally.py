@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from inspector.display import counted
+from inspector.basics.display import counted
 from inspector.logs.exchange import SHAPE_ERRORS, Json
 from inspector.logs.replies import read_reply
 from inspector.logs.values import mapping

@@ -2,17 +2,17 @@
 
 from rich.cells import cell_len
 
-from inspector.analysis import Analysis
+from inspector.analysis.result import Analysis
+from inspector.basics.display import counted
 from inspector.caches.entries import Cause
-from inspector.diagnosis import evidence
-from inspector.diagnosis.excerpts import excerpt
 from inspector.diagnosis.patterns import example_of
 from inspector.diagnosis.verdict import Hurdle
-from inspector.diagnosis.voice import Voice
-from inspector.display import counted
 from inspector.fixes.findings import Finding, Kind
-from inspector.fixes.wording import finding_advice, finding_evidence
+from inspector.prompts.voice import Voice
 from inspector.reports import sentences, stories
+from inspector.wording import evidence
+from inspector.wording.advice import finding_advice, finding_evidence
+from inspector.wording.excerpts import excerpt
 
 _NEVER_CACHED = (Cause.DISABLED, Cause.TOO_SHORT)
 

@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterator
 
-from inspector.analysis import Analysis
+from inspector.analysis.result import Analysis
+from inspector.basics.display import counted, request_list, visible
 from inspector.caches.entries import Cause
-from inspector.diagnosis import evidence
 from inspector.diagnosis.patterns import example_of
 from inspector.diagnosis.verdict import Hurdle, Outcome
-from inspector.diagnosis.voice import Voice
-from inspector.display import counted, request_list, visible
 from inspector.fixes.findings import Kind
+from inspector.prompts.voice import Voice
 from inspector.reports.sentences import mostly_unread, nothing_to_judge, unread
 from inspector.results.model import Summary
+from inspector.wording import evidence
 
 # Healthy traffic has these too, so they fail a gate only as faults.
 _ONLY_AS_FAULTS = (Cause.CHANGED, Cause.SETTING_CHANGED, Cause.NO_BREAKPOINT, Cause.NEVER_READ)

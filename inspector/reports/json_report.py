@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import orjson
 
-from inspector.analysis import Analysis
+from inspector.analysis.result import Analysis
 from inspector.results.values import Values
 
 VERSION = 1

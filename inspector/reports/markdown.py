@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from statistics import median
 
-from inspector.analysis import Analysis
-from inspector.diagnosis import evidence
-from inspector.diagnosis.excerpts import excerpt
+from inspector.analysis.result import Analysis
+from inspector.basics.display import counted, dollars, duration, family_name, request_list
 from inspector.diagnosis.patterns import example_of
-from inspector.diagnosis.slots import Variable
-from inspector.diagnosis.voice import Voice
-from inspector.display import compact_json, counted, dollars, duration, family_name, request_list
+from inspector.diagnosis.variables import Variable
 from inspector.fixes.findings import Finding
-from inspector.fixes.wording import finding_advice, finding_evidence, finding_headline
+from inspector.prompts.voice import Voice
 from inspector.reports import opening, sentences, stories
 from inspector.reports.markup import bullets, code, code_block, table
+from inspector.wording import evidence
+from inspector.wording.advice import finding_advice, finding_evidence, finding_headline
+from inspector.wording.excerpts import excerpt
+from inspector.wording.snippets import snippet
 
 _MOST_FINDINGS = 12
 _MOST_ROWS = 8
@@ -106,7 +107,7 @@ def _family(analysis: Analysis, finding: Finding, voice: Voice) -> str:
     family = analysis.diagnosis.families[finding.key.family - 1]
     if family.client:
         return f"{family.client.name}, family {family_name(family.number)}"
-    first_line = "" if voice.redact else "".join(family.constant_lines[:1])
+    first_line = "" if voice.redact else family.first_line
     return f"family {family_name(family.number)}" + f" ({voice.quote(first_line)})" * bool(first_line)
 
 
@@ -137,7 +138,7 @@ def _the_rest(findings: Sequence[Finding]) -> Iterator[str]:
 def _plan(analysis: Analysis, voice: Voice) -> Iterator[str]:
     plan = analysis.plan
     yield "## Fix plan"
-    told = [step.fix.told(voice) for step in plan.steps]
+    told = [step.told(voice) for step in plan.steps]
     if plan.steps:
         yield "Each step was replayed over this log. Its saving is net of its own cost, given the steps before it."
         rows = [
@@ -149,8 +150,8 @@ def _plan(analysis: Analysis, voice: Voice) -> Iterator[str]:
         yield sentences.EMPTY_PLAN
     for rank, item in enumerate(told, 1):
         yield f"**Step {rank}.** {item.change}{sentences.reach(plan.steps[rank - 1])}"
-        if item.before:
-            yield code_block([f"- {compact_json(item.before)}", f"+ {compact_json(item.after)}"], "diff")
+        if shown := snippet(plan.steps[rank - 1], voice):
+            yield code_block(shown.lines(), "diff")
 
 
 def _gaps(analysis: Analysis, voice: Voice) -> Iterator[str]:

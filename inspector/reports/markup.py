@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from inspector.display import visible
+from inspector.basics.display import visible
 
 
 def code(text: str) -> str:

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterator
 
-from inspector.analysis import Analysis
+from inspector.analysis.result import Analysis
+from inspector.basics.display import clock, counted, dollars, duration, listed
 from inspector.breakdown.groups import periods, round_length
 from inspector.diagnosis.totals import Totals
-from inspector.diagnosis.voice import Voice
-from inspector.display import clock, counted, dollars, duration, listed
 from inspector.fixes.findings import Kind
-from inspector.fixes.plain_words import PLAIN_WORDS
+from inspector.prompts.voice import Voice
 from inspector.reports import sentences, stories
-from inspector.reports.markup import code, table
+from inspector.reports.markup import code, code_block, table
+from inspector.wording.plain_words import PLAIN_WORDS
 
 TITLE = "# Prompt cache report"
 _MOST_ACTIONS = 3
 _MOST_PERIODS, _LEAST_FOR_A_TREND = 13, 20  # the latter in requests
 _MOST_GROUPS = 20
-_BAR = 10  # characters
+_MOST_FAMILIES = 8
+_BAR, _SHARES_BAR = 10, 40  # characters
 _FIGURES = ("Requests", "Hit rate", "Cost", "Lost")
 
 
@@ -33,6 +34,7 @@ def bill(analysis: Analysis, voice: Voice) -> Iterator[str]:
     yield f"**{_savings(analysis)}** {headline}" if plan.steps else f"**{headline}**"
     if not totals.requests:
         return
+    yield from _shares(analysis, voice)
     rows = [("Now", f"{totals.about}{totals.hit_rate:.0%}", totals.cost_usd, month and month.cost_usd)]
     if plan.steps:
         cost = None if totals.cost_usd is None else totals.cost_usd - (plan.saves_usd or 0)
@@ -43,6 +45,26 @@ def bill(analysis: Analysis, voice: Voice) -> Iterator[str]:
         header, [(name, rate, dollars(own), dollars(monthly))[: len(header)] for name, rate, own, monthly in rows]
     )
     yield sentences.projection_basis(analysis)
+
+
+def _shares(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    totals, families = analysis.totals, analysis.family_totals
+    figures = "   ".join(f"{name} {share:.0%}" for name, share in sentences.shares(totals).items())
+    yield code_block(["".join(sentences.share_cells(totals, _SHARES_BAR).values()) + f"   {figures}"], "text")
+    yield " ".join(filter(None, [sentences.ceiling(totals), sentences.largest_repeat(analysis, voice)]))
+    if len(families) > 1:
+        largest = sorted(families, key=lambda one: (-(families[one].cost_usd or 0), -families[one].input_tokens))
+        rows = [
+            (
+                code(analysis.family_title(number, voice.redact)),
+                f"{families[number].requests:,}",
+                dollars(families[number].cost_usd),
+                *(f"{share:.0%}" for share in sentences.shares(families[number]).values()),
+            )
+            for number in largest[:_MOST_FAMILIES]
+        ]
+        name = "Family" if len(families) <= _MOST_FAMILIES else f"The largest of {len(families):,} families"
+        yield table((name, "Requests", "Input cost", *map(str.title, sentences.SHARES)), rows)
 
 
 def _savings(analysis: Analysis) -> str:

@@ -2,21 +2,25 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 
-from inspector.analysis import Analysis
+from inspector.analysis.result import Analysis
+from inspector.basics.display import counted, dollars, duration, family_name
 from inspector.breakdown.projection import LEAST_REQUESTS, LEAST_SPAN
 from inspector.caches.entries import Cause
 from inspector.diagnosis.totals import AGREEMENT, Totals
 from inspector.diagnosis.verdict import Spot
-from inspector.diagnosis.voice import Voice
-from inspector.display import counted, dollars, duration, family_name
 from inspector.fixes.findings import Finding, Kind
 from inspector.fixes.planner import Plan, Step
 from inspector.fixes.repeats import NEARLY_IDENTICAL, Repeats
 from inspector.fixes.search import LEAST_SAVING
-from inspector.fixes.wording import finding_headline
+from inspector.prompts.voice import Voice
+from inspector.tokens.passages import Passage
+from inspector.wording.advice import finding_headline
 
 _MOST_NAMED = 8
+_MOST_QUOTED = 200  # bytes
+SHARES = {"read": "█", "lost": "▒", "repeated": "░", "new": "·"}
 EMPTY_PLAN = f"No fix would save {LEAST_SAVING:.0%} of what its requests cost."
 
 
@@ -38,9 +42,10 @@ def headline(analysis: Analysis, voice: Voice) -> str:
         return f"This diagnosis is not complete.{aside}"
     if mostly_unread(analysis.unreadable_calls, analysis.logged_calls) and (top is None or top.kind != Kind.FAULT):
         return f"Too little of this log could be read to judge it.{aside}"
-    if analysis.carried and not analysis.plan.steps:
-        tokens = max(analysis.carried.values())
-        aside += f" Each turn sends ~{tokens:,} tokens again behind the history; in front of it they could be cached."
+    if totals.has_much_repeated:
+        share = totals.repeated_tokens / totals.input_tokens
+        aside += f" {'Another ' if totals.lost_tokens else ''}{share:.0%} of the input was sent before and not read"
+        aside += ", and no fix is known for that."
     if top is None:
         return f"No fault found.{aside}" if aside else "No losses: every request read what the cache could hold for it."
     what = title(analysis, top, voice)
@@ -56,6 +61,46 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     return f"No fault found; expected losses come to {loss(totals.lost_usd, totals.lost_tokens)}.{aside}"
 
 
+def shares(totals: Totals) -> dict[str, float]:
+    """Of the input."""
+    tokens = (totals.read_tokens, totals.lost_tokens, totals.repeated_tokens, totals.new_tokens)
+    return {name: count / max(totals.input_tokens, 1) for name, count in zip(SHARES, tokens, strict=True)}
+
+
+def share_cells(totals: Totals, width: int) -> dict[str, str]:
+    """For each share, its part of a bar."""
+    ends = [round(width * end) for end in accumulate(shares(totals).values(), initial=0.0)]
+    return {
+        name: glyph * (end - start) for (name, glyph), (start, end) in zip(SHARES.items(), pairwise(ends), strict=True)
+    }
+
+
+def ceiling(totals: Totals) -> str:
+    return (
+        "Lost text has a cause that a finding names. Repeated text was sent before, but no finding takes it. "
+        f"New text cannot be read, so no change takes the hit rate over {totals.ceiling:.0%}."
+    )
+
+
+def largest_repeat(analysis: Analysis, voice: Voice) -> str:
+    """Empty unless much is repeated."""
+    if (found := analysis.largest_repeat) is None:
+        return ""
+    prompt = analysis.diagnosis[found.number].reading.call.prompt
+
+    def shown(block: int, text: Passage, byte: int) -> str:
+        opening = analysis.store.quoted(text, byte, byte + _MOST_QUOTED).decode(errors="ignore").strip()
+        return f"{voice.quote(opening)} in {voice.path(prompt.path(block))}"
+
+    told = (
+        f"The largest repeated text is in #{found.number}: ~{found.tokens:,} tokens from {shown(*found.start)}, "
+        f"which #{found.sender} sent first."
+    )
+    if found.in_front:
+        told += f" In front of it stands new text, {shown(*found.in_front)}, and a cache reads only up to a change."
+    return f"{told} If most requests have it, it can be cached in front of all that varies."
+
+
 def title(analysis: Analysis, finding: Finding, voice: Voice) -> str:
     return f"{finding_headline(analysis.diagnosis, finding, voice)}, {counted(len(finding.requests), 'request')}"
 
@@ -66,7 +111,8 @@ def reservations(analysis: Analysis) -> str:
     if analysis.unreadable_calls:
         told.append(f"{unread(analysis.unreadable_calls, analysis.logged_calls)}.")
     if totals.unjudged:
-        told.append(f"{totals.unjudged:,} of {counted(totals.requests, 'request')} could not be judged.")
+        unjudged = f"{totals.unjudged:,} of {counted(totals.requests, 'request')}"
+        told.append(f"{unjudged} could not be judged, so the share of new text is an upper bound.")
     if totals.refused_caches:
         told.append(f"The provider refused {counted(totals.refused_caches, 'call')} to create a cache.")
     return "".join(f" {sentence}" for sentence in (*analysis.setbacks.sentences, *told))

@@ -2,10 +2,10 @@
 
 from datetime import UTC, tzinfo
 
-from inspector.analysis import Analysis
-from inspector.diagnosis.voice import Voice
-from inspector.display import clock, listed
+from inspector.analysis.result import Analysis
+from inspector.basics.display import clock, listed
 from inspector.fixes.findings import Finding
+from inspector.prompts.voice import Voice
 
 _MOST_LABELS, _MOST_VALUES = 3, 4
 

@@ -23,6 +23,10 @@ class Summary:
     predictions_checked: int
     predictions_matched: int
     unreadable_calls: int = 0
+    # A report that an earlier release saved lacks these.
+    new_tokens: int | None = None
+    repeated_tokens: int | None = None
+    ceiling: float | None = None
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,13 @@ class Family:
     name: str
     id: str
     requests: int
+    title: str
+    input_tokens: int
+    read_tokens: int
+    lost_tokens: int
+    new_tokens: int
+    repeated_tokens: int
+    cost_usd: float | None
 
 
 @dataclass(frozen=True)
@@ -184,3 +195,5 @@ class Request:
     reasons: tuple[Reason, ...]
     caveats: tuple[str, ...]
     provider_diagnosis: str | None
+    new_tokens: int
+    repeated_tokens: int

@@ -1,20 +1,20 @@
 """Turns an analysis into the values of a result, with or without its private text."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-from inspector.analysis import Analysis
-from inspector.diagnosis import evidence
+from inspector.analysis.result import Analysis
+from inspector.basics.display import compact_json, family_name, visible
 from inspector.diagnosis.hurdle_names import name_of
 from inspector.diagnosis.identities import family_id
 from inspector.diagnosis.verdict import Verdict
-from inspector.diagnosis.voice import Voice
-from inspector.display import compact_json, family_name, visible
 from inspector.fixes.findings import Finding
 from inspector.fixes.planner import Step
-from inspector.fixes.wording import Adviser, finding_advice, finding_evidence, finding_headline
 from inspector.logs.exchange import Tokens
+from inspector.prompts.voice import Voice
 from inspector.results import model
+from inspector.wording import evidence
+from inspector.wording.advice import Adviser, finding_advice, finding_evidence, finding_headline
+from inspector.wording.snippets import snippet
 
 
 class Values:
@@ -47,14 +47,27 @@ class Values:
             predictions_checked=totals.checked,
             predictions_matched=totals.matched,
             unreadable_calls=analysis.unreadable_calls,
+            new_tokens=totals.new_tokens,
+            repeated_tokens=totals.repeated_tokens,
+            ceiling=totals.ceiling,
         )
 
     def families(self) -> tuple[model.Family, ...]:
-        sizes = Counter([verdict.family for verdict in self.analysis.timeline])
+        analysis = self.analysis
         return tuple(
-            model.Family(family_name(family.number), family_id(family), sizes[family.number])
-            for family in self.analysis.diagnosis.families
-            if sizes[family.number]
+            model.Family(
+                name=family_name(number),
+                id=family_id(analysis.diagnosis.families[number - 1]),
+                requests=totals.requests,
+                title=analysis.family_title(number, self.voice.redact),
+                input_tokens=totals.input_tokens,
+                read_tokens=totals.read_tokens,
+                lost_tokens=totals.lost_tokens,
+                new_tokens=totals.new_tokens,
+                repeated_tokens=totals.repeated_tokens,
+                cost_usd=_rounded(totals.cost_usd),
+            )
+            for number, totals in analysis.family_totals.items()
         )
 
     def findings(self) -> tuple[model.Finding, ...]:
@@ -147,14 +160,14 @@ class Values:
         )
 
     def _step(self, step: Step) -> model.Step:
-        told = step.fix.told(self.voice)
+        told, shown = step.told(self.voice), snippet(step, self.voice)
         return model.Step(
             fix=step.fix.name,
             findings=step.findings,
             path=told.path and self.voice.bare_path(told.path),
             change=told.change,
-            before=compact_json(told.before) if told.before else None,
-            after=compact_json(told.after) if told.after else None,
+            before=compact_json(shown.before) if shown else None,
+            after=compact_json(shown.after) if shown else None,
             saves_usd=_rounded(step.saves_usd),
             hit_rate_after=step.hit_rate_after,
             joint_with_next=step.joint,
@@ -209,6 +222,8 @@ class Values:
             reasons=tuple(reasons),
             caveats=tuple(evidence.caveats(verdict, voice)),
             provider_diagnosis=voice.bare_term(request.reply.miss_reason) or None,
+            new_tokens=verdict.new_tokens,
+            repeated_tokens=verdict.repeated_tokens,
         )
 
 

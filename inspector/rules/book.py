@@ -131,7 +131,7 @@ def _ttls(rows: list[Row]) -> tuple[Ttl, ...]:
     for index, row in enumerate(rows):
         seconds = float(row.get("seconds", math.inf))
         at_most, write_rate = float(row.get("at_most", seconds)), float(row.get("write_rate", 1))
-        ttls.append(Ttl(str(row["name"]), seconds, at_most, write_rate, long=index > 0))
+        ttls.append(Ttl(str(row["name"]), seconds, at_most, write_rate, index > 0, row.get("only_on", "")))
     return tuple(ttls)
 
 

@@ -17,6 +17,7 @@ class Ttl:
     at_most: float  # a best-effort entry may outlive `seconds`, but not this
     write_rate: float = 1.0  # as a multiple of the input price
     long: bool = False
+    only_on: str = ""  # the one API that takes it
     instead_of: str = ""  # the longer TTL that the request asked for, where its bill shows this one
 
 
@@ -71,6 +72,8 @@ class Rules:
     slack: int = 0
     lookback: int = 20
     most_breakpoints: int = 4
+    unmarked_kinds: Sequence[str] = ()
+    binds_thinking: bool = False
     converts_markers: bool = False
     markers_need_content: bool = False
     tools_follow_system: bool = False

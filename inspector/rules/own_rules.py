@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, ValidationError, create_model, model_validator
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.rules.model import Rules
 
 _MOST = 10**9
@@ -30,6 +30,7 @@ class _Ttl(_Table):
     seconds: Annotated[float, Field(ge=1)] = float("inf")
     at_most: Annotated[float, Field(ge=1)] = float("inf")
     write_rate: Factor = 1
+    only_on: str = ""
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:

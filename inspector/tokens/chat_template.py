@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NoReturn
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.logs.exchange import Json
 
 _TRAINING_TAG = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")

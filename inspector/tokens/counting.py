@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.rules.model import Rules
 from inspector.tokens.chat_template import ChatTemplate, template_in
 from inspector.tokens.hub import Parsed, fetched

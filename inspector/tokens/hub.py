@@ -9,8 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
-from inspector.errors import InputError
-from inspector.user_cache import cache_file, remember
+from inspector.basics.errors import InputError
+from inspector.basics.user_cache import cache_file, remember
 
 Parsed = TypeVar("Parsed")
 _ANSWER_SECONDS = 5

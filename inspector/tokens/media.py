@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_64_hexdigest
 
-from inspector.display import counted, shorten
+from inspector.basics.display import counted, shorten
 from inspector.rules.model import Rules
 
 HIDDEN_QUERY = "?…"

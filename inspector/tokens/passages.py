@@ -4,34 +4,27 @@ import tempfile
 import threading
 import weakref
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate, compress, pairwise, repeat
 from operator import and_, attrgetter, lt
 from typing import IO
 
 from xxhash import xxh3_64_intdigest as digest_of
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
+from inspector.basics.value import Thing
+from inspector.logs.masking import CONTEXT_BYTES, masked
 from inspector.tokens.counting import UNCOUNTED, Countings
 from inspector.tokens.vocabulary import Vocabulary
-from inspector.value import Thing, Value
 
 _IN_MEMORY_BYTES = 32 << 20
 _WRITTEN_AT_ONCE, _READ_AT_ONCE = 1 << 20, 1 << 15
 _PIECE_BYTES = 2048  # the average; a power of two
 _EDGE_BYTES = 96
 _SEPARATORS = (b"\n", b". ", "。".encode(), b",", b" ")
-LONGEST_USUAL_LINE = 600
+_LONGEST_USUAL_LINE = 600  # bytes; a text with longer ones is cut at its phrases
 _SEAM = 64  # characters, on either side of a cut, that can bear on the tokens there
 _TOKENS = attrgetter("tokens")
-
-
-class Lines(Value, frozen=True):
-    digests: tuple[int, ...]
-    sizes: tuple[int, ...]  # in bytes, with the line feed
-
-    def each(self) -> Iterator[tuple[int, int]]:
-        return zip(self.digests, self.sizes)  # noqa: B905
 
 
 class Passage(Thing):
@@ -43,7 +36,6 @@ class Passage(Thing):
     offset: int
     pieces: "tuple[Passage, ...]"
     counted_with: Vocabulary | None = None  # None if its pieces differ in that
-    lines: Lines | None = None  # of a piece, once they have been asked for
 
     def leaves(self) -> "tuple[Passage, ...]":
         return self.pieces or (self,)
@@ -126,7 +118,7 @@ class PassageStore:
             back.append(piece)
             end -= piece.size
         middle = data[start:end]
-        for text in cut(middle, _PIECE_BYTES) if len(middle) > _PIECE_BYTES else filter(None, [middle]):
+        for text in _cut(middle) if len(middle) > _PIECE_BYTES else filter(None, [middle]):
             front += (self._known.get(digest := digest_of(text)) or self._add_leaf(digest, text, vocabulary)).leaves()
         pieces = (*front, *reversed(back))
         self._by_opening[opening] = self._by_closing[closing] = pieces
@@ -153,6 +145,11 @@ class PassageStore:
                 found.append(self.read(piece)[max(start, 0) : end])
             start, end = start - piece.size, end - piece.size
         return b"".join(found)
+
+    def quoted(self, passage: Passage, start: int = 0, end: int | None = None) -> bytes:
+        """For text that is shown. Keys and passwords are masked, also where the range cuts through one."""
+        first, end = max(start - CONTEXT_BYTES, 0), passage.size if end is None else end
+        return masked(self.read_range(passage, first, end + CONTEXT_BYTES))[start - first : end - first]
 
     def edges(self, passage: Passage, size: int) -> tuple[bytes, bytes]:
         """Its first bytes and its last."""
@@ -220,17 +217,17 @@ def seam(vocabulary: Vocabulary, left: str, right: str) -> int:
     return vocabulary.count(left + right) - vocabulary.count(left) - vocabulary.count(right)
 
 
-def cut(data: bytes, average: int) -> list[bytes]:
-    """Cuts after lines that a hash picks, or after phrases where there are few lines. `average` is a power of two."""
+def _cut(data: bytes) -> list[bytes]:
+    """Cuts after lines that a hash picks, or after phrases where there are few lines."""
     for separator in (*_SEPARATORS, b"\n"):
         lines = data.split(separator)
-        if len(lines) * LONGEST_USUAL_LINE >= len(data):
+        if len(lines) * _LONGEST_USUAL_LINE >= len(data):
             break
     sizes = list(map(len, lines))
-    picked = map(lt, map(and_, map(digest_of, lines), repeat(average - 1)), sizes)
+    picked = map(lt, map(and_, map(digest_of, lines), repeat(_PIECE_BYTES - 1)), sizes)
     ends = [0]
     for count, size in compress(enumerate(accumulate(sizes), 1), picked):
         end = size + count * len(separator)
-        if ends[-1] + average // 8 <= end < len(data):
+        if ends[-1] + _PIECE_BYTES // 8 <= end < len(data):
             ends.append(end)
     return [data[start:end] for start, end in pairwise([*ends, len(data)])]

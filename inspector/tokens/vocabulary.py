@@ -6,7 +6,7 @@ from typing import Protocol
 
 from tokenizers import Tokenizer
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 
 ROUGH = "rough"
 BYTES_PER_TOKEN = 4  # where a text is only measured

@@ -7,7 +7,7 @@ from typing import Any
 from textual.app import SystemCommand
 from textual.screen import Screen
 
-from inspector.feed import Feed
+from inspector.analysis.feed import Feed
 from inspector.tui.base_app import BaseApp
 from inspector.tui.keys import GLOBAL_KEYS
 from inspector.tui.screen import MainScreen

@@ -10,8 +10,8 @@ from textual.theme import ThemeProvider
 from textual.widget import Widget
 from textual.worker import WorkerFailed
 
-from inspector.display import visible
-from inspector.setbacks import Setbacks
+from inspector.basics.display import visible
+from inspector.basics.setbacks import Setbacks
 from inspector.tui.dialogs import Commands
 
 Answer = TypeVar("Answer")

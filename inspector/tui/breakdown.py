@@ -10,9 +10,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from inspector.analysis import Analysis
+from inspector.analysis.result import Analysis
+from inspector.basics.display import dollars, visible
 from inspector.breakdown.groups import Group
-from inspector.display import dollars, visible
 from inspector.tui.messages import FacetChosen, LabelChosen
 from inspector.tui.pair import Shown
 from inspector.tui.palette import BOLD, bar, palette_of

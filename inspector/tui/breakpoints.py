@@ -8,9 +8,9 @@ from rich.text import Text
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from inspector.basics.display import clock, visible
 from inspector.caches.reading import Breakpoint
 from inspector.diagnosis.verdict import Verdict
-from inspector.display import clock, visible
 from inspector.tui.base_app import zone_of
 from inspector.tui.pair import Shown
 from inspector.tui.palette import palette_of

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from inspector.analysis import Analysis
+from inspector.analysis.feed import Snapshot
+from inspector.analysis.result import Analysis
 from inspector.breakdown.names import telling_label
 from inspector.diagnosis.verdict import Verdict
-from inspector.feed import Snapshot
 from inspector.tui.pair import Pair
 from inspector.tui.selection import Selection, chosen_from, costliness
 

@@ -9,10 +9,10 @@ from itertools import accumulate, pairwise
 
 from rich.text import Text
 
+from inspector.analysis.feed import Snapshot
+from inspector.basics.display import clock
 from inspector.breakdown.groups import round_length
 from inspector.diagnosis.verdict import Verdict
-from inspector.display import clock
-from inspector.feed import Snapshot
 from inspector.tui.palette import BOLD, Palette
 
 ROWS_BESIDE_THE_BARS = 3

@@ -11,9 +11,9 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from inspector.basics.display import dollars, visible
 from inspector.comparing import reports
 from inspector.comparing.comparison import Compared, Comparison
-from inspector.display import dollars, visible
 from inspector.tui.base_app import BaseApp
 from inspector.tui.footer import Footer
 from inspector.tui.palette import BOLD, palette_of

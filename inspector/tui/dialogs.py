@@ -17,7 +17,7 @@ from textual.message import Message
 from textual.screen import ModalScreen
 from textual.widgets import Checkbox, Input, OptionList, Static
 
-from inspector.display import visible
+from inspector.basics.display import visible
 from inspector.tui.selection import Facet
 
 Answer = TypeVar("Answer")

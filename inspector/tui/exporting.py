@@ -7,9 +7,9 @@ from typing import Any
 
 from textual.app import App
 
-from inspector.analysis import Analysis
-from inspector.display import visible
-from inspector.errors import sentence_for
+from inspector.analysis.result import Analysis
+from inspector.basics.display import visible
+from inspector.basics.errors import sentence_for
 from inspector.logs.sources import Source
 from inspector.reports.json_report import json_report
 from inspector.reports.markdown import markdown_report

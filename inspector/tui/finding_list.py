@@ -7,18 +7,18 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from inspector.analysis import Analysis
-from inspector.diagnosis.voice import PLAIN
-from inspector.display import clock, dollars, short_count, visible
-from inspector.feed import Snapshot
+from inspector.analysis.feed import Snapshot
+from inspector.analysis.result import Analysis
+from inspector.basics.display import clock, dollars, short_count, visible
 from inspector.fixes.findings import Finding, Kind, Remedy
-from inspector.fixes.wording import finding_headline
+from inspector.prompts.voice import PLAIN
 from inspector.reports import sentences, stories
 from inspector.tui.base_app import zone_of
 from inspector.tui.messages import FindingChosen
 from inspector.tui.palette import palette_of
 from inspector.tui.rows import NARROW_UNDER
 from inspector.tui.table import Cell, Column, Table
+from inspector.wording.advice import finding_headline
 
 Folded = tuple[Finding, ...]
 _MOST_NAMED = 3  # values of a label

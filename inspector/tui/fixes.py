@@ -4,12 +4,13 @@ from rich.text import Text
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.diagnosis.voice import PLAIN
-from inspector.display import compact_json, dollars, visible
+from inspector.basics.display import dollars, visible
+from inspector.prompts.voice import PLAIN
 from inspector.reports import sentences, stories
 from inspector.tui.base_app import zone_of
 from inspector.tui.pair import Shown
 from inspector.tui.palette import BOLD, bar, palette_of
+from inspector.wording.snippets import snippet
 
 
 class Fixes(VerticalScroll):
@@ -24,7 +25,7 @@ class Fixes(VerticalScroll):
         analysis, palette = shown.view.analysis, palette_of(self)
         plan, lines = analysis.plan, []
         for rank, step in enumerate(plan.steps, 1):
-            told = step.fix.told(PLAIN)
+            told = step.told(PLAIN)
             saving = "saves " * (not step.joint) + sentences.saving(step)
             result = (f"  {saving}, hit rate ~{step.hit_rate_after:.0%}", palette.good)
             lines += [Text.assemble((f"{rank}. {told.title}", BOLD), result), Text(told.change + sentences.reach(step))]
@@ -39,11 +40,9 @@ class Fixes(VerticalScroll):
                     + f" See {place}." * bool(place)
                 )
                 lines.append(Text(visible(story), palette.accent))
-            if told.before:
-                lines += [
-                    Text(f"-\N{NO-BREAK SPACE}{compact_json(told.before)}", palette.bad),
-                    Text(f"+\N{NO-BREAK SPACE}{compact_json(told.after)}", palette.good),
-                ]
+            if found := snippet(step, PLAIN):
+                styles = {"-": palette.bad, "+": palette.good}
+                lines += [Text(visible(line), styles.get(line[0], palette.muted)) for line in found.lines()]
             lines.append(Text())
         lines += [Text(sentences.EMPTY_PLAN)] * (not plan.steps) + [Text(sentences.projection(analysis))]
         if plan.ttl_choices:

@@ -8,8 +8,8 @@ from heapq import nlargest
 from rich.table import Table
 from rich.text import Text
 
-from inspector.analysis import Analysis
-from inspector.display import counted, duration
+from inspector.analysis.result import Analysis
+from inspector.basics.display import counted, duration
 from inspector.tui.palette import BOLD, Palette, bar
 from inspector.tui.selection import costliness
 

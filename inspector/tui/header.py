@@ -4,10 +4,10 @@ from rich.style import Style
 from rich.text import Text
 from textual.widgets import Static
 
-from inspector.analysis import Analysis
-from inspector.diagnosis.voice import PLAIN
-from inspector.display import counted, dollars, shorten, visible
-from inspector.feed import Snapshot
+from inspector.analysis.feed import Snapshot
+from inspector.analysis.result import Analysis
+from inspector.basics.display import counted, dollars, shorten, visible
+from inspector.prompts.voice import PLAIN
 from inspector.reports import sentences
 from inspector.tokens.vocabulary import ROUGH
 from inspector.tui.chart import sparkline

@@ -10,11 +10,11 @@ from itertools import pairwise
 from rich.style import Style
 from rich.text import Text
 
-from inspector.analysis import Analysis
+from inspector.analysis.result import Analysis
+from inspector.basics.display import visible
 from inspector.caches.entries import Cause
 from inspector.diagnosis.conversations import seconds_held
 from inspector.diagnosis.verdict import Outcome, Verdict
-from inspector.display import visible
 from inspector.tui.chart import Window
 from inspector.tui.palette import BOLD, Palette
 from inspector.tui.selection import costliness

@@ -9,15 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from inspector.api import questions
+from inspector.analysis.feed import Feed
+from inspector.analysis.loading import Loader, Options
+from inspector.analysis.survey import Entry, Survey
+from inspector.api.analysing import questions
+from inspector.basics.errors import InputError
 from inspector.breakdown.scope import Condition
-from inspector.errors import InputError
-from inspector.feed import Feed
-from inspector.loading import Loader, Options
 from inspector.logs.agents.usual_folders import find_transcripts
 from inspector.logs.given import sources_of
 from inspector.logs.rereading import keep_copies_of_pipes
-from inspector.survey import Entry, Survey
 
 if TYPE_CHECKING:
     from inspector.comparing.comparison import Comparison

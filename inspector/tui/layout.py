@@ -11,11 +11,11 @@ from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from inspector.analysis import Analysis
+from inspector.analysis.result import Analysis
+from inspector.basics.display import counted, visible
 from inspector.breakdown.shape import Portion
-from inspector.diagnosis.families.sharing import Per
-from inspector.diagnosis.voice import PLAIN
-from inspector.display import counted, visible
+from inspector.families.sharing import Per
+from inspector.prompts.voice import PLAIN
 from inspector.reports import stories
 from inspector.tui.messages import RequestChosen
 from inspector.tui.pair import Shown

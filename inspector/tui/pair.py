@@ -4,11 +4,11 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
 
-from inspector.analysis import Analysis
+from inspector.analysis.feed import Snapshot
+from inspector.analysis.result import Analysis
 from inspector.caches.reading import Breakpoint
 from inspector.diagnosis.differences import Divergence
 from inspector.diagnosis.verdict import Verdict
-from inspector.feed import Snapshot
 
 _STATES = {
     "read": "read from the cache",

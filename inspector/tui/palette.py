@@ -8,8 +8,8 @@ from rich.text import Text
 from textual.color import Color
 from textual.widget import Widget
 
+from inspector.basics.display import dollars, short_count
 from inspector.diagnosis.verdict import Outcome, Verdict
-from inspector.display import dollars, short_count
 from inspector.logs.exchange import Tokens
 
 READ, WRITTEN, FULL = "█", "▒", "░"

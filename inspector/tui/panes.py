@@ -12,7 +12,7 @@ from textual.screen import Screen
 from textual.widget import Widget
 from textual.widgets import ContentSwitcher, Static
 
-from inspector.feed import Feed, Snapshot
+from inspector.analysis.feed import Feed, Snapshot
 from inspector.tui.base_app import setbacks_of, zone_of
 from inspector.tui.breakdown import Breakdown
 from inspector.tui.breakpoints import Breakpoints

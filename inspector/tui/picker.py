@@ -8,9 +8,9 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
-from inspector.display import clock, counted, dollars, visible
+from inspector.analysis.survey import Entry, Survey
+from inspector.basics.display import clock, counted, dollars, visible
 from inspector.reports.sentences import loss
-from inspector.survey import Entry, Survey
 from inspector.tui.base_app import BaseApp
 from inspector.tui.footer import Footer
 from inspector.tui.palette import BOLD, palette_of

@@ -11,17 +11,17 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
-from inspector.analysis import Analysis
-from inspector.diagnosis import evidence
+from inspector.analysis.result import Analysis
+from inspector.basics.display import clock, visible
+from inspector.basics.errors import InputError
 from inspector.diagnosis.verdict import Verdict
-from inspector.display import clock, visible
-from inspector.errors import InputError
 from inspector.logs.exchange import Json
 from inspector.logs.masking import masked_text
 from inspector.prompts.model import Request
 from inspector.tui.base_app import zone_of
 from inspector.tui.dialogs import Dialog
 from inspector.tui.rows import Rows
+from inspector.wording import evidence
 
 _NAME_WIDTH = 14
 

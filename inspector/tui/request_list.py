@@ -7,16 +7,16 @@ from rich.cells import cell_len
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
-from inspector.analysis import Analysis
-from inspector.diagnosis.evidence import request_headline
+from inspector.analysis.result import Analysis
+from inspector.basics.display import clock, dollars, duration, visible
 from inspector.diagnosis.verdict import Verdict
-from inspector.diagnosis.voice import PLAIN
-from inspector.display import clock, dollars, duration, visible
+from inspector.prompts.voice import PLAIN
 from inspector.reports.stories import time_pattern
 from inspector.tui.base_app import zone_of
 from inspector.tui.palette import FULL, READ, WRITTEN, palette_of
 from inspector.tui.rows import NARROW_UNDER, WIDE_FROM
 from inspector.tui.table import Cell, Column, Table
+from inspector.wording.evidence import request_headline
 
 _BILLING = ((READ, "read"), (WRITTEN, "written"), (FULL, "full"))
 _BAR_WIDTH = 20

@@ -9,17 +9,17 @@ from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.widgets import Static
 
-from inspector.analysis import Analysis
-from inspector.diagnosis.voice import PLAIN
-from inspector.display import dollars
-from inspector.feed import Snapshot
+from inspector.analysis.feed import Snapshot
+from inspector.analysis.result import Analysis
+from inspector.basics.display import dollars
 from inspector.fixes.findings import Finding
-from inspector.fixes.wording import finding_headline
+from inspector.prompts.voice import PLAIN
 from inspector.reports import sentences
 from inspector.tui.messages import FindingChosen
 from inspector.tui.pair import Shown
 from inspector.tui.palette import BOLD, bar, palette_of
 from inspector.tui.table import Cell, Column, Table
+from inspector.wording.advice import finding_headline
 
 
 class Losses(Table[Finding]):

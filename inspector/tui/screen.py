@@ -9,11 +9,11 @@ from typing import Any, ClassVar, cast
 from rich.text import Text
 from textual.binding import BindingType
 
-from inspector.analysis import Analysis
-from inspector.diagnosis.search import Search, request_named
+from inspector.analysis.feed import Feed, Snapshot
+from inspector.analysis.result import Analysis
+from inspector.basics.display import counted, visible
+from inspector.breakdown.search import Search, request_named
 from inspector.diagnosis.verdict import Outcome, Verdict
-from inspector.display import counted, visible
-from inspector.feed import Feed, Snapshot
 from inspector.logs.masking import masked_text
 from inspector.tui import exporting
 from inspector.tui.base_app import BaseApp, setbacks_of

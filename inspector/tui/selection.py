@@ -4,11 +4,11 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from inspector.analysis import Analysis
+from inspector.analysis.result import Analysis
 from inspector.diagnosis.verdict import Verdict
-from inspector.diagnosis.voice import PLAIN
 from inspector.fixes.findings import Finding
-from inspector.fixes.wording import finding_headline
+from inspector.prompts.voice import PLAIN
+from inspector.wording.advice import finding_headline
 
 _MOST_CHOICES = 200  # of each kind
 

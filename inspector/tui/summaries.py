@@ -7,18 +7,18 @@ from datetime import tzinfo
 from rich.table import Table
 from rich.text import Text
 
-from inspector.analysis import Analysis
+from inspector.analysis.result import Analysis
+from inspector.basics.display import counted, dollars, visible
 from inspector.caches.entries import Cause
 from inspector.diagnosis.verdict import Outcome
-from inspector.diagnosis.voice import PLAIN
-from inspector.display import counted, dollars, visible
 from inspector.fixes.findings import Finding
-from inspector.fixes.wording import finding_advice, finding_evidence, finding_headline
+from inspector.prompts.voice import PLAIN
 from inspector.reports import sentences, stories
 from inspector.tui.header import is_healthy
 from inspector.tui.pair import Pair
 from inspector.tui.palette import BOLD, Palette
 from inspector.tui.why import explanation
+from inspector.wording.advice import finding_advice, finding_evidence, finding_headline
 
 _NO_LOSS = {
     Cause.COLD: "had no earlier request to read from",

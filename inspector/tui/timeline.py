@@ -13,11 +13,10 @@ from textual.containers import Vertical
 from textual.geometry import Size
 from textual.widgets import Static
 
-from inspector.diagnosis.evidence import request_headline
+from inspector.analysis.feed import Snapshot
+from inspector.basics.display import clock, duration, family_name
 from inspector.diagnosis.verdict import Verdict
-from inspector.diagnosis.voice import PLAIN
-from inspector.display import clock, duration, family_name
-from inspector.feed import Snapshot
+from inspector.prompts.voice import PLAIN
 from inspector.tui.base_app import zone_of
 from inspector.tui.chart import Chart, Window
 from inspector.tui.gaps import gaps
@@ -27,6 +26,7 @@ from inspector.tui.pair import Shown
 from inspector.tui.palette import BOLD, palette_of
 from inspector.tui.rows import SHORT_UNDER, Rows
 from inspector.tui.selection import costliness
+from inspector.wording.evidence import request_headline
 
 _LOST_WIDTH = 9
 _LEAST_MARGIN = 10

@@ -9,16 +9,16 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from inspector.diagnosis import evidence
+from inspector.analysis.feed import Snapshot
+from inspector.basics.display import dollars
 from inspector.diagnosis.verdict import Outcome
-from inspector.diagnosis.voice import PLAIN
-from inspector.display import dollars
-from inspector.feed import Snapshot
-from inspector.fixes.wording import Adviser
+from inspector.prompts.voice import PLAIN
 from inspector.tui.base_app import setbacks_of
 from inspector.tui.pair import Pair
 from inspector.tui.palette import BOLD, Palette, palette_of
 from inspector.tui.rows import SHORT_UNDER, as_strip
+from inspector.wording import evidence
+from inspector.wording.advice import Adviser
 
 _SENTENCE_END = re.compile(r"“[^”]*”|([.!?](?= [A-Z#“]))")
 _LINES, _LINES_WHEN_SHORT = 7, 6

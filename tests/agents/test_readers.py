@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from tests.agents import making
 from tests.agents.making import ClaudeCode, codex, codex_line, opencode, opencode_database
 from tests.making import HANDBOOK, SONNET, jsonl, report, verdicts, words

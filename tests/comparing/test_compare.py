@@ -66,8 +66,8 @@ def test_the_forecast_covers_the_steps_that_were_made():
 def test_a_step_is_not_forecast_without_the_one_that_it_builds_on():
     both = traffic(QUEUE, shuffles=True, turns=5)
     assert [step.joint_with_next for step in analyse(both).plan] == [True, False]
-    assert not compare(both, traffic(shuffles=True)).forecast.is_made
-    only_the_first = compare(both, traffic(QUEUE)).forecast
+    assert not compare(both, traffic(QUEUE)).forecast.is_made
+    only_the_first = compare(both, traffic(shuffles=True)).forecast
     assert (only_the_first.steps, only_the_first.hit_rate) == (1, pytest.approx(0))
 
 

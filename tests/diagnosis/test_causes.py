@@ -2,6 +2,8 @@
 
 from random import Random
 
+from random import Random
+
 import pytest
 
 from samples.providers import MARKER, at
@@ -63,7 +65,8 @@ def test_changes_are_named(before, after, change):
 
 
 def test_line_ends_that_change_throughout_are_found_without_any_shared_block():
-    log = calls(*(ask([text(HANDBOOK.replace("\n", end), MARKER)], text(f"Why {end!r}?")) for end in ("\n", "\r\n")))
+    handbook = "\n".join(Random(at).randbytes(60).hex(" ", 4) for at in range(100))
+    log = calls(*(ask([text(handbook.replace("\n", end), MARKER)], text(f"Why {end!r}?")) for end in ("\n", "\r\n")))
     assert last(log)["change"] == "whitespace"
 
 

@@ -118,8 +118,13 @@ def test_another_agent_with_the_same_tools_is_cold():
 
 
 def test_accounts_share_nothing():
-    result = last([call(0, chat(1), account="a"), call(10, chat(2), account="b")])
+    result = last([call(0, chat(1), account="a"), call(10, chat(2, seed=2), account="b")])
     assert (result["causes"], result["baseline"]) == (["cold"], None)
+
+
+def test_a_conversation_that_goes_from_one_account_to_another_is_one():
+    result = last([call(0, chat(1), account="a"), call(10, chat(2), account="b")])
+    assert (result["causes"], result["baseline"]) == (["rerouted"], 1)
 
 
 def test_lines_are_replayed_in_order_of_start():

@@ -59,14 +59,14 @@ def test_one_prompt_under_several_settings_may_be_a_comparison(same_question):
 
 
 @pytest.mark.parametrize("same_question", [True, False])
-def test_one_prompt_in_two_orders_may_be_a_comparison(same_question):
+def test_another_order_may_be_on_purpose(same_question):
     one, other = words(60, 1), words(60, 2)
     bodies = [
         plain_chat(f"{HANDBOOK}\n{first}\n{second}", words(3, 5 + at * (not same_question)))
         for at, (first, second) in enumerate([(one, other), (other, one)])
     ]
     (finding,) = faults(calls(*bodies, url=OPENAI))
-    assert (NO_NEED in finding["advice"]) == same_question
+    assert NO_NEED in finding["advice"]
 
 
 @pytest.mark.parametrize(("versions", "is_in_doubt"), [("aabbcc", True), ("aabbaa", True), ("aabbccdd", False)])

@@ -15,6 +15,7 @@ from tests.making import (
     chat,
     claude_bill,
     history,
+    mended_log,
     openai_bill,
     openai_chat,
     report,
@@ -119,7 +120,7 @@ def test_drop_breakpoints_once_three_requests_show_that_nothing_is_read(assert_f
 def test_faults_that_hide_each_other_are_joint_steps(assert_forecast):
     broken = calls(*(chat(n, f"Step {n}\n") for n in range(1, 9)), every=1500)
     mended = calls(*(trailing(chat(n, marker=HOUR), f"Step {n}\n") for n in range(1, 9)), every=1500)
-    assert_forecast(broken, mended, ["move_volatile", "longer_ttl"])
+    assert_forecast(broken, mended, ["longer_ttl", "move_volatile"])
     first = report(broken)["plan"][0]
     assert (first["joint_with_next"], first["saves_usd"]) == (True, 0)
 
@@ -331,8 +332,11 @@ def test_a_longer_ttl_for_the_system_prompt_alone(assert_forecast):
 def test_instructions_cannot_be_marked():
     bodies = [{"model": "gpt-5.6-sol", "instructions": f"At 10:0{n}\n{HANDBOOK}", "input": f"{n}?"} for n in range(6)]
     plan = report(calls(*bodies, url=OPENAI))["plan"]
-    assert [step["fix"] for step in plan] == ["move_volatile", "add_breakpoint"]
-    assert "developer message" in plan[1]["change"]
+    assert [step["fix"] for step in plan] == ["move_volatile"]
+    assert "developer message" in plan[0]["change"]
+    first = mended_log(calls(*bodies, url=OPENAI))[0]["request"]
+    assert "instructions" not in first and [item["role"] for item in first["input"]] == ["developer", "user", "user"]
+    assert "prompt_cache_breakpoint" in first["input"][0]["content"][-1]
 
 
 def test_a_single_edit_of_the_prompt_gets_no_step():

@@ -10,7 +10,7 @@ from itertools import permutations
 import pytest
 import yaml
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.logs.usage import usage_of_counts
 from samples.providers import at
 from tests import captures

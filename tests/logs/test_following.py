@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from inspector.feed import Feed
-from inspector.loading import Loader, Options
+from inspector.analysis.feed import Feed
+from inspector.analysis.loading import Loader, Options
 from inspector.logs.given import sources_of
 from tests import captures
 from tests.making import COMMAND, jsonl

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.logs.times import moment
 from samples.providers import at
 from tests import captures

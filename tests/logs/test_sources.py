@@ -13,7 +13,7 @@ from backports import zstd
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.logs.long_lists import LongList
 from samples.providers import at
 from tests import captures

@@ -7,8 +7,8 @@ from random import Random
 
 import pytest
 
+from inspector.basics.errors import InputError
 from inspector.caches.entries import Cause
-from inspector.errors import InputError
 from inspector.reports.gate import gate_failures
 from inspector.reports.json_report import json_report
 from inspector.reports.markdown import markdown_report

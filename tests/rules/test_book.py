@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.rules.book import TABLE, RuleBook
 from inspector.rules.model import Rules
 from tests.making import (

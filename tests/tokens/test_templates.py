@@ -8,7 +8,7 @@ import pytest
 from jinja2 import Environment
 from rapidfuzz.distance import Prefix
 
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from tests.making import call, report, words
 from tests.tokens.vocabularies import encode, small_tokenizer
 

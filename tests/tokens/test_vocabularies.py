@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import inspector
-from inspector.errors import InputError
+from inspector.basics.errors import InputError
 from inspector.tokens import hub
 from inspector.tokens.counting import STAND_IN, Countings
 from inspector.tokens.passages import PassageStore

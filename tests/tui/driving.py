@@ -2,7 +2,7 @@
 
 import time
 
-from inspector.feed import Feed
+from inspector.analysis.feed import Feed
 from inspector.tui.app import Inspector
 from tests.making import SAMPLES, loader
 

@@ -2,8 +2,8 @@
 
 import time
 
-from inspector.analysis import Analysis
-from inspector.feed import Feed
+from inspector.analysis.feed import Feed
+from inspector.analysis.result import Analysis
 from tests.making import BROKEN, loader
 
 

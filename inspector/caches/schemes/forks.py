@@ -3,14 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 
+from inspector.prompts.compare import common_bytes
 from inspector.prompts.model import Block
-from inspector.tokens.lines import lines_of
 from inspector.tokens.passages import PassageStore
 
 _OPENING_BYTES = 32
 
 Sibling = tuple[int, Block]  # with the key of the prefix that it ends
-Order = tuple[bytes, tuple[tuple[int, ...], ...]]
 
 
 class Fork:
@@ -20,7 +19,6 @@ class Fork:
         self._store, self._to_the_token = store, to_the_token
         self._keys: set[int] = set()
         self._by_opening: dict[tuple[str, bytes], list[Sibling]] = {}
-        self._orders: dict[Block, Order] = {}
 
     def add(self, key: int, block: Block) -> None:
         if key not in self._keys:
@@ -29,7 +27,7 @@ class Fork:
             siblings.insert(self._place(siblings, block), (key, block))
 
     def nearest(self, block: Block) -> tuple[Iterator[Sibling], ...]:
-        """Two runs of siblings. Along each, no sibling shares more lines with the block than the one before."""
+        """Two runs of siblings. Along each, no sibling shares more with the block than the one before."""
         if not self._keys or not (siblings := self._by_opening.get(self._opening(block))):
             return ()
         at = self._place(siblings, block)
@@ -42,12 +40,13 @@ class Fork:
         return self._store.read_range(block.fields[0].passage, 0, _OPENING_BYTES) if block.fields else b""
 
     def _place(self, siblings: list[Sibling], block: Block) -> int:
-        return bisect_left(siblings, self._order(block), key=lambda sibling: self._order(sibling[1])) if siblings else 0
+        return bisect_left(siblings, True, key=lambda sibling: not self._comes_before(sibling[1], block))
 
-    def _order(self, block: Block) -> Order:
-        order = self._orders.get(block)
-        if order is None:
-            pieces = [piece for field in block.fields for piece in field.passage.leaves()]
-            lines = tuple([lines_of(self._store, piece).digests for piece in pieces])
-            order = self._orders[block] = self._first_bytes(block) if self._to_the_token else b"", lines
-        return order
+    def _comes_before(self, block: Block, other: Block) -> bool:
+        """In the order of their bytes."""
+        store = self._store
+        for field, counterpart in zip(block.fields, other.fields, strict=False):
+            if (text := field.passage).digest != (other_text := counterpart.passage).digest:
+                at = common_bytes(store, text, other_text)
+                return store.read_range(text, at, at + 1) < store.read_range(other_text, at, at + 1)
+        return len(block.fields) < len(other.fields)

@@ -6,7 +6,8 @@ from inspector.caches.entries import Cause, Mark
 from inspector.caches.scheme import Call, Marks
 from inspector.caches.schemes.breakpoints import BreakpointCache
 from inspector.logs.exchange import Json, Tokens
-from inspector.prompts.model import Asked, Prompt, Request
+from inspector.prompts.circumstances import needs_output
+from inspector.prompts.model import FOLDED, STORED, Asked, Block, Prompt, Request
 from inspector.rules.model import Rules, Ttl
 
 _RUNS = ("tool_use", "tool_result")
@@ -31,12 +32,31 @@ class MarkerCache(BreakpointCache):
         return {spelling.marker_field: {"type": spelling.marker_type} | ({"ttl": ttl.name} if ttl else {})}
 
     @classmethod
+    def spelled(cls, call: Call, sent: Call) -> tuple[dict[int, Json], Json]:
+        """The marker on the body stays only while its breakpoint is still on the last block."""
+        markers, on_the_body = {}, None
+        for mark in call.marks:
+            ttl = call.request.rules.ttl(mark.ttl.instead_of) if mark.ttl.instead_of else mark.ttl
+            marker = cls.marker(call.request, ttl if ttl.long else None)
+            if mark.automatic and mark.position == len(call.prompt.blocks) and call.prompt.asked.top_level is not None:
+                on_the_body = marker.get("cache_control")
+            elif not (call.inferred_marks and mark in sent.marks):
+                markers[mark.position] = marker
+        return markers, {} if call.prompt.asked.top_level is None else {"cache_control": on_the_body}
+
+    @classmethod
     def left_in_the_cache(cls, billed: Tokens) -> int:
         return billed.read + billed.write
 
     @classmethod
-    def ping(cls) -> Json:
-        return {"max_tokens": 0}
+    def can_mark(cls, request: Request, block: Block) -> bool:
+        return block.kind not in ("thinking", "name", FOLDED, STORED, *request.rules.unmarked_kinds)
+
+    @classmethod
+    def ping(cls, request: Request) -> Json:
+        if request.spelling.marker_stands_alone or request.batch or needs_output(request):
+            return {}
+        return {"max_tokens": 0, "stream": None}
 
     @classmethod
     def distance(cls, call: Call, entry_position: int, mark_position: int) -> int:

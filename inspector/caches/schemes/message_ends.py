@@ -6,7 +6,8 @@ from inspector.caches.entries import Cause, Mark
 from inspector.caches.scheme import Call, Marks
 from inspector.caches.schemes.breakpoints import BreakpointCache
 from inspector.logs.exchange import Json
-from inspector.prompts.model import Block, Prompt, Request
+from inspector.prompts.model import FOLDED, STORED, Block, Prompt, Request
+from inspector.prompts.spelling import RESPONSES
 from inspector.rules.model import Rules, Ttl
 
 _FIELD = "prompt_cache_breakpoint"
@@ -14,6 +15,8 @@ _OPTIONS = "prompt_cache_options"
 
 
 class MessageEndCache(BreakpointCache):
+    looks_back_by_messages = True
+
     @classmethod
     def breakpoints(cls, request: Request, prompt: Prompt) -> Marks:
         asked, rules = prompt.asked, request.rules
@@ -37,6 +40,16 @@ class MessageEndCache(BreakpointCache):
         return {_FIELD: {"mode": "explicit"}}
 
     @classmethod
+    def spelled(cls, call: Call, sent: Call) -> tuple[dict[int, Json], Json]:
+        markers = {mark.position: cls.marker(call.request) for mark in call.marks if not mark.automatic}
+        fields: Json = {}
+        if (is_explicit := len(markers) == len(call.marks)) != sent.prompt.asked.explicit_only:
+            fields[f"{_OPTIONS}.mode"] = "explicit" if is_explicit else None
+        if call.marks and (ttl := call.marks[-1].ttl.name) != call.request.rules.ttl(sent.prompt.asked.ttl).name:
+            fields[f"{_OPTIONS}.ttl"] = ttl
+        return markers, fields
+
+    @classmethod
     def asking_for(cls, request: Request, ttl: Ttl) -> Json:
         return {_OPTIONS: {"ttl": ttl.name}}
 
@@ -45,8 +58,14 @@ class MessageEndCache(BreakpointCache):
         return {_OPTIONS: {"mode": "explicit"}}
 
     @classmethod
-    def ping(cls) -> Json:
-        return {_OPTIONS: {"prewarm": True}}
+    def can_mark(cls, request: Request, block: Block) -> bool:
+        if block.role == "assistant":
+            return block.kind == "text" and request.spelling is not RESPONSES
+        return block.kind not in ("tool", "name", FOLDED, STORED)
+
+    @classmethod
+    def ping(cls, request: Request) -> Json:
+        return {f"{_OPTIONS}.prewarm": True, "stream": None} if request.spelling is RESPONSES else {}
 
     @classmethod
     def distance(cls, call: Call, entry_position: int, mark_position: int) -> int:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+from inspector.basics.setbacks import Setbacks
 from inspector.caches.reading import Reading
-from inspector.diagnosis.families.turns import Turn
 from inspector.diagnosis.habits import crowding, idling, replicas, rewriting, shrinking
 from inspector.diagnosis.habits.traffic import Traffic
 from inspector.diagnosis.verdict import Hurdle
+from inspector.families.turns import Turn
 from inspector.hosts.learning import by_host
-from inspector.setbacks import Setbacks
 
 _HABITS = (rewriting, shrinking, replicas, idling, crowding)
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.reading import Reading
-from inspector.diagnosis.families.turns import Turn
+from inspector.families.turns import Turn
 
 
 class Traffic(NamedTuple):

@@ -6,16 +6,16 @@ from collections.abc import Iterator, Sequence
 from inspector.caches.entries import Cause
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.scheme import Call
-from inspector.diagnosis.families.sharing import Per
-from inspector.diagnosis.families.turns import newest_turn
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
-from inspector.diagnosis.voice import PLAIN, Voice
-from inspector.fixes import showing
+from inspector.families.sharing import LEAST_MOVE, Per
+from inspector.families.turns import newest_turn
+from inspector.fixes import edits
 from inspector.fixes.case import Case, places_its_own
-from inspector.fixes.editing import in_order, shifted, with_front, with_mark
-from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.fix import Advice, Fix, Stage, inline, marker_name
+from inspector.prompts.compare import common_bytes, text_of
 from inspector.prompts.model import Block
+from inspector.prompts.voice import PLAIN, Voice
 
 
 def propose(case: Case) -> Iterator[Fix]:
@@ -30,12 +30,19 @@ def propose(case: Case) -> Iterator[Fix]:
     if not (patterns := unmarked or changed[:1]):
         return
     in_conversations = bool(case.family.turns)
+    if unmarked and in_conversations and any(map(_declines_the_automatic_one, case.calls)):
+        yield ImplicitMode(case, unmarked)
     for trailing in _trailing_blocks(case, unmarked + changed):
         for last in (True, False) if trailing else (False,):
             yield MarkFromTheEnd(case, patterns, trailing, last)
-    for per in (Per.CONSTANT, Per.GROUP) if Per.GROUP in case.family.template.slots.values() else (Per.CONSTANT,):
+    if 2 * len(case.family.kept_parts) > len(case.family.turns):
+        yield MarkWhatIsKept(case, patterns, last=True)
+    pers = {stretch.filling.per for stretches in case.family.template.cuts.values() for stretch in stretches}
+    for per in [Per.CONSTANT, *sorted(pers & {Per.GROUP})]:
         for last in (False,) if in_conversations else (False, True):
             yield MarkSharedText(case, patterns, per, last)
+    if Per.GROUP in pers:
+        yield MarkSharedText(case, patterns, Per.GROUP, last=False, widest_only=True)
 
 
 def _trailing_blocks(case: Case, patterns: Sequence[Pattern]) -> set[int]:
@@ -45,7 +52,9 @@ def _trailing_blocks(case: Case, patterns: Sequence[Pattern]) -> set[int]:
     for verdict, hurdle in [item for pattern in patterns for item in case.hurdles(pattern)]:
         turn, prompt = case.family.turns.get(verdict.number), verdict.reading.call.prompt
         if turn and (hurdle.shared_end or hurdle.cause == Cause.DISABLED):
-            in_turns[turn.dropped] += 1
+            earlier = case.diagnosis[turn.previous].reading.call.prompt
+            is_rewritten = earlier.digests[~turn.dropped :][:1] != prompt.digests[~turn.added :][:1]
+            in_turns[turn.dropped + is_rewritten] += 1
         elif hurdle.shared_end and not hurdle.shared_end.inside and hurdle.shared_end.block >= prompt.system_end:
             in_starts[len(prompt.blocks) - hurdle.shared_end.block - 1] += 1
         elif hurdle.difference and hurdle.site.spot == Spot.HISTORY and turn:
@@ -70,6 +79,9 @@ class AddBreakpoint(Fix):
             return list(calls)  # the breakpoint is there already, so this would only drop others
         return [self._marked(call, self._last) if places_its_own(call) else call for call in calls]
 
+    def examples(self) -> list[int]:
+        return [self._example().request.number]
+
     def _marked(self, call: Call, last: bool) -> Call:
         raise NotImplementedError
 
@@ -85,23 +97,16 @@ class AddBreakpoint(Fix):
             automatic = any(mark.automatic for mark in behind)
             change += " Remove the breakpoints behind it, which nothing reads"
             if automatic and scheme.only_explicit():
-                change += f", and send {showing.inline(scheme.only_explicit(), voice)}"
+                change += f", and send {inline(scheme.only_explicit(), voice)}"
             elif automatic:
-                change += f", the top-level {showing.marker_name(call, voice)} included"
+                change += f", the top-level {marker_name(call, voice)} included"
             change += "."
-        elif displaced := in_order(set(call.marks) - set(with_mark(call, index + 1).marks)):
+        elif displaced := [mark for mark in call.marks if mark not in edits.mark(call, index + 1).marks]:
             least_useful = " and ".join(voice.path(call.prompt.path(mark.position - 1)) for mark in displaced)
             change += f" To stay within {most} breakpoints, remove the one on {least_useful}."
         for other in self._with_another_marker(call):
-            change += (
-                f" For {voice.term(other.request.rules.model)}, the marker is {showing.marker_name(other, voice)}."
-            )
-        if index < call.prompt.tools_end or is_there:
-            return Advice(title, path, change)
-        text = showing.opening(self.case.diagnosis.store, call, index, voice)
-        rest = [showing.shown(call, index, "…the text that varies", False)] * splits
-        before = showing.body(call, showing.shown(call, index, text + " …the text that varies" * splits))
-        return Advice(title, path, change, before, showing.body(call, showing.shown(call, index, text, True), *rest))
+            change += f" For {voice.term(other.request.rules.model)}, the marker is {marker_name(other, voice)}."
+        return Advice(title, path, change)
 
     def _with_another_marker(self, example: Call) -> Iterator[Call]:
         """Where one prompt goes to several APIs, a call to each other one that lacks the breakpoint too."""
@@ -110,7 +115,7 @@ class AddBreakpoint(Fix):
             api = call.scheme, call.request.spelling.marker_field
             if api not in named and places_its_own(call) and self._marked(call, False) is not call:
                 named.add(api)
-                if showing.marker_name(call, PLAIN) != showing.marker_name(example, PLAIN):
+                if marker_name(call, PLAIN) != marker_name(example, PLAIN):
                     yield call
 
     def _example(self) -> Call:
@@ -129,7 +134,7 @@ class MarkFromTheEnd(AddBreakpoint):
 
     def advice(self, voice: Voice) -> Advice:
         call, trailing = self._example(), self._trailing
-        index, marker = max(len(call.prompt.blocks) - trailing - 1, 0), showing.marker_name(call, voice)
+        index, marker = max(len(call.prompt.blocks) - trailing - 1, 0), marker_name(call, voice)
         if not trailing:
             title, change = "mark the newest block", f"Put {marker} on the newest block of every request."
             return self._advice(voice, call, index, False, title, change)
@@ -141,22 +146,54 @@ class MarkFromTheEnd(AddBreakpoint):
         return self._advice(voice, call, index, False, f"mark the block before the {rest}", change)
 
     def _marked(self, call: Call, last: bool) -> Call:
-        return with_mark(call, max(len(call.prompt.blocks) - self._trailing, 0), last)
+        return edits.mark(call, len(call.prompt.blocks) - self._trailing, last)
+
+
+class MarkWhatIsKept(AddBreakpoint):
+    """Where the newest block ends in text that the next turn leaves out, it is split in front of that."""
+
+    stage = Stage.HISTORY_BREAKPOINTS
+
+    def advice(self, voice: Voice) -> Advice:
+        call = self._example()
+        index = len(call.prompt.blocks) - self.case.family.trailer_blocks - 1
+        change = (
+            f"The newest message ends in text that the next turn leaves out ({voice.path(call.prompt.path(index))} in "
+            f"#{call.request.number}). Send that text as a block of its own, and put {marker_name(call, voice)} on the "
+            "block before it."
+        )
+        return self._advice(voice, call, index, True, "mark the part of the newest message that stays", change)
+
+    def _marked(self, call: Call, last: bool) -> Call:
+        index = len(call.prompt.blocks) - self.case.family.trailer_blocks - 1
+        block, kept = call.prompt.blocks[index], self.case.family.kept_parts.get(call.request.number)
+        text, kept_text = text_of(block), kept and text_of(kept)
+        if (
+            not (kept and text and kept_text)
+            or common_bytes(self.case.diagnosis.store, text, kept_text) < kept_text.size
+        ):
+            return edits.mark(call, index, last)  # the last turn of a conversation does not show what would stay
+        rest = self.case.layouts.excerpt(block, [(kept_text.size, text.size)], block.role)
+        halves = kept.replace(ends_message=False), rest.replace(ends_message=block.ends_message)
+        return edits.mark(edits.split(call, index, halves) if rest.tokens else call, index + 1, last)
 
 
 class MarkSharedText(AddBreakpoint):
-    """At the end of the text that all requests share, or that a group's do."""
+    """At the end of the text that all requests share, or that a group's do. Groups can lie inside wider ones."""
 
-    def __init__(self, case: Case, patterns: Sequence[Pattern], per: Per, last: bool) -> None:
+    def __init__(
+        self, case: Case, patterns: Sequence[Pattern], per: Per, last: bool, widest_only: bool = False
+    ) -> None:
         super().__init__(case, patterns, last)
-        self.choice = (MarkSharedText, per)
+        self.choice = (MarkSharedText, per, widest_only)
         self._narrowest = max(per, Per.PERIOD)
-        self._cuts: dict[int, int | None] = {}  # by a block's digest
+        self._widest_only = widest_only
+        self._boundaries: dict[tuple[Block, ...], tuple[int, tuple[Block, ...]]] = {}
 
     def advice(self, voice: Voice) -> Advice:
         call = self._example()
         position, halves = self._boundary(call)
-        index, marker = position if halves else max(position - 1, 0), showing.marker_name(call, voice)
+        index, marker = position if halves else max(position - 1, 0), marker_name(call, voice)
         path = voice.path(call.prompt.path(index))
         shared = "all of these requests share" if self._narrowest == Per.PERIOD else "a group of conversations shares"
         if call.prompt.path(index) == call.request.spelling.plain_root:
@@ -170,34 +207,44 @@ class MarkSharedText(AddBreakpoint):
     def _marked(self, call: Call, last: bool) -> Call:
         position, halves = self._boundary(call)
         if halves:
-            prompt = call.prompt
-            marks = [
-                shifted(mark, mark.position > position)
-                for mark in call.marks
-                if prompt.tools_end < mark.position <= position + 1
-            ]
-            call = with_front(call, position + 1, prompt.blocks[prompt.tools_end : position] + halves, marks)
-        return with_mark(call, position + bool(halves), last)
+            call = edits.split(call, position, halves)
+        return edits.mark(call, position + bool(halves), last)
 
     def _boundary(self, call: Call) -> tuple[int, tuple[Block, ...]]:
         """The first block that is not wholly shared, and its two halves if it has to be split."""
-        blocks, cuts = call.prompt.blocks, self._cuts
-        for index in range(call.prompt.tools_end, len(blocks)):
-            if (block := blocks[index]).digest not in cuts:
-                cuts[block.digest] = self._shared_stretches(block)
-            if (at := cuts[block.digest]) is not None:
-                return index, self.case.layouts.halves(block, at) if at else ()
-        return len(blocks), ()
+        prompt = call.prompt
+        front = prompt.blocks[prompt.tools_end : self.case.layouts.front_end(prompt)]
+        if front not in self._boundaries:
+            self._boundaries[front] = self._end_of_the_shared(front)
+        count, halves = self._boundaries[front]
+        return prompt.tools_end + count, halves
 
-    def _shared_stretches(self, block: Block) -> int | None:
-        """How many it begins with. None if all of it is shared, and 0 if too little is."""
+    def _end_of_the_shared(self, front: tuple[Block, ...]) -> tuple[int, tuple[Block, ...]]:
         layouts = self.case.layouts
-        if not layouts.knows(block):
-            return 0
-        for at, stretch in enumerate(layouts.stretches(block)):
-            if stretch.filling.per > self._narrowest:
-                return at if stretch.offset >= LEAST_LOSS else 0
-        return None
+        places = [
+            (index, at, one.stretch)
+            for index, block in enumerate(front)
+            for at, one in enumerate(layouts.pieces(block))
+        ]
+        end, group = 0, None
+        for count, (_, _, stretch) in enumerate(places, 1):
+            filling = stretch.filling
+            if filling.per > self._narrowest:
+                break
+            # A short text that narrows the group, such as a question that recurs, is not worth an entry of its own.
+            narrows = filling.per == Per.GROUP and not (group is not None and group <= filling.group)
+            if narrows and group is not None and self._widest_only:
+                break
+            if stretch.tokens >= LEAST_MOVE or (not narrows and end == count - 1):
+                end, group = count, filling.group if narrows else group
+        if end == len(places):
+            return len(front), ()
+        index, at, stretch = places[end]
+        if not at or stretch.offset < LEAST_LOSS:
+            return index, ()
+        block, pieces = front[index], layouts.pieces(front[index])
+        shared = layouts.join(pieces[:at], block.role, False, is_trimmed=False)
+        return index, (shared, layouts.join(pieces[at:], block.role, block.ends_message))
 
 
 class ReachBack(AddBreakpoint):
@@ -217,11 +264,38 @@ class ReachBack(AddBreakpoint):
         call = self._example()
         index = len(call.prompt.blocks) - self._behind[call.request.number] - 1
         change = (
-            f"When a turn adds many blocks, keep {showing.marker_name(call, voice)} where the previous request ended "
+            f"When a turn adds many blocks, keep {marker_name(call, voice)} where the previous request ended "
             f"too ({voice.path(call.prompt.path(index))} in #{call.request.number})."
         )
         return self._advice(voice, call, index, False, "keep a breakpoint at the previous turn", change)
 
     def _marked(self, call: Call, last: bool) -> Call:
         behind = self._behind.get(call.request.number)
-        return call if behind is None else with_mark(call, max(len(call.prompt.blocks) - behind, 0))
+        return call if behind is None else edits.mark(call, len(call.prompt.blocks) - behind)
+
+
+class ImplicitMode(Fix):
+    """A conversation gets the provider's own breakpoint back, which also finds the entries of its earlier turns."""
+
+    name = "add_breakpoint"
+    stage = Stage.SETTINGS
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        return [_implicit(call) if _declines_the_automatic_one(call) else call for call in calls]
+
+    def advice(self, voice: Voice) -> Advice:
+        explicit = next(filter(_declines_the_automatic_one, self.case.calls)).scheme.only_explicit()
+        change = (
+            f"Leave out {inline(explicit, voice)}. With it, a request finds only the entries at its own "
+            "markers. Without it, the provider marks the newest message too, and finds the previous turn's entry."
+        )
+        return Advice("let the provider mark the newest message", next(iter(explicit)), change)
+
+
+def _declines_the_automatic_one(call: Call) -> bool:
+    return call.prompt.asked.explicit_only and bool(call.scheme.only_explicit())
+
+
+def _implicit(call: Call) -> Call:
+    prompt = call.prompt.replace(asked=call.prompt.asked._replace(explicit_only=False))
+    return call.with_prompt(prompt, call.scheme.breakpoints(call.request, prompt))

@@ -2,23 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
-from inspector.diagnosis.change_evidence import what_varies
-from inspector.diagnosis.families.sharing import LEAST_MOVE, Per
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
-from inspector.diagnosis.voice import Voice
-from inspector.fixes import showing
+from inspector.families.sharing import LEAST_MOVE, Per
+from inspector.fixes import edits
 from inspector.fixes.case import Case
-from inspector.fixes.editing import new_mark, with_front
-from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.fix import Advice, Fix, Stage, marker_name
 from inspector.fixes.layouts import Piece
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
+from inspector.prompts.voice import Voice
 
 _WHOSE = {
     Per.GROUP: "is in only some of the requests",
@@ -68,11 +66,11 @@ class BestLayout(Fix):
 
     def advice(self, voice: Voice) -> Advice:
         verdict, named = self.case.example(self.patterns[0])[0], self.case.named(self.patterns[0])
-        call, index, path = verdict.reading.call, named.place.block, named.place.path.removesuffix(".text")
-        per, what = self.case.family.template.slots[int(self._slot)], what_varies(named, voice)
+        call, path = verdict.reading.call, named.place.path.removesuffix(".text")
+        per, what = self.case.family.template.slots[int(self._slot)], named.what_varies(voice)
         change = (
             f"Order the prompt from the most widely shared text to the least. In {voice.path(path)}, {what} "
-            f"{_WHOSE[per]}: send it, with any lines that vary with it, behind the shared text."
+            f"{_WHOSE[per]}: send it, with all that varies with it, behind the shared text."
         )
         if per == Per.REQUEST:
             change += " Do not send it in a message, since the server would keep it and bill it on every later turn."
@@ -80,14 +78,11 @@ class BestLayout(Fix):
             change += " This host puts the tools behind the system prompt, so that means in the first message."
         has_marks = bool(call.scheme.takes_breakpoints and call.marks)
         if has_marks:
-            change += f" Put {showing.marker_name(call, voice)} on the block in front of it"
+            change += f" Put {marker_name(call, voice)} on the block in front of it"
             change += ", and on its own." if self._marks_groups else "."
-        own, shared = voice.sample(named.line), "…shared text"
-        before = showing.body(call, showing.shown(call, index, f"{own}\n{shared}"))
-        moved = showing.shown(call, index, own, has_marks and self._marks_groups)
-        after = showing.body(call, showing.shown(call, index, shared, has_marks), moved)
-        title = f"move {what} behind the shared text"
-        return Advice(title, path, change, before, after)
+        if named.places > 1:
+            change += f" It varies in {named.places} places. Where one is inside a sentence, leave a fixed stand-in."
+        return Advice(f"move {what} behind the shared text", path, change)
 
     def _ordered(self, call: Call) -> Call:
         prompt = call.prompt
@@ -96,44 +91,54 @@ class BestLayout(Fix):
             self._rearranged[front] = self._rearrange(front)
         if (found := self._rearranged[front]) is None:
             return call
-        marks = []
+        homes = found.old_ends | ({len(front): len(found.blocks)} if end > prompt.system_end else {})
+        moved = edits.move(call, end, found.blocks, homes)
         if call.scheme.takes_breakpoints and call.marks:
-            wanted = {found.shared_end, found.group_end * self._marks_groups} - {0}
-            marks = [new_mark(call, prompt.system_end).replace(position=first + position) for position in wanted]
-        for mark in call.marks:
-            place = (
-                len(found.blocks)
-                if mark.position == end > prompt.system_end
-                else found.old_ends.get(mark.position - first)
-            )
-            if place:
-                marks.append(mark.replace(position=first + place))
-        return with_front(call, end, found.blocks, marks)
+            for position in {found.shared_end, found.group_end if self._marks_groups else 0} - {0}:
+                moved = edits.mark(moved, first + position)
+        return moved
 
     def _rearrange(self, front: tuple[Block, ...]) -> Rearranged | None:
         layouts = self.case.layouts
-        pieces = [(home, piece) for home, block in enumerate(front, 1) for piece in layouts.pieces(block)]
-        start = next((at for at, (_, piece) in enumerate(pieces) if piece.stretch.filling.slot == self._slot), None)
-        if start is None:
+        staying: list[tuple[int, Piece]] = []
+        taken: list[Piece] = []
+        start, first_role = 0, ""
+        for home, block in enumerate(front, 1):
+            kept, own = layouts.parted(block, lambda filling: filling.slot == self._slot)
+            if block.role == "assistant" or block.kind in ("tool", "tool_result"):
+                kept, own = list(layouts.pieces(block)), []
+            if own and not taken:
+                first = next(
+                    one.stretch.start for one in layouts.pieces(block) if one.stretch.filling.slot == self._slot
+                )
+                start = len(staying) + sum([one.block is block and one.stretch.end <= first for one in kept])
+                first_role = block.role
+            staying += [(home, piece) for piece in kept]
+            taken += own
+        if not taken:
             return None
-        staying = [item for item in pieces if item[1].stretch.filling.slot != self._slot]
         staying_pieces = [piece for _, piece in staying]
         arrivals: defaultdict[int, list[Piece]] = defaultdict(list)
-        for piece in sorted(
-            [piece for _, piece in pieces if piece.stretch.filling.slot == self._slot], key=_narrowness
-        ):
-            arrivals[_destination(staying_pieces, start, piece)].append(piece)
+        for piece in sorted(taken, key=_narrowness):
+            arrivals[_destination(staying_pieces, start, piece, first_role)].append(piece)
 
         # A moved piece has no home, and takes the role of the text that it follows.
         order: list[tuple[int, str, Piece]] = []
         placed = 0
         for at in sorted(arrivals.keys() | {len(staying)}):
-            order += [(home, piece.block.role, piece) for home, piece in staying[placed:at]]
-            role = order[-1][1] if order and at > start else pieces[start][1].block.role
+            order += [(home, front[home - 1].role, piece) for home, piece in staying[placed:at]]
+            role = order[-1][1] if order and at > start else first_role
             role = "user" if role == "tools" else role
             order += [(0, role, piece) for piece in arrivals.get(at, ())]
             placed = at
-        if [item[2] for item in order] == [piece for _, piece in pieces]:
+
+        if (
+            all(
+                one.block is not other.block or one.stretch.end == other.stretch.start
+                for (_, _, one), (_, _, other) in pairwise(order)
+            )
+            and tuple([block for block, _ in groupby([item[2].block for item in order])]) == front
+        ):
             return None
 
         blocks: list[Block] = []
@@ -145,7 +150,8 @@ class BestLayout(Fix):
             blocks.append(layouts.join(own, role, front[home - 1].ends_message if home else True))
             old_ends[home] = len(blocks)
             group_end = len(blocks) if per == Per.GROUP else group_end
-        del old_ends[0]
+        for home in range(1, len(front) + 1):  # of a block that has gone, the breakpoint goes with its text
+            old_ends.setdefault(home, old_ends[0])
         return Rearranged(tuple(blocks), old_ends, shared_end or 0, group_end)
 
 
@@ -159,7 +165,7 @@ def _narrowness(piece: Piece) -> tuple[Per, int]:
     return filling.per, -len(filling.group)
 
 
-def _destination(staying: list[Piece], start: int, piece: Piece) -> int:
+def _destination(staying: list[Piece], start: int, piece: Piece, role: str) -> int:
     """Behind the wider text that follows it, but not into a message for the sake of a few words."""
     destination = start
     for at in range(start, len(staying)):
@@ -167,6 +173,6 @@ def _destination(staying: list[Piece], start: int, piece: Piece) -> int:
         if _narrowness(staying[at]) >= _narrowness(piece) or block.role == "assistant":
             break
         may_enter_a_message = stretch.tokens >= LEAST_MOVE and piece.stretch.filling.per != Per.REQUEST
-        if block.role in (piece.block.role, "tools") or may_enter_a_message:
+        if block.role in (role, "tools") or may_enter_a_message:
             destination = at + 1
     return destination

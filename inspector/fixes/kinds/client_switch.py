@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Pattern
-from inspector.diagnosis.voice import Voice
+from inspector.fixes import edits
 from inspector.fixes.case import Case
-from inspector.fixes.editing import shifted, with_blocks
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.prompts.compare import text_of
+from inspector.prompts.voice import Voice
 from inspector.rules.clients import Client
 
 
@@ -39,11 +39,8 @@ class ClientSwitch(Fix):
         return Advice("turn off a block that keeps changing", None, change)
 
     def _without_the_block(self, call: Call) -> Call:
-        prompt, at = call.prompt, _place(self.case, call, self._opening)
-        if at is None:
-            return call
-        marks = [shifted(mark, -(mark.position > at)) for mark in call.marks]
-        return with_blocks(call, at, prompt.blocks[at + 1 :], prompt.tools_end, prompt.system_end - 1, marks)
+        at = _place(self.case, call, self._opening)
+        return call if at is None else edits.freeze(call, at, at + 1, ())
 
 
 def _lies_in(case: Case, pattern: Pattern, opening: str) -> bool:

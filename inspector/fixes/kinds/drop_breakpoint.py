@@ -6,10 +6,10 @@ from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Key, Pattern
 from inspector.diagnosis.verdict import ANYWHERE, Site, Verdict
-from inspector.diagnosis.voice import Voice
-from inspector.fixes import showing
+from inspector.fixes import edits
 from inspector.fixes.case import Case
-from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.fix import Advice, Fix, Stage, inline, marker_name
+from inspector.prompts.voice import Voice
 
 LEAST_REQUESTS = 3
 
@@ -59,22 +59,18 @@ class DropBreakpoint(Fix):
         self.wins_only_fees = all(len(call.marks) <= call.request.rules.most_breakpoints for call in case.calls)
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        kept = self._kept
-        return [
-            call.with_marks(call.marks[:kept]) if call.scheme.takes_breakpoints and len(call.marks) > kept else call
-            for call in calls
-        ]
+        return [edits.unmark(call, self._kept) for call in calls]
 
     def advice(self, voice: Voice) -> Advice:
         calls = [self.case.diagnosis[number].reading.call for number in self.patterns[0].requests]
         call = max(calls, key=lambda call: len(call.marks))
         dropped = call.marks[self._kept :] or call.marks
         index = dropped[0].position - 1 if dropped else 0
-        path, marker = call.prompt.path(index), showing.marker_name(call, voice)
+        path, marker = call.prompt.path(index), marker_name(call, voice)
         if not any(mark.automatic for mark in dropped):
             how = f"Remove {marker} from {voice.path(path)}" + " and from every block behind it" * (len(dropped) > 1)
         elif call.scheme.only_explicit():
-            option = showing.inline(call.scheme.only_explicit(), voice)
+            option = inline(call.scheme.only_explicit(), voice)
             how = f"Send {option}, with no breakpoint from {voice.path(path)} on"
         else:
             how = f"Remove the top-level {marker}" + f", and any from {voice.path(path)} on" * (len(dropped) > 1)
@@ -82,8 +78,4 @@ class DropBreakpoint(Fix):
         if self._kept and index >= call.prompt.system_end and not self.case.family.turns:
             change += " Keep it if these requests open conversations that go on outside this log."
         title = f"drop the breakpoint at {voice.path(path)}" if self._kept else "stop caching"
-        if index < call.prompt.tools_end or dropped[0].automatic:
-            return Advice(title, path, change)
-        text = showing.opening(self.case.diagnosis.store, call, index, voice)
-        before, after = (showing.body(call, showing.shown(call, index, text, marked)) for marked in (True, False))
-        return Advice(title, path, change, before, after)
+        return Advice(title, path, change)

@@ -7,9 +7,9 @@ from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.reported import subject_of
 from inspector.diagnosis.verdict import Spot
-from inspector.diagnosis.voice import Voice
 from inspector.fixes.case import Case
-from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.fix import UNLIMITED, Advice, Fix, Stage
+from inspector.prompts.voice import Voice
 from inspector.rules.clients import Client
 
 _NAMES = {
@@ -50,11 +50,15 @@ class HostRemedy(Fix):
 
     def __init__(self, case: Case, pattern: Pattern) -> None:
         super().__init__(case, [pattern])
-        self.name, self.lifts = _NAMES[pattern.key.site.spot], frozenset(pattern.requests)
+        self.name, self.reads = _NAMES[pattern.key.site.spot], dict.fromkeys(pattern.requests, UNLIMITED)
         self.shared_as = (pattern.key.site, case.example(pattern)[0].request.rules)
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [call.replace() if call.request.number in self.lifts else call for call in calls]
+        return [call.replace() if call.request.number in self.reads else call for call in calls]
+
+    @property
+    def changes_requests(self) -> bool:
+        return False
 
     def is_open_to(self, client: Client) -> bool:
         return self.patterns[0].key.site.spot in _TOLD  # these are settings of the server

@@ -4,17 +4,17 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from inspector.basics.display import duration
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
-from inspector.caches.scheme import Call
+from inspector.caches.scheme import Assignment, Call
 from inspector.diagnosis.hurdle_names import path_of
 from inspector.diagnosis.patterns import Pattern
-from inspector.diagnosis.voice import Voice
-from inspector.display import duration
-from inspector.fixes import showing
+from inspector.fixes import edits
 from inspector.fixes.case import Case
-from inspector.fixes.fix import Advice, Fix, Stage
-from inspector.fixes.kinds.other_ttl import retimed
+from inspector.fixes.fix import Advice, Fix, Stage, inline
+from inspector.fixes.kinds.other_ttl import EVERYWHERE, has_a_choice
+from inspector.prompts.voice import Voice
 from inspector.rules.model import Rules, Ttl
 
 PING_AT = 0.9  # of the TTL
@@ -31,12 +31,12 @@ def propose(case: Case) -> Iterator[Fix]:
         rules = call.request.rules
         gaps = [verdict.gap or 0 for verdict, _ in case.hurdles(expired[0])]
         # Where a read extends an entry by less than the longer TTL, keeping that one alive is no cheaper.
-        if len(rules.ttls) > 1 and not rules.read_extends_by and max(gaps) > rules.ttls[-1].seconds:
+        if has_a_choice(call) and not rules.read_extends_by and max(gaps) > rules.ttls[-1].seconds:
             yield KeepAlive(case, expired, long=True)
 
 
 def can_keep_alive(call: Call) -> bool:
-    return bool(call.scheme.ping()) and call.request.rules.ttls[0].write_rate > 1
+    return bool(call.scheme.ping(call.request)) and call.request.rules.ttls[0].write_rate > 1
 
 
 class KeepAlive(Fix):
@@ -53,13 +53,45 @@ class KeepAlive(Fix):
         self._index = -1 if long else 0
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        samples = {call.request.rules: call for call in calls}
-        return retimed(calls, lambda rules: _kept_alive(rules, self._index) if can_keep_alive(samples[rules]) else None)
+        return [
+            edits.retime(call, _kept_alive(call.request.rules, self._index), EVERYWHERE)
+            if can_keep_alive(call)
+            else call
+            for call in calls
+        ]
 
     def fees(self, readings: Sequence[Reading]) -> float:
-        """Code cannot know that a conversation is over, so calls after its end are charged too."""
+        rates = self.case.rates
+        return sum(
+            [
+                (one.tokens.read + one.tokens.write) * rates[one.request.number].read * len(starts)
+                for one, starts in self._pings(readings)
+            ]
+        )
+
+    def added(self, readings: Sequence[Reading]) -> Iterator[Call]:
+        for reading, starts in self._pings(readings):
+            call = reading.call
+            for path, value in call.scheme.ping(call.request).items():
+                call = edits.assign(call, Assignment(path, value))
+            yield from (edits.schedule(call, start) for start in starts)
+
+    def advice(self, voice: Voice) -> Advice:
+        verdict, hurdle = self.case.example(self.patterns[0])
+        call, rules = verdict.reading.call, verdict.request.rules
+        ttl = rules.ttls[self._index]
+        ping = {path: value for path, value in call.scheme.ping(call.request).items() if value is not None}
+        change = (
+            f"While a conversation is idle, repeat its last request with {inline(ping, voice)} and without streaming, "
+            f"every {duration(ttl.seconds * PING_AT)}, at most {_most_pings(rules, self._index)} times."
+        )
+        if any(mark.ttl is not ttl for mark in call.marks):
+            change += f" Use the {voice.name(ttl.name)} TTL."
+        return Advice("keep the cache alive", path_of(self.case.diagnosis, verdict, hurdle), change)
+
+    def _pings(self, readings: Sequence[Reading]) -> Iterator[tuple[Reading, list[float]]]:
+        """Each call that is repeated, and when. Code cannot know that a conversation is over, so it goes on then."""
         waiting: dict[int, Reading] = {}  # by the key of the entry that is kept alive
-        fees, end_of_log = 0.0, self.case.diagnosis.last_start
         for reading in readings:
             call, use = reading.call, reading.use
             if not use.stored or call.marks[-1].ttl is not _kept_alive(call.request.rules, self._index):
@@ -68,31 +100,19 @@ class KeepAlive(Fix):
             read, stored = keys[bisect_right(ends, use.reach) - 1], keys[call.marks[-1].position]
             for key in (read, stored):
                 if earlier := waiting.pop(key, None):
-                    fees += self._pings(earlier, call.request.start)
+                    yield earlier, self._starts(earlier, call.request.start)
             waiting[stored] = reading
-        return fees + sum([self._pings(reading, end_of_log) for reading in waiting.values()])
+        yield from ((reading, self._starts(reading, self.case.diagnosis.last_start)) for reading in waiting.values())
 
-    def advice(self, voice: Voice) -> Advice:
-        verdict, hurdle = self.case.example(self.patterns[0])
-        call, rules = verdict.reading.call, verdict.request.rules
-        ttl = rules.ttls[self._index]
-        change = (
-            f"While a conversation is idle, repeat its last request with {showing.inline(call.scheme.ping(), voice)} "
-            f"every {duration(ttl.seconds * PING_AT)}, at most {_most_pings(rules, self._index)} times."
-        )
-        if any(mark.ttl is not ttl for mark in call.marks):
-            change += f" Use the {voice.name(ttl.name)} TTL."
-        return Advice("keep the cache alive", path_of(self.case.diagnosis, verdict, hurdle), change)
-
-    def _pings(self, reading: Reading, until: float | None) -> float:
-        request, tokens = reading.call.request, reading.tokens
-        if request.start is None or until is None:
-            return 0
-        count = int((until - request.start) / (PING_AT * request.rules.ttls[self._index].seconds))
-        if not count:
-            return 0
-        price = (tokens.read + tokens.write) * self.case.rates[request.number].read
-        return min(count, _most_pings(request.rules, self._index)) * price
+    def _starts(self, reading: Reading, until: float | None) -> list[float]:
+        start, rules = reading.request.start, reading.request.rules
+        if start is None or until is None:
+            return []
+        every = PING_AT * rules.ttls[self._index].seconds
+        return [
+            start + every * count
+            for count in range(1, min(int((until - start) / every), _most_pings(rules, self._index)) + 1)
+        ]
 
 
 @cache

@@ -1,109 +1,208 @@
-"""Earlier messages stay as they were first sent."""
+"""Earlier turns stay as they were first sent, and a transcript gets a block for each of them."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from statistics import median_high
 
 from inspector.caches.entries import Cause
+from inspector.caches.reading import Reading
 from inspector.caches.scheme import Call
 from inspector.diagnosis.differences import SIGNED_URL
-from inspector.diagnosis.families.kinship import KEEPS_CHANGING
 from inspector.diagnosis.patterns import Pattern
-from inspector.diagnosis.verdict import Change, Spot
-from inspector.diagnosis.voice import Voice
+from inspector.diagnosis.verdict import Spot
+from inspector.families.kinship import KEEPS_CHANGING
+from inspector.families.template import HISTORY
+from inspector.families.transcripts import Transcript
+from inspector.fixes import edits
+from inspector.fixes.carrying import sent_last
 from inspector.fixes.case import Case
-from inspector.fixes.editing import opaque_block, shifted, with_blocks
-from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.edits import Blocks
+from inspector.fixes.fix import Advice, Fix, Stage, marker_name
 from inspector.fixes.kinds.move_volatile import moving_advice
-from inspector.prompts.compare import shared_tokens, text_of
+from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
+from inspector.prompts.voice import Voice
+from inspector.text.changes import Change
+from inspector.text.runs import own_spans
 
 MOST_GROWTH = 2  # history that is kept is still trimmed once the prompt has doubled
 _STOP_EDITING = "Send earlier messages byte for byte as they were first sent, and put anything new at the end."
-_STOP_SLIDING = (
-    "Stop dropping the oldest turn on each request. Keep the whole history until the prompt has doubled, "
-    "and then trim it in one step."
-)
 
 
 def propose(case: Case) -> Iterator[Fix]:
-    patterns = case.open_patterns((Cause.CHANGED,), (Spot.WINDOW, Spot.HISTORY))
+    patterns = case.open_patterns((Cause.CHANGED,), (Spot.WINDOW, Spot.HISTORY, Spot.GROWING_BLOCK))
     rewritten = [pattern for pattern in patterns if _is_rewritten_in_place(case, pattern)]
+    patterns += case.open_patterns((Cause.NO_BREAKPOINT,), (Spot.GROWING_BLOCK,))
     if patterns:
         yield MoveOutOfHistory(case, patterns, rewritten[0]) if rewritten else KeepHistory(case, patterns)
 
 
 class KeepHistory(Fix):
-    name = "keep_history"
     stage = Stage.HISTORY
 
+    def __init__(self, case: Case, patterns: Sequence[Pattern]) -> None:
+        super().__init__(case, patterns)
+        self.name = "keep_history" if patterns[0].key.cause == Cause.CHANGED else "split_turns"
+        self._troubled = {number for pattern in patterns for number in pattern.requests}
+        sizes = [case.diagnosis[number].reading.call.prompt.tokens for number in self._troubled]
+        self._most_tokens = MOST_GROWTH * median_high(sizes)
+        self._summary_calls = _summary_calls(case, self._troubled)
+        self.has_fees = bool(self._summary_calls)
+
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        turns, troubled = self.case.family.turns, {number for pattern in self.patterns for number in pattern.requests}
-        histories: dict[int, tuple[Block, ...]] = {}
-        mended, result = set(), []
+        family, histories, mended, result = self.case.family, dict[int, Blocks](), set[int](), []
         for call in calls:
-            number, prompt = call.request.number, call.prompt
-            history, turn = prompt.blocks[prompt.system_end :], turns.get(number)
-            if (
-                turn
-                and not turn.compacted
-                and turn.previous in histories
-                and (number in troubled or turn.previous in mended)
-            ):
-                earlier = histories[turn.previous]
-                kept = earlier[: len(earlier) - turn.dropped] + history[len(history) - turn.added :]
-                shift, start = len(kept) - len(history), prompt.system_end
-                marks = [shifted(mark, shift) if mark.position > start else mark for mark in call.marks]
-                whole = with_blocks(call, start, kept + self._trailer(call), prompt.tools_end, start, marks)
-                if whole.prompt.tokens <= MOST_GROWTH * prompt.tokens:
-                    call, history = whole, kept
-                    mended.add(number)
-            histories[number] = history
+            number, turn = call.request.number, family.turns.get(call.request.number)
+            earlier = histories.get(turn.previous) if turn and not turn.compacted else None
+            if transcript := family.transcripts.get(number):
+                call, histories[number] = self._turn_by_turn(call, transcript, earlier)
+            else:
+                start = self._history_start(call)
+                histories[number] = history = call.prompt.blocks[start:]
+                if turn and earlier is not None and (number in self._troubled or turn.previous in mended):
+                    kept = earlier[: len(earlier) - turn.dropped] + history[len(history) - turn.added :]
+                    whole = edits.freeze(call, start, len(call.prompt.blocks), kept)
+                    if self._has_room(call, whole.prompt.tokens - call.prompt.tokens, len(kept) > len(history)):
+                        call, histories[number] = whole, kept
+                        mended.add(number)
             result.append(call)
         return result
 
-    def advice(self, voice: Voice) -> Advice:
-        pattern = max(self.patterns, key=lambda pattern: pattern.lost_tokens)
-        named, messages = self.case.named(pattern), self.case.example(pattern)[0].reading.call.prompt.messages_key
-        spots = {one.key.site.spot for one in self.patterns}
-        if pattern.key.site.spot == Spot.WINDOW:
-            change = _STOP_SLIDING + f" {_STOP_EDITING}" * (Spot.HISTORY in spots)
-            return Advice("trim history rarely, in large steps", messages, change)
-        and_the_window = f" {_STOP_SLIDING}" * (Spot.WINDOW in spots)
-        if named.naming.subject == SIGNED_URL:
-            change = "Sign the URL once for the whole conversation and send that same URL every time, or send the file."
-            return Advice("keep the signed URL the same", named.place.path, change + and_the_window)
-        return Advice("send history as it was first sent", messages, _STOP_EDITING + and_the_window)
+    def needless(self, calls: Sequence[Call]) -> set[int]:
+        sent = {call.request.number: call.prompt.tokens for call in self.case.calls}
+        kept = [call.request.number for call in calls if call.prompt.tokens > sent[call.request.number]]
+        return {self._summary_calls[number] for number in kept if number in self._summary_calls}
 
-    def _trailer(self, call: Call) -> tuple[Block, ...]:
-        return ()
+    def fees(self, readings: Sequence[Reading]) -> float:
+        """Only the calls of other families count here, since the replay has this one's."""
+        needless = [self.case.diagnosis[number] for number in self.needless([one.call for one in readings])]
+        return -sum([verdict.cost_usd or 0 for verdict in needless])
+
+    def advice(self, voice: Voice) -> Advice:
+        pattern = max(self.patterns, key=lambda one: (one.key.cause == Cause.CHANGED, one.lost_tokens))
+        verdict, spots = self.case.example(pattern)[0], {one.key.site.spot for one in self.patterns}
+        call, transcript = verdict.reading.call, self.case.family.transcripts.get(verdict.number)
+        path = call.prompt.path(transcript.block) if transcript else call.prompt.messages_key
+        size = f"~{round(self._most_tokens * verdict.reading.use.scale, -2):,.0f} tokens"
+        told = {}
+        if any(turn.summarised for number, turn in self.case.family.turns.items() if number in self._troubled):
+            told["summarise less often"] = (
+                f"Summarise less often. Keep the whole history until the prompt has {size}, and summarise it only then."
+                + (" The saving includes the summary calls that are no longer made." if self._summary_calls else "")
+            )
+        elif transcript and transcript.is_newest_first:
+            told[f"send {voice.path(path)} oldest first"] = (
+                f"{voice.path(path)} has its newest lines first. Send them oldest first, and add new ones at the end."
+            )
+        elif Spot.WINDOW in spots:
+            told["trim history rarely, in large steps"] = (
+                f"Stop dropping the oldest turn on each request. Keep the whole history until the prompt has {size}, "
+                "and then trim it in one step."
+            )
+        if Spot.HISTORY in spots and "summarise less often" not in told:
+            if pattern.key.site.spot == Spot.HISTORY and self.case.named(pattern).naming.subject == SIGNED_URL:
+                path, told["keep the signed URL the same"] = (
+                    self.case.named(pattern).place.path,
+                    "Sign the URL once for the whole conversation and send that same URL every time, or send the file.",
+                )
+            else:
+                told["send history as it was first sent"] = _STOP_EDITING
+        if transcript and call.scheme.takes_breakpoints:
+            told[f"send one block for each turn of {voice.path(path)}"] = (
+                f"Send the transcript in {voice.path(path)} as one text block for each turn, and put "
+                f"{marker_name(call, voice)} on the newest turn. An entry can end only where a block does."
+            )
+        titles = list(told)[::-1] if pattern.key.site.spot == Spot.HISTORY and not transcript else list(told)
+        return Advice(titles[0], path, " ".join(told.values()))
+
+    def _history_start(self, call: Call) -> int:
+        sent = self.case.diagnosis[call.request.number].reading.call.prompt
+        return (
+            call.prompt.system_end
+            + self.case.family.openings.get(call.request.number, sent.system_end)
+            - sent.system_end
+        )
+
+    def _has_room(self, call: Call, more_tokens: int, has_more_turns: bool) -> bool:
+        tokens = call.prompt.tokens
+        return tokens + more_tokens <= (max(self._most_tokens, tokens) if has_more_turns else MOST_GROWTH * tokens)
+
+    def _turn_by_turn(self, call: Call, transcript: Transcript, earlier: Blocks | None) -> tuple[Call, Blocks]:
+        """The call with a block for each turn of its transcript, and those blocks."""
+        layouts = self.case.layouts
+        block = self.case.diagnosis[call.request.number].reading.call.prompt.blocks[transcript.block]
+        if block.digest not in call.prompt.digests:
+            return call, ()
+        older, newest = (
+            (layouts.excerpt(block, [span], block.role),) if span[0] < span[1] else ()
+            for span in (transcript.older, transcript.newest)
+        )
+        more = sum([one.tokens for one in earlier or ()]) - sum([one.tokens for one in older])
+        has_slid = any(one.key.site.spot == Spot.WINDOW for one in self.patterns)
+        turns = (earlier if earlier is not None and self._has_room(call, more, has_slid) else older) + newest
+        pieces = layouts.pieces(block)
+        at = next(at for at, piece in enumerate(pieces) if piece.stretch.filling is HISTORY)
+        front, rest = (
+            (layouts.join(own, block.role, False, False),) if own else () for own in (pieces[:at], pieces[at + 1 :])
+        )
+        *parts, last = front + turns + rest
+        index = call.prompt.digests.index(block.digest)
+        call = edits.split(call, index, (*parts, last.replace(ends_message=block.ends_message)))
+        if call.scheme.takes_breakpoints:
+            end = index + len(front) + len(turns)
+            call = edits.mark(call, end, is_last=not call.scheme.looks_back_by_messages)
+            if call.scheme.looks_back_by_messages:
+                call = edits.mark(call, end - len(newest))
+        return call, turns
 
 
 class MoveOutOfHistory(KeepHistory):
     """For a message that holds the current state. What is new in it goes to the end, and the message stays."""
 
-    name = "move_volatile"
-
     def __init__(self, case: Case, patterns: Sequence[Pattern], rewritten: Pattern) -> None:
         super().__init__(case, patterns)
-        self._rewritten = rewritten
-        self._varying: dict[int, float] = {}
+        self.name, self._rewritten = "move_volatile", rewritten
+        self._news: dict[int, Blocks] = {}
+        firsts: dict[int, Block] = {}
         for verdict, hurdle in case.hurdles(rewritten):
             if (found := hurdle.difference) and found.blocks and found.old_blocks and verdict.baseline:
                 block = verdict.reading.call.prompt.blocks[found.blocks.start]
-                other = case.diagnosis[verdict.baseline].reading.call.prompt.blocks[found.old_blocks.start]
-                self._varying[verdict.number] = block.tokens - shared_tokens(case.diagnosis.store, block, other)
+                old = case.diagnosis[verdict.baseline].reading.call.prompt.blocks[found.old_blocks.start]
+                text, first = text_of(block), text_of(firsts.setdefault(verdict.conversation, old))
+                if text and first and (spans := own_spans(case.family.index, [text, first])[text]):
+                    self._news[verdict.number] = (
+                        case.layouts.excerpt(block, spans, "user").replace(ends_message=True),
+                    )
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        news = [self._news.get(call.request.number, ()) for call in calls]
+        return sent_last(super().apply(calls), news, self.case.family.turns, self.case.keeps_what_is_added)
 
     def advice(self, voice: Voice) -> Advice:
         return moving_advice(self.case, self._rewritten, voice)
 
-    def _trailer(self, call: Call) -> tuple[Block, ...]:
-        number = call.request.number
-        return (opaque_block(number, self._varying[number]),) if number in self._varying else ()
+
+def _summary_calls(case: Case, numbers: set[int]) -> dict[int, int]:
+    """By turn, the call of another family that quoted its history just before it was summarised."""
+    diagnosis, index, found = case.diagnosis, case.family.index, {}
+    for number in numbers:
+        if (turn := case.family.turns.get(number)) and turn.summarised:
+            old = [
+                field.passage for block in diagnosis[turn.previous].reading.call.prompt.blocks for field in block.fields
+            ]
+            history = {index.source(one.origin).text for text in old for one in index.segments(text)[-1:]}
+            for other in diagnosis.timeline[diagnosis[turn.previous].rank + 1 : diagnosis[number].rank]:
+                texts = [field.passage for block in other.reading.call.prompt.blocks for field in block.fields]
+                quoted = {index.source(one.origin).text for text in texts for one in index.segments(text)}
+                if other.family != case.family.number and not history.isdisjoint(quoted):
+                    found[number] = other.number
+    return found
 
 
 def _is_rewritten_in_place(case: Case, pattern: Pattern) -> bool:
     """Whether it is always the same text message that changes, with a value or turn after turn."""
-    if pattern.key.site.spot != Spot.HISTORY:
+    turns = [case.family.turns[number] for number in pattern.requests if number in case.family.turns]
+    if pattern.key.site.spot != Spot.HISTORY or any(turn.in_one_block or turn.summarised for turn in turns):
         return False
     places: Counter[tuple[int, int]] = Counter()
     for verdict, hurdle in case.hurdles(pattern):

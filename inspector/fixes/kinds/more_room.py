@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from inspector.basics.display import counted
 from inspector.caches.entries import Cause
 from inspector.caches.registry import scheme_of
 from inspector.caches.replay import replay
 from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
-from inspector.diagnosis.voice import Voice
-from inspector.display import counted
 from inspector.fixes.case import Case
-from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.fix import UNLIMITED, Advice, Fix, Stage
+from inspector.prompts.voice import Voice
 from inspector.rules.clients import Client
 from inspector.rules.model import Rules
 
@@ -39,13 +39,18 @@ class MoreRoom(Fix):
         self._lost, self._wins = sum(lost.values()), []
         for rules in _larger(self._rules):
             readings = replay(case.diagnosis.store, [_under(rules, verdict.reading.call) for verdict in served])
-            self.lifts = frozenset(lost) - {reading.request.number for reading in readings if reading.was_evicted}
-            self._wins.append((rules, sum([lost[number] for number in self.lifts])))
+            kept = lost.keys() - {reading.request.number for reading in readings if reading.was_evicted}
+            self.reads = dict.fromkeys(kept, UNLIMITED)
+            self._wins.append((rules, sum([lost[number] for number in kept])))
             if self._wins[-1][1] >= _ENOUGH * self._lost:
                 break
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [_under(self._wins[-1][0], call) if call.request.rules is self._rules else call for call in calls]
+
+    @property
+    def changes_requests(self) -> bool:
+        return False
 
     def is_open_to(self, client: Client) -> bool:
         return True

@@ -2,20 +2,22 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
-from inspector.caches.entries import Cause, Mark
+from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
-from inspector.diagnosis.change_evidence import what_varies
-from inspector.diagnosis.families.sharing import Per
 from inspector.diagnosis.patterns import Pattern
-from inspector.diagnosis.slots import changed_only_twice
-from inspector.diagnosis.verdict import Change, Spot
-from inspector.diagnosis.voice import Voice
-from inspector.fixes import showing
+from inspector.diagnosis.variables import changed_only_twice
+from inspector.diagnosis.verdict import Spot
+from inspector.families.sharing import Per
+from inspector.families.template import Filling
+from inspector.fixes import edits
+from inspector.fixes.carrying import sent_last
 from inspector.fixes.case import Case
-from inspector.fixes.editing import opaque_block, with_front
-from inspector.fixes.fix import Advice, Fix, Stage
-from inspector.fixes.stored_history import with_what_the_server_keeps
+from inspector.fixes.edits import Blocks
+from inspector.fixes.fix import Advice, Fix, Stage, marker_name
+from inspector.fixes.layouts import Piece
 from inspector.prompts.model import Block
+from inspector.prompts.voice import Voice
+from inspector.text.changes import Change
 
 
 def propose(case: Case) -> Iterator[Fix]:
@@ -23,6 +25,8 @@ def propose(case: Case) -> Iterator[Fix]:
         slot = int(pattern.key.site.name)
         if case.family.template.slots[slot] == Per.REQUEST:
             yield MoveVolatile(case, pattern)
+            if 2 * sum([number in case.family.turns for number in pattern.requests]) <= len(case.family.turns) > 0:
+                yield AppendChanges(case, pattern)
         elif groups := _crossed_groups(case, slot):
             yield MoveVolatile(case, pattern, groups)
 
@@ -57,22 +61,13 @@ class MoveVolatile(Fix):
         super().__init__(case, [pattern])
         self.choice = pattern.key
         self._slot, self._groups = pattern.key.site.name, groups
-        self._parted: dict[Block, tuple[tuple[Block, ...], tuple[Block, ...]]] = {}
-        self._without_the_slot: set[int] = set()  # digests of blocks
-        self._latest: dict[int, tuple[Call, Call]] = {}  # by request, as it came and as it went
+        self._parted: dict[Block, tuple[Blocks, Blocks]] = {}
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        """From one trial to the next, the fixes in front of this one leave many calls as they were."""
-        moved = []
-        for call in calls:
-            known = self._latest.get(number := call.request.number)
-            if known is None or known[0] is not call:
-                known = self._latest[number] = call, self._moved(call)
-            moved.append(known[1])
-        if not self.case.has_stored_history:
-            return moved
-        sent = [_sent_last(new) - _sent_last(old) for old, new in zip(calls, moved, strict=True)]
-        return with_what_the_server_keeps(moved, sent, self.case.family.turns)
+        if not self.case.keeps_what_is_added:
+            return [self._without_the_slot(call, is_sent=True)[0] for call in calls]
+        emptied, taken = zip(*[self._without_the_slot(call, is_sent=False) for call in calls], strict=True)
+        return sent_last(emptied, taken, self.case.family.turns, stays=True)
 
     def advice(self, voice: Voice) -> Advice:
         return moving_advice(self.case, self.patterns[0], voice).with_doubt(self.doubt())
@@ -87,72 +82,116 @@ class MoveVolatile(Fix):
             return "This text changed only twice. If those were releases or a rollback, there is nothing to fix."
         return ""
 
-    def _moved(self, call: Call) -> Call:
-        prompt = call.prompt
-        first, end = prompt.tools_end, self.case.layouts.front_end(prompt)
-        front: list[Block] = []
-        trailer: list[Block] = []
-        places = [first]
-        for block in prompt.blocks[first:end]:
-            if block.digest in self._without_the_slot:
-                front.append(block)
-            else:
-                kept, taken = self._parted.get(block) or self._part(block)
-                front += kept
-                trailer += taken
-            places.append(first + len(front))
-        if not trailer:
-            return call
-        if len(front) == end - first:
-            return with_front(call, end, tuple(front), None, *trailer)
-        marks = [
-            Mark(places[at - first], one.ttl, one.automatic)
-            for one in call.marks
-            if first < (at := one.position) <= end
-        ]
-        return with_front(call, end, tuple(front), marks, *trailer)
+    def _is_taken(self, filling: Filling) -> bool:
+        return filling.slot == self._slot and (not self._groups or filling.group in self._groups)
 
-    def _part(self, block: Block) -> tuple[tuple[Block, ...], tuple[Block, ...]]:
-        """What stays of a block and what goes, each as one block or none."""
-        layouts, slot, groups = self.case.layouts, self._slot, self._groups
-        stretches = layouts.stretches(block)
-        kept = [one for one in stretches if one.filling.slot != slot or (groups and one.filling.group not in groups)]
-        if len(kept) == len(stretches):
-            self._without_the_slot.add(block.digest)
-            return (block,), ()
-        if kept:
-            stays = layouts.reduced(block, kept)
-            self._parted[block] = (stays,), (opaque_block(block.digest, block.tokens - stays.tokens),)
+    def _without_the_slot(self, call: Call, is_sent: bool) -> tuple[Call, Blocks]:
+        """With what was taken out, which `is_sent` last."""
+        prompt = call.prompt
+        end = self.case.layouts.front_end(prompt)
+        front: Blocks = ()
+        taken: Blocks = ()
+        homes = {}
+        for position, block in enumerate(prompt.blocks[prompt.tools_end : end], 1):
+            stays, goes = self._parted.get(block) or self._part(block)
+            front, taken = front + stays, taken + goes
+            homes[position] = len(front)
+        return (edits.move(call, end, front, homes, taken if is_sent else ()) if taken else call), taken
+
+    def _part(self, block: Block) -> tuple[Blocks, Blocks]:
+        """What stays of a block and what goes, each as one block or none. What the model said or did stays."""
+        layouts = self.case.layouts
+        kept, taken = layouts.parted(block, self._is_taken)
+        if not taken or block.role == "assistant" or block.kind in ("tool", "tool_result"):
+            self._parted[block] = (block,), ()
         else:
-            self._parted[block] = (), (opaque_block(block.digest, block.tokens),)
+            stays = (layouts.join(kept, block.role, block.ends_message),) if kept else ()
+            self._parted[block] = stays, (layouts.join(taken, "user", True),)
         return self._parted[block]
 
 
-def _sent_last(call: Call) -> int:
-    return sum([block.tokens for block in call.prompt.blocks if not block.fields])
+class AppendChanges(Fix):
+    """For a part that seldom changes. A conversation keeps it as it first was, and is told each change once."""
+
+    name = "move_volatile"
+    stage = Stage.MOVES
+    moves_text = True
+    eager = False
+
+    def __init__(self, case: Case, pattern: Pattern) -> None:
+        super().__init__(case, [pattern])
+        self.choice, self._slot = pattern.key, pattern.key.site.name
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        layouts, turns = self.case.layouts, self.case.family.turns
+        firsts: dict[int, list[Piece]] = {}
+        told: dict[int, set[int]] = {}
+        frozen, added = [], []
+        for call in calls:
+            number, prompt = call.request.number, call.prompt
+            front = prompt.blocks[prompt.tools_end : layouts.front_end(prompt)]
+            own = [piece for block in front for piece in layouts.pieces(block) if self._is_inside(piece)]
+            turn = turns.get(number)
+            previous = turn.previous if turn and not turn.compacted and turn.previous in firsts else number
+            told[number], firsts[number] = {piece.stretch.identity for piece in own}, firsts.get(previous, own)
+            news = [piece for piece in own if piece.stretch.identity not in told[previous]]
+            gone = "" if told[previous] <= told[number] else ", in place of what it said before"
+            note = layouts.written(f"An update to the text above{gone}:\n", own[0].stretch.filling) if news else None
+            added.append((layouts.join([note, *news], "user", True),) if note else ())
+            frozen.append(call if firsts[number] is own else self._frozen(call, front, firsts[number]))
+        return sent_last(frozen, added, turns, stays=True)
+
+    def advice(self, voice: Voice) -> Advice:
+        named = self.case.named(self.patterns[0])
+        path, what = named.place.path.removesuffix(".text"), named.what_varies(voice)
+        change = (
+            f"In {voice.path(path)}, {what} seldom changes. Keep that part as it was when the conversation began. "
+            "When it changes, add a message that says what is new, and leave that message in the history."
+        )
+        return Advice(f"freeze {what} for each conversation", path, change)
+
+    def _is_inside(self, piece: Piece) -> bool:
+        return piece.stretch.filling.slot == self._slot and piece.block.kind == "text"
+
+    def _frozen(self, call: Call, front: Blocks, first: Sequence[Piece]) -> Call:
+        """The part goes back to where it stood in the first turn, since text that came later may stand elsewhere."""
+        layouts, blocks = self.case.layouts, []
+        waiting: dict[int, list[Piece]] = {}  # by the stretch that they followed
+        for block in dict.fromkeys(piece.block for piece in first):
+            in_front = 0
+            for piece in layouts.pieces(block):
+                if self._is_inside(piece):
+                    waiting.setdefault(in_front, []).append(piece)
+                else:
+                    in_front = piece.stretch.identity
+        for block in front:
+            pieces = waiting.pop(0, []) if any(map(self._is_inside, layouts.pieces(block))) else []
+            for piece in layouts.pieces(block):
+                if not self._is_inside(piece):
+                    pieces += [piece, *waiting.pop(piece.stretch.identity, [])]
+            blocks += [layouts.join(pieces, block.role, block.ends_message)] if pieces else []
+        return edits.freeze(call, call.prompt.tools_end, call.prompt.tools_end + len(front), tuple(blocks))
 
 
 def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
     verdict, named = case.example(pattern)[0], case.named(pattern)
-    call, path, line = verdict.reading.call, named.place.path.removesuffix(".text"), named.line
-    what = what_varies(named, voice)
+    call, path, what = verdict.reading.call, named.place.path.removesuffix(".text"), named.what_varies(voice)
     if not call.scheme.takes_breakpoints:
         where = "at the very end of the prompt."
     elif call.marks and call.marks[-1].automatic and verdict.continues:
-        marker = showing.marker_name(call, voice)
         where = (
-            f"in a last block of its own. Put {marker} on the block before it, or the automatic breakpoint lands on it."
+            f"in a last block of its own. Put {marker_name(call, voice)} on the block before it, "
+            "or the automatic breakpoint lands on it."
         )
     else:
         where = "in a block of its own at the end of the last message, behind the last breakpoint."
-    change = f"Take {what} out of {voice.path(path)}, with any lines that vary with it, and send it {where}"
+    change = f"Take {what} out of {voice.path(path)}, with all that varies with it, and send it {where}"
+    if named.places > 1:
+        change += f" It varies in {named.places} places. Where one is inside a sentence, leave a fixed stand-in."
     if call.request.continues_a_history:
         change += " The server will keep it in the history. That breaks no prefix, but makes later prompts longer."
+    elif case.keeps_what_is_added:
+        change += " Keep it in the history, since this model refuses its own thinking behind a prefix that has changed."
     elif verdict.continues:
         change += " Leave it out of the history."
-    index, text = named.place.block, voice.sample(line)
-    is_marked = bool(call.scheme.takes_breakpoints and verdict.continues and call.marks)
-    before = showing.body(call, showing.shown(call, index, f"…{text}\n…"))
-    newest = showing.at_the_end(call, showing.MORE, is_marked)
-    after = showing.body(call, showing.shown(call, index, showing.MORE), newest, showing.at_the_end(call, text))
-    return Advice(f"move {what} out of {voice.path(path)}", path, change, before, after)
+    return Advice(f"move {what} out of {voice.path(path)}", path, change)

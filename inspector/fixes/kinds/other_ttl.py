@@ -1,25 +1,25 @@
 """A family's breakpoints use the longest TTL on offer, or the shortest."""
 
-from collections.abc import Callable, Iterator, Sequence
+import sys
+from collections.abc import Iterator, Sequence
 
 from inspector.caches.entries import Cause
-from inspector.caches.scheme import Call, Marks
+from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Site, Spot
-from inspector.diagnosis.voice import Voice
-from inspector.fixes import showing
+from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.fixes.kinds.drop_breakpoint import fee_pattern
-from inspector.logs.exchange import Json
+from inspector.prompts.voice import Voice
 from inspector.rules.clients import Client
-from inspector.rules.model import Rules, Ttl
 
 UNUSED_LIFETIME = Site(Spot.SETTING, "ttl")
+EVERYWHERE = range(sys.maxsize)
 
 
 def propose(case: Case) -> Iterator[Fix]:
-    offered = [call for call in case.calls if len(call.request.rules.ttls) > 1]
+    offered = [call for call in case.calls if has_a_choice(call)]
     if offered and (expired := case.open_patterns((Cause.EXPIRED,))):
         yield OtherTtl(case, expired, longer=True)
         if any(map(_marks_both_sections, offered)):
@@ -49,8 +49,7 @@ class OtherTtl(Fix):
         self._index, self._in_part = -1 if longer else 0, in_part
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        in_messages = self._index == 0 if self._in_part else None
-        return retimed(calls, lambda rules: rules.ttls[self._index], in_messages)
+        return [self._retimed(call) if has_a_choice(call) else call for call in calls]
 
     def is_open_to(self, client: Client) -> bool:
         return self._index < 0 and not self._in_part and (bool(client.longer_ttl) or self._is_lost_on_the_way())
@@ -74,33 +73,21 @@ class OtherTtl(Fix):
             return Advice(f"use the {voice.name(new.name)} TTL", None, change)
         position = call.marks[0 if self._in_part and self._index else -1].position if call.marks else 0
         path = call.prompt.path(position - 1) if position and call.request.prompt else None
-        before, after = (_asking(call, ttl, in_messages=self._in_part and not self._index) for ttl in (old, new))
-        return Advice(f"use the {voice.name(new.name)} TTL", path, change, before, after)
+        return Advice(f"use the {voice.name(new.name)} TTL", path, change)
+
+    def _retimed(self, call: Call) -> Call:
+        positions, end = EVERYWHERE, call.prompt.system_end + 1
+        if self._in_part:
+            positions = EVERYWHERE[:end] if self._index else EVERYWHERE[end:]
+        return edits.retime(call, call.request.rules.ttls[self._index], positions)
 
     def _is_lost_on_the_way(self) -> bool:
         return any(mark.ttl.instead_of for call in self.case.calls for mark in call.marks)
 
 
-def retimed(
-    calls: Sequence[Call], ttl_for: Callable[[Rules], Ttl | None], in_messages: bool | None = None
-) -> list[Call]:
-    """`in_messages` picks the breakpoints there, or those in front of them. None picks all."""
-    known: dict[tuple[int, Rules, int], Marks | None] = {}  # calls mostly share their tuple of marks
-    result = []
-    for call in calls:
-        rules, end = call.request.rules, call.prompt.system_end
-        marks = known.get(key := (id(call.marks), rules, end), ())
-        if marks == ():
-            ttl = ttl_for(rules)
-            marks = tuple(
-                [
-                    mark.replace(ttl=ttl) if ttl and in_messages in (None, mark.position > end) else mark
-                    for mark in call.marks
-                ]
-            )
-            marks = known[key] = None if marks == call.marks else marks
-        result.append(call.with_marks(marks) if marks else call)
-    return result
+def has_a_choice(call: Call) -> bool:
+    ttls = call.request.rules.ttls
+    return len(ttls) > 1 and ttls[-1].only_on in ("", call.request.spelling.name)
 
 
 def _marks_both_sections(call: Call) -> bool:
@@ -109,11 +96,3 @@ def _marks_both_sections(call: Call) -> bool:
     if len(marks) < 2 or call.scheme.asking_for(call.request, marks[0].ttl):
         return False
     return marks[0].position <= call.prompt.system_end < marks[-1].position
-
-
-def _asking(call: Call, ttl: Ttl, in_messages: bool) -> Json:
-    marked = showing.at_the_end(call, showing.MORE)._replace(marker=call.scheme.marker(call.request, ttl))
-    for mark in () if in_messages else call.marks:
-        if call.prompt.tools_end < mark.position <= call.prompt.system_end:
-            marked = showing.shown(call, mark.position - 1, showing.MORE)._replace(marker=marked.marker)
-    return call.scheme.asking_for(call.request, ttl) or showing.body(call, marked)

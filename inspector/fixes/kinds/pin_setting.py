@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
-from inspector.caches.scheme import Call
+from inspector.caches.scheme import Assignment, Call
 from inspector.diagnosis.patterns import Pattern, comes_back, setting_value
 from inspector.diagnosis.verdict import Spot
-from inspector.diagnosis.voice import Voice
+from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
-from inspector.prompts.model import Setting, Settings
-from inspector.prompts.settings import MODEL, PLATFORM, UPSTREAM, SettingChange, make_settings
+from inspector.prompts.settings import ACCOUNT, MODEL, PLATFORM, UPSTREAM, SettingChange
+from inspector.prompts.voice import Voice
 from inspector.rules.clients import Client
 
 
@@ -22,6 +22,8 @@ def propose(case: Case) -> Iterator[Fix]:
 
 def _is_meant_to_keep_apart(case: Case, change: SettingChange) -> bool:
     """A value that every request has to itself is not one that keeps conversations or tenants apart."""
+    if change.name == ACCOUNT:
+        return True
     row, turns = change.setting.row, case.family.turns
     in_order = [setting_value(call.prompt, change.name) for call in case.calls]
     values = len(set(in_order))
@@ -44,20 +46,7 @@ class PinSetting(Fix):
         self._keeps_apart = _is_meant_to_keep_apart(case, change)
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        name, mended = self._change.name, []
-        pinned: dict[tuple[Settings, Setting | None], Settings] = {}
-        for call in calls:
-            settings, wanted = call.prompt.settings, self._first(call).prompt.settings.by_name.get(name)
-            if settings.by_name.get(name) != wanted:
-                if (settings, wanted) not in pinned:
-                    others = {key: value for key, value in settings.by_name.items() if key != name}
-                    pinned[settings, wanted] = make_settings(
-                        others | ({name: wanted} if wanted else {}), settings.account
-                    )
-                prompt = call.prompt.replace(settings=pinned[settings, wanted], known_keys=None)
-                call = call.with_prompt(prompt, call.marks)
-            mended.append(call)
-        return mended
+        return [self._pinned(call) for call in calls]
 
     def is_open_to(self, client: Client) -> bool:
         return self._change.name in (MODEL, PLATFORM, UPSTREAM)
@@ -82,6 +71,15 @@ class PinSetting(Fix):
         if baseline is None or baseline.reading.call.prompt.digests != verdict.reading.call.prompt.digests:
             return ""
         return "The same prompt is sent with each value. If you are comparing the values, there is nothing to fix."
+
+    def _pinned(self, call: Call) -> Call:
+        name, first = self._change.name, self._first(call)
+        if call.prompt.settings.by_name.get(name) == (wanted := first.prompt.settings.by_name.get(name)):
+            return call
+        assignment = Assignment(
+            name if self._change.setting.learnt else self._change.path, wanted and wanted.value, first.request.number
+        )
+        return edits.assign(call, assignment, name, wanted)
 
     def _first(self, call: Call) -> Call:
         return self._opener(call) if self._keeps_apart else self.case.calls[0]

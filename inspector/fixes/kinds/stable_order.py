@@ -1,22 +1,29 @@
 """Blocks, lines, items and keys keep the order and the spacing that they first had."""
 
-import re
-import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Pattern
-from inspector.diagnosis.verdict import Change, Spot
-from inspector.diagnosis.voice import Voice
+from inspector.diagnosis.verdict import Spot
+from inspector.families.sharing import Per
+from inspector.families.template import HISTORY
+from inspector.fixes import edits
 from inspector.fixes.case import Case
-from inspector.fixes.editing import with_front
 from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.layouts import Piece
 from inspector.prompts.model import Block
-from inspector.tokens.passages import Passage
+from inspector.prompts.voice import Voice
+from inspector.text.changes import KEYS, ROWS, Change
+from inspector.text.words import bag_of
 
-_WORD = re.compile(r"\w+")
+_Item = TypeVar("_Item")
+_HOW = {
+    KEYS: "Write the JSON in {} with its keys sorted, as Python's sort_keys=True does.",
+    ROWS: "Write the JSON in {} with its keys sorted, and its lists in one order, such as by id.",
+}
 
 
 def propose(case: Case) -> Iterator[Fix]:
@@ -33,65 +40,84 @@ class StableOrder(Fix):
     name = "stable_order"
     stage = Stage.ARRANGEMENT
 
-    def __init__(self, case: Case, patterns: Sequence[Pattern]) -> None:
-        super().__init__(case, patterns)
-        self._words: dict[Passage, int] = {}
-
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        ends = [self.case.layouts.front_end(call.prompt) for call in calls]
-        fronts = [call.prompt.blocks[call.prompt.tools_end : end] for call, end in zip(calls, ends, strict=True)]
-        first_spellings: dict[tuple[str, int], Block] = {}
-        spellings = {
-            block: first_spellings.setdefault((block.role, self._words_of(block)), block)
-            for block in dict.fromkeys(block for front in fronts for block in front)
-        }
-        stable = [tuple([spellings[block] for block in front]) for front in fronts]
-        everywhere = set(stable[0]).intersection(*stable)
-        ranks = {block: rank for rank, block in enumerate(stable[0]) if block in everywhere}
-        result = []
-        for call, end, front, blocks in zip(calls, ends, fronts, stable, strict=True):
-            blocks = _in_first_order(blocks, ranks)
-            if [block.digest for block in blocks] != [block.digest for block in front]:
-                marks = [mark for mark in call.marks if call.prompt.tools_end < mark.position <= end]
-                call = with_front(call, end, blocks, marks)
-            result.append(call)
+        layouts, result = self.case.layouts, []
+        first_pieces: dict[int, Piece] = {}  # by identity
+        first_blocks: dict[tuple[str, int], Block] = {}  # by their words
+        stable: dict[Block, Block] = {}
+        ranks: dict[int, int] = {}
+        for call in calls:
+            start, end = call.prompt.tools_end, layouts.front_end(call.prompt)
+            for block in [block for block in call.prompt.blocks[start:end] if block not in stable]:
+                stable[block] = self._as_first_written(block, first_pieces, first_blocks, ranks)
+            blocks = [stable[block] for block in call.prompt.blocks[start:end]]
+            places = [(block.role, block.digest) if self._is_steady(block) else None for block in blocks]
+            ordered = tuple(_in_first_order(blocks, places, ranks))
+            is_the_same = tuple([block.digest for block in ordered]) == call.prompt.digests[start:end]
+            result.append(call if is_the_same else edits.freeze(call, start, end, ordered))
         return result
 
     def advice(self, voice: Voice) -> Advice:
         named = self.case.named(self._costliest())
-        path = named.place.path.removesuffix(".text")
+        path, subject = named.place.path.removesuffix(".text"), named.naming.subject
         if named.naming.change == Change.WHITESPACE:
-            change = f"Build {voice.path(path)} with the same {named.naming.subject} on every request, byte for byte."
+            change = f"Build {voice.path(path)} with the same {subject} on every request, byte for byte."
         else:
-            change = f"Build {voice.path(path)} in one fixed order on every request, for example sorted."
+            how = _HOW.get(subject, "Build {} in one fixed order on every request, for example sorted.")
+            change = how.format(voice.path(path))
         return Advice(f"keep {voice.path(path)} stable", path, change).with_doubt(self.doubt())
 
     def doubt(self) -> str:
-        verdict = self.case.example(pattern := self._costliest())[0]
-        if (baseline := self.case.diagnosis.baseline(verdict)) is None or self.case.change(pattern) != Change.REORDERED:
+        naming = self.case.named(self._costliest()).naming
+        if naming.change != Change.REORDERED or naming.subject == KEYS:
             return ""
-        own, earlier = (sum(map(self._words_of, one.reading.call.prompt.blocks)) for one in (verdict, baseline))
-        if own != earlier:
-            return ""
-        return "The same prompt is sent again in another order. If that is on purpose, there is nothing to fix."
+        return "If the order is on purpose or carries meaning, as in a ranking, there is nothing to fix."
 
     def _costliest(self) -> Pattern:
         return max(self.patterns, key=lambda pattern: pattern.lost_tokens)
 
-    def _words_of(self, block: Block) -> int:
-        """The same for blocks with the same words, in whatever order and spacing."""
-        total = 0
-        for piece in [piece for field in block.fields for piece in field.passage.leaves()]:
-            if piece not in self._words:
-                text = unicodedata.normalize("NFKC", self.case.diagnosis.store.read(piece).decode(errors="ignore"))
-                self._words[piece] = sum(map(hash, _WORD.findall(text)))
-            total += self._words[piece]
-        return total
+    def _is_steady(self, block: Block) -> bool:
+        return block.kind == "text" and not any(one.stretch.filling.slot for one in self.case.layouts.pieces(block))
+
+    def _as_first_written(
+        self, block: Block, pieces: dict[int, Piece], blocks: dict[tuple[str, int], Block], ranks: dict[int, int]
+    ) -> Block:
+        layouts, store = self.case.layouts, self.case.diagnosis.store
+        own = list(layouts.pieces(block))
+        if block.kind != "text" or self._is_steady(block):
+            words = sum([bag_of(store.read(field.passage)) for field in block.fields])
+            return blocks.setdefault((block.role + block.kind, words), block)
+        counts = Counter([piece.stretch.identity for piece in own])
+        # What is new on each request keeps its order, so retrieved documents are never ranked anew.
+        fixed = [
+            piece.stretch.filling.per < Per.REQUEST
+            and not piece.stretch.filling.by_chance
+            and piece.stretch.filling is not HISTORY
+            for piece in own
+        ]
+        for at, piece in enumerate(own):
+            if (
+                fixed[at]
+                and (first := pieces.setdefault(piece.stretch.identity, piece)).stretch.spelling
+                != piece.stretch.spelling
+            ):
+                own[at] = first
+        places = [
+            (piece.stretch.filling.slot, piece.stretch.identity)
+            if is_fixed and counts[piece.stretch.identity] == 1
+            else None
+            for piece, is_fixed in zip(own, fixed, strict=True)
+        ]
+        return layouts.join(_in_first_order(own, places, ranks), block.role, block.ends_message, is_trimmed=False)
 
 
-def _in_first_order(blocks: tuple[Block, ...], ranks: dict[Block, int]) -> tuple[Block, ...]:
-    """The blocks that every request has change places among those of their role."""
-    waiting: defaultdict[str, list[Block]] = defaultdict(list)
-    for block in sorted([block for block in blocks if block in ranks], key=ranks.__getitem__, reverse=True):
-        waiting[block.role].append(block)
-    return tuple([waiting[block.role].pop() if block in ranks else block for block in blocks])
+def _in_first_order(
+    items: list[_Item], places: Sequence[tuple[object, int] | None], ranks: dict[int, int]
+) -> list[_Item]:
+    """Items with a place, which is a kind and an identity, take turns among those of their kind. `ranks` is filled."""
+    waiting: defaultdict[object, list[tuple[int, int]]] = defaultdict(list)
+    for at, place in enumerate(places):
+        if place:
+            waiting[place[0]].append((ranks.setdefault(place[1], len(ranks)), at))
+    queues = {kind: iter(sorted(own)) for kind, own in waiting.items()}
+    return [items[next(queues[place[0]])[1]] if place else item for item, place in zip(items, places, strict=True)]

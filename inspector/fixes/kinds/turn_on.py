@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.caches.entries import Cause
-from inspector.caches.scheme import Call
-from inspector.diagnosis.voice import Voice
+from inspector.caches.scheme import Assignment, Call
+from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.prompts.voice import Voice
 from inspector.rules.clients import Client
 
 
@@ -22,6 +23,10 @@ class TurnOn(Fix):
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [_turned_on(call) if call.request.has_no_cache else call for call in calls]
+
+    @property
+    def changes_requests(self) -> bool:
+        return not self.case.example(self.patterns[0])[0].request.rules.disabled
 
     def is_open_to(self, client: Client) -> bool:
         return bool(self.case.example(self.patterns[0])[0].request.rules.disabled)
@@ -40,5 +45,7 @@ class TurnOn(Fix):
 
 
 def _turned_on(call: Call) -> Call:
+    if call.request.turned_off:
+        call = edits.assign(call, Assignment(call.request.turned_off, None))
     marks = call.scheme.breakpoints(call.request, call.prompt)
     return call.with_marks(marks) if marks else call.scheme.with_unlogged_marks(call)

@@ -1,14 +1,14 @@
 """A fan-out waits until its first response has begun."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
 from inspector.diagnosis.hurdle_names import path_of
-from inspector.diagnosis.voice import Voice
+from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.prompts.voice import Voice
 
 
 def propose(case: Case) -> Iterator[Fix]:
@@ -21,7 +21,7 @@ class WarmFirst(Fix):
     stage = Stage.TIMING
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [call.replace(ready=-math.inf) for call in calls]
+        return [edits.schedule(call) for call in calls]
 
     def advice(self, voice: Voice) -> Advice:
         change = "Of requests that start together, send one first, and the rest as soon as its response has begun."

@@ -1,6 +1,7 @@
 """The product's own format, which the recorder writes."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import NO_REPLY, Exchange, Gap, Json, RecordError
@@ -12,15 +13,21 @@ from inspector.logs.sources import Source
 from inspector.logs.times import moment
 from inspector.logs.values import status_code, string
 
+MENDED = "mended"  # the first field of each record that `mend` writes
 _TIMES = ("timestamp", "first_byte_at", "ended_at")
 _OWN_KEYS = frozenset(
-    (*_TIMES, "url", "account", "session", "request_headers", "request", "status", "response", "error")
+    (*_TIMES, "url", "account", "session", "request_headers", "request", "status", "response", "error", MENDED)
 )
 _OTHER_SPELLINGS = home_made.OWN_KEYS - _OWN_KEYS
 
 
 def recognises(record: Json) -> bool:
     return is_request_body(record.get("request"))
+
+
+def is_mended(path: Path) -> bool:
+    with path.open("rb") as file:
+        return all(line.startswith(f'{{"{MENDED}":true,'.encode()) for line in file)
 
 
 def exchanges(record: Json, source: Source) -> Iterable[Exchange | RecordError]:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from sys import intern
 from typing import Any
 
+from inspector.basics.value import Thing
 from inspector.prompts.model import Link
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.spelling import Spelling
-from inspector.value import Thing
 
 _ROLES = {"model": "assistant", "developer": "system", "function": "tool"}
 

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from inspector.display import visible
+from inspector.basics.display import visible
 from inspector.tui.pair import Pair
 from inspector.tui.palette import FULL, READ, WRITTEN, Palette
 

@@ -11,8 +11,8 @@ from rich.cells import cell_len, set_cell_size
 from rich.style import Style
 from rich.text import Text
 
+from inspector.basics.display import spelled_out, visible
 from inspector.caches.reading import Reading
-from inspector.display import spelled_out, visible
 from inspector.tokens.vocabulary import Vocabulary
 from inspector.tui.diff.model import Cell, Kind, Row, Span
 from inspector.tui.palette import BOLD, FULL, READ, WRITTEN, Palette

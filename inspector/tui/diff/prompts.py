@@ -6,13 +6,13 @@ from itertools import pairwise, takewhile, zip_longest
 
 from rapidfuzz.distance import Prefix
 
+from inspector.basics.display import shorten
 from inspector.caches.reading import Breakpoint
-from inspector.diagnosis.edits import Edit, edits
 from inspector.diagnosis.verdict import Verdict
-from inspector.display import shorten
 from inspector.prompts.compare import are_comparable, block_label
 from inspector.prompts.model import Prompt, Section
 from inspector.prompts.settings import changed_settings
+from inspector.text.blocks import Edit, edits
 from inspector.tokens.passages import PassageStore
 from inspector.tui.diff.model import Cell, Kind, Row
 from inspector.tui.diff.texts import Stretch, TextDiff, whole

@@ -12,7 +12,7 @@ from textual import events
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 
-from inspector.display import visible
+from inspector.basics.display import visible
 from inspector.tokens.counting import UNCOUNTED
 from inspector.tui.diff.bills import bills
 from inspector.tui.diff.drawing import Painter, heading

@@ -1,0 +1,140 @@
+"""Decides how widely each varying run is shared."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping
+from enum import IntEnum
+from functools import cache
+from itertools import chain, filterfalse, pairwise
+
+from inspector.families.presence import Gap, Presence
+
+LEAST_MOVE = 100  # tokens that moving text has to win; a shorter text is a label, not a passage
+_NEARLY_ALL = 0.8  # of a family's conversations; text that so many have is no chance, wherever it stands
+
+Row = tuple[int, ...]  # the runs that one conversation has in one gap
+
+
+class Per(IntEnum):
+    """From the most widely shared to the least."""
+
+    CONSTANT = 0
+    PERIOD = 1
+    GROUP = 2
+    CONVERSATION = 3
+    REQUEST = 4
+
+
+def restless_runs(presence: Presence, changing: set[int], lines: Mapping[int, str]) -> set[int]:
+    """Those that change within conversations, and the other values of a line that mostly does in its place."""
+    labels = {run: (label, presence.gaps[run]) for run, label in lines.items()}
+    observed = Counter([label for run, label in labels.items() if run in changing or run in presence.carried])
+    changed = Counter([labels[run] for run in changing if run in labels])
+    restless = {label for label, count in changed.items() if count > 1 and 2 * count >= observed[label]}
+    return changing | {run for run, label in labels.items() if label in restless}
+
+
+def grouped_runs(presence: Presence, left_out: set[int], tokens: Mapping[int, float]) -> set[int]:
+    """The runs that fill a place for a group of conversations, such as a tenant's policy.
+
+    A group's text always stands in the same place, and most conversations have some. Retrieved documents that two
+    queries share by chance do neither.
+    """
+    holders = presence.conversations
+
+    @cache
+    def row_parts(block: int) -> dict[Gap, Row]:
+        parts: defaultdict[Gap, list[int]] = defaultdict(list)
+        for run in presence.orders[block]:
+            if run in holders and run not in left_out and (tokens[run] >= LEAST_MOVE or len(holders[run]) > 2):
+                parts[presence.gaps[run]].append(run)
+        return {gap: tuple(runs) for gap, runs in parts.items()}
+
+    rows: defaultdict[Gap, Counter[Row]] = defaultdict(Counter)
+    for rank, sighting in enumerate(presence.sightings):
+        if sighting.conversation == rank:
+            own: dict[Gap, Row] = {}
+            for block in sighting.blocks:
+                for gap, part in row_parts(block).items():
+                    own[gap] = own.get(gap, ()) + part
+            for gap, row in own.items():
+                rows[gap][row] += 1
+    everyone = len({sighting.conversation for sighting in presence.sightings})
+    found: set[int] = set()
+    for counts in rows.values():
+        usual = {run for row in counts for run in row if len(holders[run]) >= max(_NEARLY_ALL * everyone, 4)}
+        found |= _peeled(counts, holders, usual)
+    return found
+
+
+def _peeled(rows: Counter[Row], holders: Mapping[int, set[int]], found: set[int]) -> set[int]:
+    """Takes groups' texts off either end of the rows, for as long as most rows have one there."""
+    while True:
+        left = [(tuple(filterfalse(found.__contains__, row)), times) for row, times in rows.items()]
+        left = [(row, times) for row, times in left if row]
+        more = _leading(left, holders) or _leading([(row[::-1], times) for row, times in left], holders)
+        if not more:
+            return found
+        found |= more
+
+
+def per_of_the_rest(
+    presence: Presence, restless: set[int], grouped: set[int], labels: Mapping[int, str], tokens: Mapping[int, float]
+) -> Callable[[int], Per]:
+    """For a run that is neither restless nor a group's. One that no second turn shows goes by its surroundings."""
+    if not any(sighting.previous is not None for sighting in presence.sightings):
+        one_value = _gaps_with_one_value(presence, grouped)
+        return lambda run: Per.CONVERSATION if presence.gaps[run] in one_value else Per.REQUEST
+    steady_labels = {labels[run] for run in presence.carried - restless if run in labels}
+    restless_gaps = {presence.gaps[run] for run in restless}
+
+    by_chance = _kept_by_chance(presence, presence.carried - restless - grouped, tokens)
+
+    def per(run: int) -> Per:
+        is_steady = (run in presence.carried or labels.get(run) in steady_labels) and presence.gaps[
+            run
+        ] not in by_chance
+        return Per.CONVERSATION if is_steady or presence.gaps[run] not in restless_gaps else Per.REQUEST
+
+    return per
+
+
+def _kept_by_chance(presence: Presence, steady: set[int], tokens: Mapping[int, float]) -> set[Gap]:
+    """Where some conversations keep much text and others next to none, as when two turns retrieve one document."""
+    talks = {sighting.conversation for sighting in presence.sightings if sighting.previous is not None}
+    kept: defaultdict[Gap, dict[int, float]] = defaultdict(lambda: dict.fromkeys(talks, 0))
+    for run in steady:
+        for conversation in presence.conversations[run] & talks:
+            kept[presence.gaps[run]][conversation] += tokens[run]
+    sizes = {gap: sorted(own.values()) for gap, own in kept.items()}
+    return {gap for gap, own in sizes.items() if 4 * own[len(own) // 5] + LEAST_MOVE < own[~(len(own) // 5)]}
+
+
+def _gaps_with_one_value(presence: Presence, grouped: set[int]) -> set[Gap]:
+    """Where other text stands only in place of a group's, as does the name of a user who came only once."""
+    gaps = presence.gaps
+    found = {gaps[run] for run in grouped}
+    for rank in range(len(presence.sightings)) if found else ():
+        runs = presence.runs(rank) & gaps.keys()
+        found -= {gaps[run] for run in runs & grouped} & {gaps[run] for run in runs - grouped}
+    return found
+
+
+def _leading(rows: Collection[tuple[Row, int]], holders: Mapping[int, set[int]]) -> set[int]:
+    """Each row comes with the number of conversations that have it."""
+    elsewhere = set(chain.from_iterable(row[1:] for row, _ in rows))
+    leads = {row[0] for row, _ in rows if row and row[0] not in elsewhere}
+    led = sum([times for row, times in rows if row and row[0] in leads and len(holders[row[0]]) > 1])
+    if 2 * led <= sum([times for _, times in rows]):
+        return set()
+    found = set(leads)
+    in_front: defaultdict[int, set[int]] = defaultdict(set)
+    for row, _ in rows:
+        for before, run in pairwise((0, *row)):
+            in_front[run].add(before)
+    for row in {row for row, _ in rows if row[0] in leads}:
+        for before, run in pairwise(row):
+            is_a_subgroup = len(holders[run]) > 2 and in_front[run] == {before}
+            if len(holders[run]) < 2 or not (holders[run] == holders[before] or is_a_subgroup):
+                break
+            found.add(run)
+    return found

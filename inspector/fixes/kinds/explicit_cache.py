@@ -1,0 +1,187 @@
+"""An explicit cache is used where the implicit one does not serve, and left where it keeps that from serving."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from inspector.basics.display import duration
+from inspector.caches.entries import Cause
+from inspector.caches.reading import Reading
+from inspector.caches.registry import scheme_of
+from inspector.caches.scheme import Assignment, Call
+from inspector.costs.prices import storage_cost
+from inspector.diagnosis.patterns import Key, Pattern
+from inspector.diagnosis.verdict import EXPLICIT_CACHE, Site, Spot, Verdict
+from inspector.fixes import edits
+from inspector.fixes.case import Case
+from inspector.fixes.fix import UNLIMITED, Advice, Fix, Stage
+from inspector.prompts.spelling import GEMINI
+from inspector.prompts.voice import Voice
+
+_SPARE_SECONDS = 300
+_FIELDS = ("cachedContent", "cached_content")
+_IN_THE_CACHE = ("systemInstruction", "system_instruction", "tools", "toolConfig", "tool_config")
+_NOT_IN_THE_CACHE = ("contents", "generationConfig", "generation_config", "safetySettings", "safety_settings")
+_LEAST_MISSES = 3  # fewer are the usual luck of a best-effort cache
+
+
+def may_win(verdicts: Sequence[Verdict]) -> bool:
+    return any(one.continues and _uses_one(one.reading.call) for one in verdicts)
+
+
+def candidate(case: Case, patterns: Sequence[Pattern] = ()) -> Fix:
+    return LeaveExplicitCache(case, patterns)
+
+
+def propose(case: Case) -> Iterator[Fix]:
+    if patterns := case.open_patterns((Cause.DISABLED,), (Spot.STORAGE,)):
+        yield candidate(case, patterns)
+    yield from _shorter_storage(case)
+    first = case.calls[0]
+    head = first.prompt.digests[: first.prompt.system_end]
+    can_be_stored = first.request.spelling is GEMINI and first.request.rules.storage_price is not None
+    if (
+        can_be_stored
+        and first.request.start
+        and all(_is_plain(call) and call.prompt.digests[: len(head)] == head for call in case.calls)
+    ):
+        is_long_enough = case.verdicts[0].reading.tokens_at(first.prompt.ends[len(head)]) >= first.request.rules.minimum
+        for pattern in case.open_patterns((Cause.UNEXPLAINED,)) if is_long_enough else ():
+            if len(pattern.requests) >= max(_LEAST_MISSES, len(case.calls) / 2):
+                yield UseExplicitCache(case, pattern)
+
+
+def _uses_one(call: Call) -> bool:
+    return call.request.continues is not None and not call.request.continues_a_history
+
+
+def _is_plain(call: Call) -> bool:
+    return call.request.continues is None and not call.request.stores_for and call.request.start is not None
+
+
+class LeaveExplicitCache(Fix):
+    name = "implicit_cache"
+    stage = Stage.SETTINGS
+    has_fees = True
+
+    def __init__(self, case: Case, patterns: Sequence[Pattern]) -> None:
+        super().__init__(case, patterns)
+        self.choice = EXPLICIT_CACHE
+        users = [one for one in case.verdicts if _uses_one(one.reading.call)]
+        self.reads = {one.number: UNLIMITED for one in users}
+        self._creators = {source.writer for one in users if (source := one.reading.source)}
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        return [self._without_it(call) if _uses_one(call) else call for call in calls]
+
+    def needless(self, calls: Sequence[Call]) -> set[int]:
+        return self._creators
+
+    def fees(self, readings: Sequence[Reading]) -> float:
+        return -sum([self.case.diagnosis[number].cost_usd or 0 for number in self._creators])
+
+    def advice(self, voice: Voice) -> Advice:
+        change = (
+            f"Leave out {voice.name(_FIELDS[0])}, and send what the explicit cache holds with each request. The "
+            "implicit cache then follows the history as it grows. It is best effort, and the saving assumes that it hits."
+        )
+        return Advice("leave the explicit cache", _FIELDS[0], change)
+
+    def _without_it(self, call: Call) -> Call:
+        request, scheme = call.request.replace(continues=None), scheme_of(call.request.rules)
+        call = call.replace(request=request, scheme=scheme, marks=scheme.breakpoints(request, call.prompt))
+        return _assigned(call, dict.fromkeys(_FIELDS))
+
+
+class UseExplicitCache(Fix):
+    name = "explicit_cache"
+    stage = Stage.LIFETIME
+    has_fees = True
+
+    def __init__(self, case: Case, pattern: Pattern) -> None:
+        super().__init__(case, [pattern])
+        self._first, self._name = case.verdicts[0].reading, f"cachedContents/family-{case.family.number}"
+        self._end = self._first.call.prompt.ends[self._first.call.prompt.system_end]
+        self.reads = {call.request.number: (self._end, self._end) for call in case.calls}
+        self._seconds = round((case.calls[-1].request.start or 0) - (self._first.request.start or 0) + _SPARE_SECONDS)
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        return [_assigned(call, {_FIELDS[0]: self._name} | dict.fromkeys(_IN_THE_CACHE)) for call in calls]
+
+    def fees(self, readings: Sequence[Reading]) -> float:
+        request, tokens = self._first.request, round(self._first.tokens_at(self._end))
+        return tokens * self.case.rates[request.number].input + storage_cost(request, tokens, self._seconds)
+
+    def added(self, readings: Sequence[Reading]) -> Iterator[Call]:
+        request = self._first.request
+        reply = request.reply.replace(id=self._name)
+        call = self._first.call.replace(request=request.replace(stores_for=self._seconds, reply=reply))
+        place, fields = request.endpoint, dict[str, object].fromkeys(_NOT_IN_THE_CACHE)
+        base = place.path.partition("/publishers/")[0].partition("/models/")[0]
+        fields |= {"model": f"models/{request.rules.logged_model}", "ttl": f"{self._seconds}s"}
+        fields |= {"url": f"https://{place.host}{base}/cachedContents"} if place.host else {}
+        yield edits.schedule(_assigned(call, fields), (request.start or 0) - 1)
+
+    def advice(self, voice: Voice) -> Advice:
+        change = (
+            "The implicit cache is best effort, and does not serve these requests. Create an explicit cache of the "
+            f"tools and the system instruction, for {duration(self._seconds)}, and name it in "
+            f"{voice.name(_FIELDS[0])}. The saving is net of its storage."
+        )
+        return Advice("use an explicit cache", _FIELDS[0], change)
+
+
+def _assigned(call: Call, fields: Mapping[str, object]) -> Call:
+    for path, value in fields.items():
+        call = edits.assign(call, Assignment(path, value))
+    return call
+
+
+def _shorter_storage(case: Case) -> Iterator[Fix]:
+    creators = {call.request.number: call.request for call in case.calls if call.request.stores_for}
+    if not creators or not case.is_priced:
+        return
+    last_uses = {
+        source.writer: verdict.request.start
+        for verdict in case.diagnosis.timeline
+        if (source := verdict.reading.source) and source.writer in creators
+    }
+    used, idle = {}, {}
+    for number, request in creators.items():
+        if request.start is not None and (last_use := last_uses.get(number, request.start)) is not None:
+            # Only the time that the log shows to be idle counts.
+            end = min(request.start + (request.stores_for or 0), case.diagnosis.last_start or 0)
+            if end > last_use + _SPARE_SECONDS:
+                used[number], idle[number] = last_use - request.start, end - last_use - _SPARE_SECONDS
+    if idle:
+        key = Key(case.family.number, Cause.NEVER_READ, Site(Spot.STORAGE))
+        example = max(idle, key=idle.__getitem__)
+        yield ShorterStorage(case, Pattern(key, tuple(idle), example, 0, None), idle, used[example])
+
+
+class ShorterStorage(Fix):
+    """An explicit cache is stored only for about as long as it is used."""
+
+    name = "shorter_ttl"
+    stage = Stage.LIFETIME
+    has_fees = True
+
+    def __init__(self, case: Case, pattern: Pattern, idle_seconds: dict[int, float], used_for: float) -> None:
+        super().__init__(case, [pattern])
+        self.choice = EXPLICIT_CACHE
+        self._idle_seconds, self._needed = idle_seconds, round(used_for + _SPARE_SECONDS)
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        shorter = {"ttl": f"{self._needed}s", "expireTime": None}
+        return [_assigned(call, shorter) if call.request.number in self._idle_seconds else call for call in calls]
+
+    def fees(self, readings: Sequence[Reading]) -> float:
+        return -sum(
+            storage_cost(reading.request, reading.tokens.input, self._idle_seconds.get(reading.request.number, 0))
+            for reading in readings
+        )
+
+    def advice(self, voice: Voice) -> Advice:
+        change = (
+            f"Create the cache with a {voice.name('ttl')} of about {duration(self._needed)}, and extend it while it is "
+            "in use. Deleting it early is not known to stop the charge."
+        )
+        return Advice("store the cache for less time", "ttl", change)

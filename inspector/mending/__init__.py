@@ -1,0 +1,1 @@
+"""Writes the requests as the plan would send them."""

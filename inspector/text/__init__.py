@@ -1,0 +1,1 @@
+"""Which text was sent before and where, and how two texts line up. It knows nothing of families or caches."""

@@ -1,0 +1,17 @@
+"""What stays the same when a text is written out anew, in another order or spacing."""
+
+import re
+import unicodedata
+
+_WORD = re.compile(r"-?\w+(?:[-:./]\d+)*")  # a time or a date is one word, so 10:12 is not 12:10 in another order
+_LITERALS = {"True": "true", "False": "false", "None": "null"}  # as Python and JSON spell them
+
+
+def words_of(text: str) -> list[str]:
+    words = _WORD.findall(unicodedata.normalize("NFKC", text))
+    return list(map(_LITERALS.get, words, words))
+
+
+def bag_of(text: bytes) -> int:
+    """The same for texts with the same words, in whatever order, spacing and punctuation. The bags of parts add up."""
+    return sum(map(hash, words_of(text.decode(errors="ignore"))))

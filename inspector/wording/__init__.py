@@ -1,0 +1,1 @@
+"""Evidence and advice in words, for every output. Nothing here decides anything."""

@@ -1,0 +1,129 @@
+"""What to do about a finding or a request. Advice comes from the replay, so it never asks for what costs more."""
+
+from collections.abc import Mapping
+
+from inspector.basics.display import counted
+from inspector.caches.entries import Cause
+from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.patterns import Key, example_of
+from inspector.diagnosis.usage_alone import SPEED
+from inspector.diagnosis.verdict import Hurdle, Spot, Verdict
+from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.search import LEAST_SAVING
+from inspector.prompts.settings import IMAGES, MODEL, PLATFORM
+from inspector.prompts.voice import Voice
+from inspector.wording import evidence, host_evidence
+from inspector.wording.client_advice import advice_for_a_user
+
+NOTHING_PAYS = f"Nothing to change for this: no further fix would save {LEAST_SAVING:.0%} of what such requests cost."
+_NOT_ALL_TRIED = "No fix was found for this, but a part of the search failed, so there may be one."
+_RECURRING_SHARE, _LEAST_RECURRING = 0.25, 3
+_COLD = "Nothing to change: this is not a loss."
+
+
+def finding_headline(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
+    return evidence.headline(diagnosis, *example_of(diagnosis, finding.key, finding.example), voice, finding.path)
+
+
+def finding_evidence(diagnosis: Diagnosis, finding: Finding, voice: Voice, counted_too: bool = True) -> str:
+    """How often it happened, and what its example shows."""
+    verdict, hurdle = example_of(diagnosis, finding.key, finding.example)
+    count, family = len(finding.requests), diagnosis.families[finding.key.family - 1]
+    if finding.cause in (Cause.NEVER_READ, Cause.TOO_SHORT):
+        chances = len(family.calls)
+    else:
+        chances = max(evidence.chances(diagnosis, family, finding.key.site), count)
+    # A change that the cache read through is not counted, so there may have been many more.
+    verb = "It blocked a read" if finding.cause in (Cause.CHANGED, Cause.SETTING_CHANGED) else "It happened"
+    often = f"{verb} on {count:,} of {counted(chances, 'request')}. "
+    shown = evidence.evidence(diagnosis, verdict, hurdle, voice, finding.path)
+    return f"{often * counted_too}In #{verdict.number}: {shown}"
+
+
+def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
+    if finding.kind == Kind.FAULT:
+        return " ".join(dict.fromkeys(fix.told(voice).change for one in finding.remedies for fix in one.fixes))
+    verdict, hurdle = example_of(diagnosis, finding.key, finding.example)
+    if finding.kind == Kind.UNEXPLAINED:
+        return host_evidence.what_to_check(diagnosis, verdict, voice, _recurs(diagnosis, finding))
+    if finding.client and (told := advice_for_a_user(finding.client, verdict, hurdle)):
+        return told
+    if finding.cause == Cause.DISABLED and not finding.lost_tokens:
+        return _disabled(verdict)
+    if finding.cause == Cause.TOO_SHORT:
+        return _too_short(verdict)
+    if finding.is_meant:
+        return _why_it_was_meant(verdict, hurdle)
+    if (change := hurdle.setting) and (row := change.setting.row) and (row.per_conversation or row.per_group):
+        path = voice.path(change.path)
+        return (
+            f"Nothing to change if these conversations are meant to be kept apart by {path}. "
+            "If they may share a cache, send the same value on all of them."
+        )
+    return _NOT_ALL_TRIED if diagnosis.setbacks.sentences else NOTHING_PAYS
+
+
+class Adviser:
+    """For requests. Each finding's advice is worked out once."""
+
+    def __init__(self, diagnosis: Diagnosis, findings: Mapping[Key, Finding], voice: Voice) -> None:
+        self._diagnosis, self._findings, self._voice = diagnosis, findings, voice
+        self._advice: dict[Key, str] = {}
+
+    def advice(self, verdict: Verdict, hurdle: Hurdle) -> str:
+        if hurdle.cause == Cause.COLD:
+            return host_evidence.CAPTURE_ADVICE if verdict.unjudged else _COLD
+        if hurdle.cause == Cause.DISABLED and not hurdle.tokens:
+            return _disabled(verdict)
+        key = Key(verdict.family or 0, hurdle.cause, hurdle.site)
+        if hurdle.cause == Cause.TOO_SHORT and not (key in self._findings and self._findings[key].remedies):
+            return _too_short(verdict)
+        if hurdle.cause == Cause.UNEXPLAINED:
+            finding = self._findings.get(key)
+            recurs = finding is not None and _recurs(self._diagnosis, finding)
+            return host_evidence.what_to_check(self._diagnosis, verdict, self._voice, recurs)
+        if key not in self._advice:
+            finding = self._findings.get(key)
+            self._advice[key] = finding_advice(self._diagnosis, finding, self._voice) if finding else NOTHING_PAYS
+        return self._advice[key]
+
+
+def _recurs(diagnosis: Diagnosis, finding: Finding) -> bool:
+    calls = len(diagnosis.families[finding.key.family - 1].calls)
+    return len(finding.requests) >= max(_RECURRING_SHARE * calls, _LEAST_RECURRING)
+
+
+def _too_short(verdict: Verdict) -> str:
+    if not verdict.reading.call.marks or verdict.reading.call.marks[-1].automatic:
+        return "Nothing to change: a prompt this short cannot be cached."
+    return "This breakpoint does nothing and costs nothing, until more stable text stands in front of it."
+
+
+def _disabled(verdict: Verdict) -> str:
+    if verdict.reading.call.is_disabled:
+        return verdict.request.rules.disabled or NOTHING_PAYS
+    return "Use a model that caches prompts."
+
+
+def _why_it_was_meant(verdict: Verdict, hurdle: Hurdle) -> str:
+    spot, name = hurdle.site
+    if hurdle.cause == Cause.COMPACTED:
+        return "Nothing to change: a compaction is meant to replace history, and its summary is new text."
+    if hurdle.cause == Cause.RACED:
+        return (
+            "Nothing to change: such requests overlap no more often than chance would have it, so this is no fan-out."
+        )
+    if name == SPEED and spot == Spot.RECORDED:
+        return "Keep one speed throughout a conversation."
+    if spot == Spot.THINKING:
+        return verdict.request.rules.thinking_remedy
+    if name == IMAGES:
+        return "Once a conversation has an image, keep one in it; adding the first costs one rewrite."
+    if spot == Spot.RECORDED:
+        return "Each model has a cache of its own, so a conversation that moves to another is read again in full."
+    if name in (MODEL, PLATFORM) or spot == Spot.REPORTED:
+        return (
+            "Nothing to change: each model has a cache of its own, and no conversation went to and fro "
+            "unless a call had failed."
+        )
+    return "Nothing to change: this is a release. The new version replaced the old, and later requests kept it."

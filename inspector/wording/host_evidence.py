@@ -1,0 +1,182 @@
+"""The words for a miss that lies with the host, and for one that nothing in the log explains."""
+
+from inspector.basics.display import counted, duration
+from inspector.caches.margins import SAME_BILL
+from inspector.diagnosis.diagnose import Diagnosis
+from inspector.diagnosis.verdict import Hurdle, Spot, Verdict
+from inspector.hosts.suspects import HARMLESS, differing, row_for
+from inspector.logs.exchange import Gap
+from inspector.prompts.circumstances import circumstances, has_headers, have_other_keys, shown_path
+from inspector.prompts.voice import Voice
+
+CAPTURE_ADVICE = "Capture the prompts with prompt-diff record -o calls.jsonl -- YOUR_COMMAND to see what differs."
+HEADLINES = {
+    Spot.REPLICAS: "replicas taken in turn",
+    Spot.CROWDED: "pushed out by other traffic",
+    Spot.IDLE: "dropped by the host when idle",
+    Spot.TRUNCATION: "the server truncates the prompt",
+    Spot.THINKING: "the server drops earlier reasoning",
+    Spot.REPORTED: "the provider reports a change",
+}
+_RACE_SECONDS = 2
+_MOST_NAMED = 4
+_A_DAY = 86400
+
+
+def of_habit(verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
+    (spot, name), figure = hurdle.site, round(hurdle.figure)
+    if spot == Spot.REPLICAS:
+        return (
+            f"On this host, reads end where an older turn did, most often the one {figure} calls before. "
+            "So the calls go to replicas that each have a cache of their own."
+        )
+    if spot == Spot.CROWDED:
+        between = (
+            counted(figure, "other conversation") if name == "conversations" else f"{figure:,} tokens of other traffic"
+        )
+        return f"On this host, a request misses once at least {between} came between two uses of its entry."
+    if spot == Spot.IDLE:
+        return f"On this host, a request misses after {duration(figure)} or more without a use of its entry."
+    if spot == Spot.TRUNCATION:
+        return (
+            f"The body grew, but the billed input stays at or under {figure:,} tokens. "
+            "So the server truncates the prompt to its context length, by dropping the oldest messages."
+        )
+    if spot == Spot.THINKING:
+        if verdict.reading.prompt is None:
+            return "It follows a message from the user, and this model then drops the reasoning of the turn before."
+        billed = f"It was billed for ~{figure:,} tokens less than it added. " * bool(figure)
+        return (
+            f"{billed}It opens a new user turn, and the read ends where the replies of the turn before begin. "
+            "So the server's chat template writes those anew, as one does that drops their reasoning, even if empty."
+        )
+    unseen = ", though the log shows no such change, so something may edit the request after it is logged"
+    return f"The provider gives the reason {voice.term(str(name))}{unseen * (verdict.reading.prompt is not None)}."
+
+
+def of_a_disabled_cache(verdict: Verdict, voice: Voice) -> str:
+    request = verdict.request
+    if request.rules.disabled:
+        return f"{voice.term(request.rules.model)} has no cache at this endpoint."
+    if request.turned_off:
+        return f"The request turns caching off with {voice.path(request.turned_off)}."
+    if verdict.reading.call.is_disabled:
+        return "The request asks for explicit breakpoints only, and has none, which turns caching off."
+    return f"{voice.term(request.rules.model)} has no prompt cache."
+
+
+def unexplained(diagnosis: Diagnosis, verdict: Verdict, voice: Voice) -> str:
+    request, reading, baseline = verdict.request, verdict.reading, diagnosis.baseline(verdict)
+    assert baseline is not None
+    if reading.prompt is None:
+        return _without_a_prompt(diagnosis, verdict, baseline)
+    if gaps := _gaps(verdict, baseline):
+        return f"It was billed as a miss, and the cause may be hidden because {gaps[0].value}."
+    if reading.seems_cut:
+        return "It was billed for far more than the logged prompt, so the log may leave out what changed."
+    if baseline.reading.was_denied_a_write:
+        return f"#{baseline.number} has a breakpoint on the shared prefix, but its usage shows no write there."
+    other = _last_user(diagnosis, verdict)
+    changed = differing(request, other.request)
+    same = len(circumstances(request).keys() - set(changed))
+    ruled_out = ["a change in the prefix", *[f"a change in {same:,} of its other fields"] * bool(same), "the minimum"]
+    ruled_out += ["a missing breakpoint", "the lookback"] * reading.call.scheme.takes_breakpoints
+    unknown = ["a change in the headers"] * (not has_headers(request))
+    (ruled_out if verdict.gap is not None and request.rules.ttl().at_most < _A_DAY else unknown).append("expiry")
+    (ruled_out if _rules_out_a_race(verdict, other) else unknown).append("a race")
+    told = f"The rules say it should have read more; ruled out are {', '.join(ruled_out)}"
+    told += f"; the log cannot settle {' or '.join(unknown)}." if unknown else "."
+    if cleared := [path for path in changed if path in diagnosis.cleared]:
+        told += f" It differs from #{other.number} in {_names(cleared, voice)}, but so do requests that hit."
+    if still_open := [path for path in changed if path not in diagnosis.cleared]:
+        told += (
+            f" It differs from #{other.number} in {_names(still_open, voice)}; "
+            "the log has too few cases to show an effect."
+        )
+    return told
+
+
+def what_to_check(diagnosis: Diagnosis, verdict: Verdict, voice: Voice, recurs: bool = False) -> str:
+    """For a miss that the log does not explain. It `recurs` if a good part of its family's requests have it."""
+    baseline, rules = diagnosis.baseline(verdict), verdict.request.rules
+    if verdict.reading.prompt is None and _shows_no_cache(diagnosis, verdict):
+        return (
+            "See whether your host bills cached tokens. If it bills none, turn caching on there, or use another host."
+        )
+    if verdict.reading.prompt is None and (client := verdict.request.client):
+        return (
+            f"Either {client} changed an earlier part of the prompt, or the provider did not find its entry"
+            + ", as happens now and then with this cache" * rules.best_effort
+            + f". {CAPTURE_ADVICE}"
+        )
+    if baseline is None or verdict.reading.prompt is None or _gaps(verdict, baseline) or verdict.reading.seems_cut:
+        return CAPTURE_ADVICE
+    if baseline.reading.was_denied_a_write:
+        return "Check that no gateway or SDK removes the marker on its way to the provider."
+    other = _last_user(diagnosis, verdict)
+    if verdict.gap is not None and verdict.gap < _RACE_SECONDS and not _rules_out_a_race(verdict, other):
+        return f"It started just after #{other.number} and may have raced it; try sending that one first."
+    if have_other_keys(verdict.request, other.request):
+        return (
+            f"It was sent with another API key than #{other.number}. Keys of different workspaces or projects do not "
+            "share a cache, so keep each conversation on one key."
+        )
+    suspects = [
+        path
+        for path in differing(verdict.request, other.request)
+        if path not in diagnosis.cleared and ((row := row_for(rules, path)) is None or row.name != HARMLESS)
+    ]
+    if suspects:
+        return f"If it recurs, see whether it stops when {_names(suspects, voice)} stays the same."
+    if recurs and not diagnosis.was_ever_read(verdict):
+        return (
+            "No request to this model read anything. Check that its host has prompt caching turned on, "
+            "and keeps an entry through the gaps and the other traffic between two calls."
+        )
+    if recurs and rules.best_effort:
+        told = "This cache is best effort, but it misses too often to leave it at that."
+        told += " Check the server's block size, and that it has room for every open conversation." * rules.evicts
+        return f"{told} The calls may also go to several replicas. {rules.affinity_remedy}"
+    if rules.best_effort:
+        return "This cache is best effort, so the miss may be nobody's fault; change nothing for it."
+    return "Change nothing yet; if it recurs, check that both calls use one workspace and no proxy edits them."
+
+
+def _without_a_prompt(diagnosis: Diagnosis, verdict: Verdict, baseline: Verdict) -> str:
+    if _shows_no_cache(diagnosis, verdict):
+        return "No call to this model read anything. Either caching is off, or the host does not report it."
+    told = f"It read less than #{baseline.number} left in the cache"
+    told += "." if verdict.gap is None else f" {duration(verdict.gap)} earlier."
+    told += " The prompt got shorter, so some of it was rewritten." * (
+        verdict.reading.tokens.input < baseline.reading.tokens.input
+    )
+    earlier, read = diagnosis.baseline(baseline), verdict.reading.tokens.read
+    while earlier and earlier.reading.call.prompt.ends[-1] > read + max(verdict.request.rules.step, SAME_BILL):
+        earlier = diagnosis.baseline(earlier)
+    if earlier and read - earlier.reading.call.prompt.ends[-1] <= SAME_BILL:
+        told += f" It read the older entry of #{earlier.number} instead."
+    return told + " The transcript records nothing that accounts for it." * bool(verdict.request.client)
+
+
+def _shows_no_cache(diagnosis: Diagnosis, verdict: Verdict) -> bool:
+    return not diagnosis.was_ever_read(verdict) and not verdict.reading.tokens.write
+
+
+def _last_user(diagnosis: Diagnosis, verdict: Verdict) -> Verdict:
+    """Of the entry that it should have read."""
+    hit = verdict.reading.hit
+    return diagnosis[hit.entry.user if hit else verdict.baseline or verdict.number]
+
+
+def _names(paths: list[str], voice: Voice) -> str:
+    named = ", ".join(voice.path(shown_path(path)) for path in paths[:_MOST_NAMED])
+    return named + f" and {len(paths) - _MOST_NAMED} more" * (len(paths) > _MOST_NAMED)
+
+
+def _gaps(verdict: Verdict, baseline: Verdict) -> list[Gap]:
+    return sorted((verdict.request.gaps | baseline.request.gaps) & {Gap.MARKERS, Gap.TOOLS, Gap.CUT})
+
+
+def _rules_out_a_race(verdict: Verdict, baseline: Verdict) -> bool:
+    began, start = baseline.request.first_byte or baseline.request.end, verdict.request.start
+    return began is not None and start is not None and began <= start
