@@ -12,6 +12,7 @@ DOCS = Path(__file__).parent
 SCENES = {
     "overview": ("mixed", []),
     "diff": ("mixed", ["enter"]),
+    "mended": ("mixed", ["enter", "M"]),
     "fixes": ("mixed", ["4"]),
     "timeline": ("mixed", ["2"]),
 }
@@ -26,6 +27,7 @@ async def picture(log: Path, keys: list[str], size: tuple[int, int]) -> str:
     async with app.run_test(size=size) as pilot:
         await pilot.pause()
         await pilot.press(*keys)
+        await app.workers.wait_for_complete()
         await pilot.pause()
         return app.export_screenshot()
 

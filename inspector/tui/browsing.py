@@ -23,6 +23,7 @@ class Browsing:
     by_loss: bool = False
     relation: str = "baseline"
     pinned: int | None = None
+    mended: bool = False  # the diff shows the request as sent beside the request as mended
     search: str = ""
     matches: frozenset[int] = frozenset()
     label: str = ""  # if the user chose one

@@ -1,5 +1,9 @@
 """The fix plan."""
 
+import re
+import textwrap
+
+from rich.cells import cell_len, chop_cells
 from rich.text import Text
 from textual.containers import VerticalScroll
 from textual.widgets import Static
@@ -11,6 +15,8 @@ from inspector.tui.base_app import zone_of
 from inspector.tui.pair import Shown
 from inspector.tui.palette import BOLD, bar, palette_of
 from inspector.wording.snippets import snippet
+
+_LINE_FEED = re.compile(r'(?<=\\n)(?!\\n|",?$)')  # as JSON spells it
 
 
 class Fixes(VerticalScroll):
@@ -42,7 +48,8 @@ class Fixes(VerticalScroll):
                 lines.append(Text(visible(story), palette.accent))
             if found := snippet(step, PLAIN):
                 styles = {"-": palette.bad, "+": palette.good}
-                lines += [Text(visible(line), styles.get(line[0], palette.muted)) for line in found.lines()]
+                fitted = [part for line in found.lines() for part in _fitted(visible(line), self.app.size.width - 3)]
+                lines += [Text(line, styles.get(line[0], palette.muted)) for line in fitted]
             lines.append(Text())
         lines += [Text(sentences.EMPTY_PLAN)] * (not plan.steps) + [Text(sentences.projection(analysis))]
         if plan.ttl_choices:
@@ -63,3 +70,17 @@ class Fixes(VerticalScroll):
             if notes:
                 lines += [Text(), Text(title, BOLD), *(Text(note, palette.muted) for note in notes)]
         self._body.update(Text("\n").join(lines))
+
+
+def _fitted(line: str, width: int) -> list[str]:
+    """A long text goes on after each of its line feeds, under its start and with the same sign."""
+    if cell_len(line) <= width:
+        return [line]
+    key, quote, text = line.partition(': "')
+    if not quote or 2 * cell_len(key) > width:
+        key, quote, text = line[0], "", line[1:]
+    indent = cell_len(key + quote)
+    room = max(width - indent, 2)
+    wrapped = [part for piece in _LINE_FEED.split(text) for part in textwrap.wrap(piece, room, drop_whitespace=False)]
+    first, *others = [part for piece in wrapped for part in chop_cells(piece, room)]  # for wide characters
+    return [key + quote + first, *(line[0].ljust(indent) + part for part in others)]

@@ -48,7 +48,7 @@ class Header(Static):
 
 def is_healthy(analysis: Analysis) -> bool:
     totals = analysis.totals
-    if not totals.requests or totals.unjudged or analysis.unreadable_calls or analysis.setbacks.sentences:
+    if not totals.requests or totals.has_much_repeated or sentences.reservations(analysis):
         return False
     return not any(one.stands_out for one in analysis.findings)
 
@@ -65,7 +65,9 @@ def _figures(view: Snapshot, palette: Palette, wide: bool) -> Text:
     )
     saved = analysis.plan.saves_usd if view.planned else None
     if wide or not saved:
-        figures.append("  lost ").append(lost, BOLD + (palette.bad if totals.lost_tokens else palette.good))
+        figures.append("  lost ").append(lost, BOLD + palette.bad if totals.lost_tokens else BOLD)
+    if totals.has_much_repeated and (wide or not saved):
+        figures.append("  repeated ").append(f"{sentences.shares(totals)['repeated']:.0%}", BOLD + palette.warning)
     return figures.append("  fixable ").append(dollars(saved), BOLD + palette.warning) if saved else figures
 
 

@@ -51,6 +51,7 @@ GLOBAL_KEYS = [
     _key("s", "sort", "Sort by time or by loss"),
     _key("b", "baseline", "Compare with the baseline or the previous request"),
     _key("p", "pin", "Pin this request as the left side, or unpin"),
+    _key("M", "mended", "Put the request as sent beside the request as mended, or go back"),
     _key("right_square_bracket", "step(1, False)", "Next difference"),
     _key("left_square_bracket", "step(-1, False)", "Previous difference"),
     _key("right_curly_bracket", "step(1, True)", "Next breakpoint"),
@@ -69,9 +70,10 @@ GLOBAL_KEYS = [
 ]
 
 
-def footer_keys(pane: str, escape: str) -> list[tuple[str, str]]:
+def footer_keys(pane: str, escape: str, is_mended: bool) -> list[tuple[str, str]]:
     """`escape` is what that key would do now."""
-    return [("esc", escape)] * bool(escape) + _FOOTERS.get(pane, []) + _EVERYWHERE
+    mended = [("M", "leave mended" if is_mended else "mended")] * (pane == "diff")
+    return [("esc", escape)] * bool(escape) + mended + _FOOTERS.get(pane, []) + _EVERYWHERE
 
 
 def help_page(groups: dict[str, Iterable[BindingType]]) -> Table:

@@ -1,7 +1,7 @@
 """A family's prompt as it is and as it should be."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 from rich.console import Group, RenderableType
@@ -55,11 +55,8 @@ class Layout(VerticalScroll):
             )
             return
         parts = [layout_of(analysis, family, self.app.size.width, palette), Text()]
-        for finding in analysis.findings:
-            if finding.key.family == family and finding.remedies:
-                place = stories.where_in_the_code(analysis, finding, PLAIN)
-                title = finding.remedies[0].fix.told(PLAIN).title
-                parts.append(Text.assemble(("→ ", palette.accent), title, (f"  {place}", BOLD + palette.accent)))
+        for title, place in _steps(analysis.whole or analysis, family):
+            parts.append(Text.assemble(("→ ", palette.accent), title, (f"  {place}", BOLD + palette.accent)))
         self._body.update(Group(*parts, Text(_HOW_TO_READ * bool(analysis.shape(family)), palette.muted)))
 
     def action_family(self, step: int) -> None:
@@ -71,6 +68,15 @@ class Layout(VerticalScroll):
             self.post_message(RequestChosen(next(one for one in timeline if one.family == wanted)))
 
 
+def _steps(whole: Analysis, family: int) -> Iterator[tuple[str, str]]:
+    """Those that the layout was drawn with, whatever the filter, each with its place in the code."""
+    for step in whole.plan.steps:
+        for gain in [gain for gain in step.gains if gain.fix.case.family.number == family]:
+            findings = [one for one in whole.findings if one.id in step.findings and one.key.family == family]
+            places = [stories.where_in_the_code(whole, finding, PLAIN) for finding in findings]
+            yield gain.fix.told(PLAIN).title, next(filter(None, places), "")
+
+
 def layout_of(analysis: Analysis, family: int, width: int, palette: Palette) -> RenderableType:
     size = counted(len(analysis.diagnosis.families[family - 1].calls), "request")
     title = Text.assemble((f"Layout of {analysis.family_title(family)}", BOLD), (f"  {size}", palette.muted))
@@ -78,7 +84,7 @@ def layout_of(analysis: Analysis, family: int, width: int, palette: Palette) -> 
         return Group(title, Text("The log holds no prompts for this family."))
     title.append(f", shown as in #{shape.example}", palette.muted)
     if not shape.best:
-        table = _table("now; no fix changes it", shape.now, palette)
+        table = _table("now; the plan keeps this layout", shape.now, palette)
         table.width = min(width - 3, _SIDE_BY_SIDE_FROM)
         return Group(title, table)
     sides = _table("now", shape.now, palette), _table("with the fixes", shape.best, palette)

@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from inspector.analysis.feed import Snapshot
 from inspector.analysis.result import Analysis
@@ -18,12 +19,20 @@ _STATES = {
 }
 
 
+class Mending(NamedTuple):
+    """What the plan makes of a request, in words."""
+
+    title: str
+    notes: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Pair:
     analysis: Analysis
     right: Verdict
     left: Verdict | None
-    relation: str  # baseline, previous or pinned
+    relation: str  # baseline, previous, pinned or as sent
+    mending: Mending | None = None  # set if the right side is the left one as the plan would send it
 
     @cached_property
     def divergence(self) -> Divergence | None:

@@ -23,6 +23,7 @@ from inspector.tui.footer import Footer
 from inspector.tui.header import Header
 from inspector.tui.keys import footer_keys
 from inspector.tui.layout import Layout
+from inspector.tui.mended import Replays
 from inspector.tui.overview import Overview
 from inspector.tui.pair import Pair, Shown
 from inspector.tui.request_list import RequestList
@@ -59,7 +60,7 @@ class Panes(Screen[None]):
         self.header, self.requests, self.diff, self.why = Header(), RequestList(self.show_pair), DiffView(), Why()
         self.panes = ContentSwitcher(initial="diff", id="panes")
         self._tabs, self._footer, self._label = Tabs(), Footer(), ""
-        self._notice = Static(id="notice")
+        self._notice, self._replays = Static(id="notice"), Replays(self, self.show_pair)
         self._failures: dict[str, tuple[Shown, str]] = {}  # by pane: what it failed to show, and the sentence for it
 
     @property
@@ -127,6 +128,9 @@ class Panes(Screen[None]):
     def show_pair(self) -> None:
         right = self.requests.selected
         self.pair = self.browsing.pair(self.snapshot.analysis, right) if self.snapshot and right else None
+        if self.browsing.mended and self.pane == "diff" and self.snapshot and right:
+            with setbacks_of(self).around("the mended request"):
+                self.pair = self._replays.pair(self.snapshot, right)
         if self.pane in OF_ONE_REQUEST:
             self.why.show(self.pair, self.snapshot)
         if self.view and isinstance(pane := self.panes.visible_content, Pane):
@@ -151,7 +155,7 @@ class Panes(Screen[None]):
     def _show_frame(self) -> None:
         self.show_header()
         self._tabs.show(self.pane)
-        self._footer.show(footer_keys(self.pane, self.browsing.escape))
+        self._footer.show(footer_keys(self.pane, self.browsing.escape, self.browsing.mended))
 
     async def _narrow_the_plan(self, view: Snapshot) -> None:
         await asyncio.to_thread(view.analysis.prepare_plan)

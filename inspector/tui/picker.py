@@ -10,7 +10,7 @@ from textual.widgets import Static
 
 from inspector.analysis.survey import Entry, Survey
 from inspector.basics.display import clock, counted, dollars, visible
-from inspector.reports.sentences import loss
+from inspector.reports.sentences import loss, shares
 from inspector.tui.base_app import BaseApp
 from inspector.tui.footer import Footer
 from inspector.tui.palette import BOLD, palette_of
@@ -27,6 +27,7 @@ class Entries(Table[Entry]):
             "project": Column("project", 0),
             "requests": Column("calls", 6, right=True),
             "rate": Column("hit rate", 8, right=True),
+            "repeated": Column("repeated", 8, right=True),
             "cost": Column("input", 8, right=True),
             "lost": Column("lost", 9, right=True),
         }
@@ -41,6 +42,7 @@ class Entries(Table[Entry]):
             "project": visible(item.project) or "–",
             "requests": f"{totals.requests:,}",
             "rate": f"{totals.about}{totals.hit_rate:.0%}",
+            "repeated": Text(f"{shares(totals)['repeated']:.0%}", palette.warning if totals.has_much_repeated else ""),
             "cost": dollars(totals.cost_usd),
             "lost": "?" if totals.unjudged and not totals.lost_tokens else lost,
         }

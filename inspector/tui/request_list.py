@@ -9,8 +9,10 @@ from textual.binding import Binding, BindingType
 
 from inspector.analysis.result import Analysis
 from inspector.basics.display import clock, dollars, duration, visible
+from inspector.diagnosis.totals import add_up
 from inspector.diagnosis.verdict import Verdict
 from inspector.prompts.voice import PLAIN
+from inspector.reports.sentences import shares
 from inspector.reports.stories import time_pattern
 from inspector.tui.base_app import zone_of
 from inspector.tui.palette import FULL, READ, WRITTEN, palette_of
@@ -37,10 +39,6 @@ class RequestList(Table[Verdict]):
         self._analysis, self._label, self._flags = analysis, label, flags
         self._pattern = time_pattern(analysis, zone_of(self)) + ":%S"
         self.list(verdicts)
-
-    def flag(self, flags: dict[int, str]) -> None:
-        self._flags = flags
-        self.redraw()
 
     def identity(self, item: Verdict) -> Hashable:
         return item.request.number
@@ -85,6 +83,11 @@ class RequestList(Table[Verdict]):
             "bar": palette.usage_bar(tokens, _BAR_WIDTH),
             "read": f"{tokens.read / tokens.input:.0%}" if tokens.input else "",
             "outcome": Text("~" * item.is_predicted + item.outcome, palette.outcome(item)),
-            "why": request_headline(analysis.diagnosis, item, PLAIN),
+            "why": request_headline(analysis.diagnosis, item, PLAIN) or _repeated(item),
             "lost": palette.loss(item.lost_usd, item.lost_tokens) if item.lost_tokens else "",
         }
+
+
+def _repeated(verdict: Verdict) -> str:
+    totals = add_up([verdict])
+    return f"{shares(totals)['repeated']:.0%} repeated, not read" if totals.has_much_repeated else ""

@@ -208,16 +208,20 @@ class MainScreen(Panes):
 
     def action_baseline(self) -> None:
         browsing = self.browsing
-        browsing.relation = "previous" if browsing.relation == "baseline" and browsing.pinned is None else "baseline"
-        browsing.pinned = None
-        self.requests.flag(browsing.flags)
-        self.show_pair()
+        is_on_baseline = browsing.relation == "baseline" and browsing.pinned is None and not browsing.mended
+        browsing.relation = "previous" if is_on_baseline else "baseline"
+        browsing.pinned, browsing.mended = None, False
+        self.show_all()
 
     def action_pin(self) -> None:
         number = self.requests.selected.number if self.requests.selected else None
         self.browsing.pinned = None if self.browsing.pinned == number else number
-        self.requests.flag(self.browsing.flags)
-        self.show_pair()
+        self.browsing.mended = False
+        self.show_all()
+
+    async def action_mended(self) -> None:
+        self.browsing.mended = not self.browsing.mended or self.pane != "diff"
+        await self.action_pane("diff")
 
     async def action_step(self, direction: int, to_breakpoint: bool) -> None:
         await self.action_pane("diff")
@@ -242,8 +246,8 @@ class MainScreen(Panes):
         self.show_all()
 
     def action_record(self) -> None:
-        if self.pair:
-            self.app.push_screen(RecordPage(self.pair.analysis, self.pair.right, self.feed.loader.body_of))
+        if self.pair and (sent := self.requests.selected):
+            self.app.push_screen(RecordPage(self.pair.analysis, sent, self.feed.loader.body_of))
 
     def action_why(self) -> None:
         if self.pair:

@@ -10,6 +10,7 @@ from rich.text import Text
 from inspector.analysis.result import Analysis
 from inspector.basics.display import counted, dollars, visible
 from inspector.caches.entries import Cause
+from inspector.diagnosis.totals import add_up
 from inspector.diagnosis.verdict import Outcome
 from inspector.fixes.findings import Finding
 from inspector.prompts.voice import PLAIN
@@ -82,6 +83,8 @@ def _what_became_of_them(analysis: Analysis) -> Text:
             fates["failed" if verdict.request.failed else "could not be judged"] += 1
         elif verdict.lost_tokens:
             fates["lost some of what was cached"] += 1
+        elif add_up([verdict]).has_much_repeated:
+            fates["did not read text that was sent before"] += 1
         elif verdict.outcome == Outcome.HIT:
             fates["read all that the cache could hold"] += 1
         else:

@@ -11,8 +11,10 @@ from textual.widget import Widget
 
 from inspector.analysis.feed import Snapshot
 from inspector.basics.display import dollars
+from inspector.diagnosis.totals import add_up
 from inspector.diagnosis.verdict import Outcome
 from inspector.prompts.voice import PLAIN
+from inspector.tui import shares
 from inspector.tui.base_app import setbacks_of
 from inspector.tui.pair import Pair
 from inspector.tui.palette import BOLD, Palette, palette_of
@@ -83,16 +85,23 @@ def _fitted(text: Text, console: Console, width: int, room: int) -> tuple[list[T
 
 
 def explanation(pair: Pair, adviser: Adviser | None, palette: Palette) -> Text:
-    verdict, lines = pair.right, []
+    if pair.mending:
+        return Text("\n".join(pair.mending.notes))
+    verdict, totals, lines = pair.right, add_up([pair.right]), []
     for hurdle in sorted(evidence.reasons(verdict), key=lambda hurdle: -hurdle.tokens):
         shown = evidence.evidence(pair.analysis.diagnosis, verdict, hurdle, PLAIN)
         lines.append(Text.assemble((f"{hurdle.cause}: ", BOLD + palette.outcome(verdict)), shown))
         if adviser:
             advice = adviser.advice(verdict, hurdle)
             lines.append(Text.assemble(("→ ", palette.accent), (advice, BOLD if verdict.lost_tokens else "")))
-    if verdict.outcome == Outcome.HIT and not verdict.unjudged:
+    if totals.has_much_repeated:
+        told = f"~{totals.repeated_tokens:,} tokens were sent before and not read, and no finding takes them."
+        lines.append(Text.assemble(("repeated: ", BOLD + palette.warning), told))
+    elif verdict.outcome == Outcome.HIT and not verdict.unjudged:
         lines.append(Text.assemble(("hit: ", BOLD + palette.good), "it read all that the cache could hold for it."))
     facts = [evidence.summary(verdict)]
+    if totals.input_tokens:
+        facts.insert(0, shares.of_a_request(totals))
     if verdict.lost_tokens:
         facts.append(
             f"Lost ~{verdict.lost_tokens:,} tokens" + f" ({dollars(verdict.lost_usd)})" * bool(verdict.rates) + "."

@@ -1,6 +1,7 @@
 """Opens the inspector on a log, and reads its screen."""
 
 import time
+from random import Random
 
 from inspector.analysis.feed import Feed
 from inspector.tui.app import Inspector
@@ -9,6 +10,12 @@ from tests.making import SAMPLES, loader
 BROKEN, SPARSE = SAMPLES / "agent-broken.jsonl", SAMPLES / "sparse.jsonl"
 MIXED = SAMPLES / "mixed.jsonl"
 WIDE, NARROW, HUGE = (120, 40), (80, 24), (200, 50)
+
+
+def noise(seed):
+    """A paragraph that has no phrase in common with any other."""
+    rng = Random(seed)
+    return " ".join(f"{rng.getrandbits(20):x}" for _ in range(150))
 
 
 def inspector(log, wanted="", **options):

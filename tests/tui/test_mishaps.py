@@ -38,7 +38,7 @@ def test_a_part_that_fails_is_named_and_the_rest_works(drive, carrying_on, monke
         assert "a prompt's text" not in screen.text
         screen.app.clear_notifications()
         await screen.press("plus", "k", PANES["fixes"])
-        assert "What was assumed" in screen.text
+        assert "1. move “Working memory" in screen.text
 
 
 def test_a_pane_that_fails_for_one_request_does_not_show_another_in_its_place(drive, carrying_on, monkeypatch):
@@ -71,7 +71,7 @@ def test_two_enters_that_arrive_together_close_only_the_dialog(drive, monkeypatc
             screen.app.post_message(events.Key("enter", "\r"))
         await screen.until(lambda: screen.app.screen is screen.main)
         await screen.press("4")
-        assert screen.app.failure is None and "What was assumed" in screen.text
+        assert screen.app.failure is None and screen.main.pane == "fixes"
 
 
 def test_a_copied_body_is_masked_and_still_json(drive):

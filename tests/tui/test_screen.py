@@ -51,6 +51,16 @@ def test_it_opens_on_the_costliest_miss_at_the_divergence(drive, size):
             assert wanted in screen.text
 
 
+def test_a_snippet_keeps_its_signs_and_its_indent_on_a_narrow_screen(drive):
+    @drive(MIXED, (80, 60))
+    async def _(screen):
+        await screen.press("4")
+        lines = [line[:78].rstrip() for line in screen.lines]
+        snippet = lines[lines.index("  {") + 1 : lines.index("  }")]
+        assert all(re.match(r" [-+ ]  ", line) for line in snippet)
+        assert any(re.fullmatch(r" - +# Workshop handbook\\n", line) for line in snippet)
+
+
 def test_moving_sorting_and_next_miss(drive):
     @drive(SPARSE)
     async def _(screen):

@@ -8,7 +8,7 @@ from inspector.tui.palette import FULL, READ, WRITTEN, Palette
 
 
 def bills(pair: Pair, width: int, palette: Palette) -> list[Text]:
-    sides = [verdict for verdict in (pair.left, pair.right) if verdict]
+    sides = [verdict for verdict in (None if pair.mending else pair.left, pair.right) if verdict]
     largest, lines = max(verdict.reading.tokens.input for verdict in sides) or 1, []
     for verdict in sides:
         tokens = verdict.reading.tokens

@@ -36,6 +36,7 @@ class Painter:
     stacked: bool
     show_tokens: bool = False
     search: str = ""
+    is_mended: bool = False  # the right side is the left one as the plan would send it
 
     @property
     def column(self) -> int:
@@ -62,7 +63,8 @@ class Painter:
 
     def _sides(self, row: Row) -> list[int]:
         sides = [side for side, cell in enumerate((row.left, row.right)) if cell]
-        return sides[-1:] if self.stacked and not row.differs and row.kind != Kind.HEX else sides
+        shows_both = row.differs or row.kind == Kind.HEX or (row.kind == Kind.BREAKPOINT and self.is_mended)
+        return sides[-1:] if self.stacked and not shows_both else sides
 
     def _shown(self, row: Row, cell: Cell) -> str:
         """A line's end is drawn only where it is part of a difference."""
@@ -90,8 +92,11 @@ class Painter:
         billing = _billing(self.readings[side], cell.reach)
         if row.kind not in _TEXT_KINDS:
             again = row.kind == Kind.FOLD and side == _RIGHT and billing != READ and cell.text.endswith("same")
+            again = again and not self.is_mended
             style = {Kind.BREAKPOINT: palette.accent + BOLD, Kind.HEADING: BOLD}.get(row.kind, palette.muted)
             text = cell.text.removesuffix("same") + "billed again" if again else cell.text
+            if row.kind == Kind.BREAKPOINT and self.is_mended and self.stacked:
+                text = f"{'-+'[side]} {text}"
             return _note(billing, palette.billing(billing), text, palette.warning if again else style, self.column)
 
         start, end = wraps[index], wraps[index + 1] if index + 1 < len(wraps) else None

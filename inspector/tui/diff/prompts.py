@@ -12,8 +12,11 @@ from inspector.diagnosis.verdict import Verdict
 from inspector.prompts.compare import are_comparable, block_label
 from inspector.prompts.model import Prompt, Section
 from inspector.prompts.settings import changed_settings
+from inspector.rules.model import UNKNOWN_TTL
 from inspector.text.blocks import Edit, edits
 from inspector.tokens.passages import PassageStore
+from inspector.tui.diff.cuts import Cut, cut_like
+from inspector.tui.diff.fields import field_rows
 from inspector.tui.diff.model import Cell, Kind, Row
 from inspector.tui.diff.texts import Stretch, TextDiff, whole
 from inspector.tui.pair import Pair, state_of
@@ -21,13 +24,25 @@ from inspector.tui.pair import Pair, state_of
 _MOST_BLOCKS_SHOWN = 6  # of one edit; the rest are folded
 
 
+def _numbered(prompt: Prompt) -> list[str]:
+    """An edited prompt has no body yet, and so no paths."""
+    return [
+        f"{section.name.lower()} block {index + 1}"
+        for section in Section
+        for index in range(prompt.section_start(section + 1) - prompt.section_start(section))
+    ]
+
+
 class _Side:
-    def __init__(self, store: PassageStore, verdict: Verdict, prompt: Prompt) -> None:
+    def __init__(self, store: PassageStore, verdict: Verdict, prompt: Prompt, cut: Cut | None = None) -> None:
         self._store = store
         self.verdict = verdict
-        self.prompt = prompt
-        self.paths = prompt.paths()
-        self.points = {point.mark.position: (n, point) for n, point in enumerate(verdict.reading.breakpoints(), 1)}
+        self.prompt = cut.prompt if cut else prompt
+        self.paths = cut.paths if cut else prompt.paths() or _numbered(prompt)
+        self.points = {
+            cut.positions[point.mark.position] if cut else point.mark.position: (number, point)
+            for number, point in enumerate(verdict.reading.breakpoints(), 1)
+        }
 
     def stretches(self, index: int | None) -> dict[str, Stretch]:
         if index is None:
@@ -53,15 +68,16 @@ class PromptDiff:
         self._texts = TextDiff(self._store, pair.right.reading, indents_json)
         self._right = _Side(self._store, pair.right, prompt)
         earlier = pair.left.reading.prompt if pair.left else None
-        self._left = _Side(self._store, pair.left, earlier) if pair.left and earlier else None
+        self._cut = cut_like(self._store, earlier, prompt) if pair.mending and earlier and not prompt.parts else None
+        self._left = _Side(self._store, pair.left, earlier, self._cut) if pair.left and earlier else None
 
     def rows(self) -> list[Row]:
         if self._left is None:
             return list(self._alone())
         found = self._pair.divergence
         settings, content = list(self._settings(self._left)), list(self._aligned(self._left))
-        rows = settings + content if found and found.setting else content + settings
-        if found and (first := next((row for row in rows if row.differs), None)):
+        rows = settings + content if self._pair.mending or (found and found.setting) else content + settings
+        if (found or self._pair.mending) and (first := next((row for row in rows if row.differs), None)):
             first.diverges_at = (
                 Prefix.similarity(first.left.text, first.right.text) if first.left and first.right else 0
             )
@@ -75,10 +91,16 @@ class PromptDiff:
             yield from self._breakpoints(None, end - 1)
 
     def _settings(self, left: _Side) -> Iterator[Row]:
-        for change in changed_settings(left.prompt.settings, self._right.prompt.settings):
+        changes = changed_settings(left.prompt.settings, self._right.prompt.settings)
+        for change in changes:
             old, new = (f"{change.path}: {value or 'unset'}" for value in (change.before, change.after))
             start = len(change.path) + 2
             yield Row(Kind.CHANGED, Cell(old, spans=((start, len(old)),)), Cell(new, spans=((start, len(new)),)))
+        if self._pair.mending:
+            shown = {name for change in changes for name in (change.name, change.path)}
+            yield from field_rows(left.verdict.reading.call, self._right.verdict.reading.call, shown)
+        for path, count in self._cut.counts.items() if self._cut else ():
+            yield Row(Kind.CHANGED, Cell(f"{path}: one block"), Cell(f"{path}: cut into {count:,} blocks"))
 
     def _aligned(self, left: _Side) -> Iterator[Row]:
         prompt, earlier = self._right.prompt, left.prompt
@@ -112,6 +134,8 @@ class PromptDiff:
 
     def _fold(self, old: Sequence[int | None], new: Sequence[int | None], what: str) -> Row:
         side, indexes = (self._right, new) if new[0] is not None or self._left is None else (self._left, old)
+        if self._pair.mending and self._left and what == "same":
+            side, indexes = self._left, old  # which has the real paths
         present = [index for index in indexes if index is not None]
         first, last = side.paths[present[0]], side.paths[present[-1]]
         tokens = side.prompt.ends[present[-1] + 1] - side.prompt.ends[present[0]]
@@ -184,10 +208,16 @@ class PromptDiff:
         before = self._left.points.get(old + 1) if self._left and old is not None else None
         after = None if new is None else self._right.points.get(new + 1)
         if before or after:
-            left = before and Cell(f"◆ breakpoint {before[0]}: {state_of(before[1])}")
-            yield Row(Kind.BREAKPOINT, left, after and Cell(f"◆ breakpoint {after[0]}: {self._fate(after[1])}"))
+            left = before and Cell(f"{self._name(*before)}: {state_of(before[1])}")
+            yield Row(Kind.BREAKPOINT, left, after and Cell(f"{self._name(*after)}: {self._fate(after[1])}"))
+
+    def _name(self, number: int, point: Breakpoint) -> str:
+        ttl = point.mark.ttl
+        return f"◆ breakpoint {number}" + f" ({ttl.name})" * bool(self._pair.mending and ttl is not UNKNOWN_TTL)
 
     def _fate(self, point: Breakpoint) -> str:
+        if self._pair.mending:
+            return state_of(point)
         entry = point.entry or self._pair.right.reading.source
         if entry and point.state == "read" and entry.writer != self._pair.right.number:
             return f"read from the cache, stored by #{entry.writer}"

@@ -137,6 +137,9 @@ class DiffView(Rows):
         if pair is None or self._painter is None:
             return Text()
         left = f"#{pair.left.number} {pair.relation}" if pair.left else f"no {pair.relation}"
+        if pair.mending and pair.left and pair.right.reading.prompt:
+            read = f"read {'~' * pair.left.is_predicted}{pair.left.reading.tokens.read:,}"
+            return heading(f"{left}, {read}", pair.mending.title, self._painter)
         counting = pair.analysis.store.countings.of(pair.right.request.rules) if self.show_tokens else UNCOUNTED
         whose = "its own vocabulary" if counting.is_own else "a stand-in"
         tokens = f"   tokens of {whose}, {visible(counting.vocabulary.name)}"
@@ -191,7 +194,14 @@ class DiffView(Rows):
             countings, rules = pair.analysis.store.countings, pair.right.request.rules
             vocabulary, stacked = lambda: countings.of(rules).vocabulary, self.app.size.width < NARROW_UNDER
             self._painter = Painter(
-                palette_of(self), vocabulary, readings, width, stacked, self.show_tokens, self._search
+                palette_of(self),
+                vocabulary,
+                readings,
+                width,
+                stacked,
+                self.show_tokens,
+                self._search,
+                bool(pair.mending),
             )
         self._starts = list(accumulate(map(self._painter.height, self.rows), initial=0)) if self._painter else [0]
         self.virtual_size = Size(0, max(self._starts[-1], self.rows_in_view) + 1)
@@ -206,7 +216,7 @@ class DiffView(Rows):
 
 def _identity(pair: Pair) -> object:
     left = pair.left and (pair.left.request, pair.left.reading.tokens)
-    return pair.right.request, pair.right.reading.tokens, left
+    return pair.right.request, pair.right.reading.tokens, left, pair.mending
 
 
 def _came_from(row: Row, fold: Row) -> bool:
