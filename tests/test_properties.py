@@ -47,6 +47,10 @@ def test_verdicts_are_consistent(log):
         assert bool(set(item["causes"]) - {"compacted"}) == (item["outcome"] != "hit")
         assert item["billed"] or "unexplained" not in item["causes"]
         assert (item["baseline"] or 0) < item["number"]
+        shares = used["read"], item["lost_tokens"], item["repeated_tokens"], item["new_tokens"]
+        assert min(shares) >= 0 and sum(shares) == used["input"]
+    for whole in (result["summary"], *result["families"]):
+        assert sum(whole[f"{share}_tokens"] for share in ("read", "lost", "repeated", "new")) == whole["input_tokens"]
     assert sum(finding["lost_tokens"] for finding in result["findings"]) == result["summary"]["lost_tokens"]
 
 

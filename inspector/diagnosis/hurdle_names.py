@@ -12,6 +12,7 @@ from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import DROPPED_THINKING, Located, locate, name_edit
 from inspector.diagnosis.verdict import Difference, Hurdle, Site, Spot, Verdict
+from inspector.families.family import Family
 from inspector.families.sharing import LEAST_MOVE
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Prompt, Section
@@ -64,6 +65,7 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
             places, tokens = family.template.extent(sides[0], int(difference.site.name))
             is_long = tokens >= LEAST_MOVE * places > 0
             named = named._replace(places=places, tokens=round(tokens * verdict.reading.use.scale) if is_long else 0)
+            named = named._replace(heading=_heading(family, sides[0], int(difference.site.name)))
         change = named.naming.change
         if spot == Spot.ARRANGEMENT and change not in (Change.WHITESPACE, Change.REORDERED):
             is_whole = difference.text == (0, prompt.blocks[difference.blocks.start].fields[0].passage.size)
@@ -87,7 +89,8 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
     if spot == Spot.HISTORY and edit.new and edit.old and place.byte is not None:
         old, new = text_of(earlier.blocks[edit.old.start]), text_of(prompt.blocks[edit.new.start])
         if old and new:
-            return Named(place, naming, *name_difference(store, *differing_spans(old, new))[1:])
+            old_line, new_line = name_difference(store, *differing_spans(old, new))[1:]
+            return Named(place, naming, old_line, "" if naming.change == Change.REMOVED else new_line)
     return Named(place, naming)
 
 
@@ -156,17 +159,27 @@ def _name_text(store: PassageStore, prompt: Prompt, earlier: Prompt, difference:
         at, line = difference.old_blocks.start, _first_line(store, *old)
         place = Located(block, None, 0, earlier.path(at) + earlier.blocks[at].fields[0].path)
         return Named(place, Naming(Change.REMOVED, "text", line), line)
-    text, start, _ = new
-    data = store.read_range(*new)
-    byte = start + (Prefix.similarity(data, store.read_range(*old)) if old else 0)
+    byte = new[1] + (Prefix.similarity(store.read_range(*new), store.read_range(*old)) if old else 0)
     place = Located(block, 0, byte, prompt.path(block) + prompt.blocks[block].fields[0].path)
     if old:
-        named = Named(place, *name_difference(store, old, new))
-    else:
-        line = _first_line(store, *new)
-        named = Named(place, Naming(Change.INSERTED, "text", "", line), "", line)
-    in_front = store.quoted(text, max(start - _LONGEST_HEADING, 0), start).decode(errors="ignore")
-    return named._replace(heading=heading_in(in_front)) if b"\n" in data.strip() else named
+        return Named(place, *name_difference(store, old, new))
+    line = _first_line(store, *new)
+    return Named(place, Naming(Change.INSERTED, "text", "", line), "", line)
+
+
+def _heading(family: Family, prompt: Prompt, slot: int) -> str:
+    """Empty where the slot has only one line, which names it better."""
+    placed = family.template.placed(prompt, family.template.front_end(prompt))
+    own = [one for one in placed if one.stretch.filling.slot == slot]
+    if not own or (text := text_of(prompt.blocks[own[0].block])) is None:
+        return ""
+    start, end = own[0].stretch.start, own[0].stretch.end
+    for one in own[1:]:
+        if one.block == own[0].block and one.stretch.start == end:
+            end = one.stretch.end
+    if b"\n" not in family.store.read_range(text, start, min(end, start + _LONGEST_LINE)).strip():
+        return ""
+    return heading_in(family.store.quoted(text, max(start - _LONGEST_HEADING, 0), start).decode(errors="ignore"))
 
 
 def _first_line(store: PassageStore, text: Passage, start: int, end: int) -> str:

@@ -220,7 +220,9 @@ def _adds_blocks(calls: Mapping[int, Call], number: int, turn: Turn) -> bool:
 
 def _is_another_version(index: Index, blocks: Sequence[Block], old: Sequence[Block]) -> bool:
     digests, old_digests = [block.digest for block in blocks], [block.digest for block in old]
-    if not any(text_of(block) for block in (*blocks, *old) if (block.digest in digests) != (block.digest in old_digests)):
+    if not any(
+        text_of(block) for block in (*blocks, *old) if (block.digest in digests) != (block.digest in old_digests)
+    ):
         return False
     return not set(digests).isdisjoint(old_digests) or shared_tokens(index, blocks[-1], old[-1]) > blocks[-1].lead + 1
 

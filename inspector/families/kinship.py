@@ -17,7 +17,7 @@ from inspector.prompts.compare import block_label
 from inspector.prompts.model import Accuracy, Prompt
 from inspector.text.index import Index
 from inspector.text.limits import LEAST_COPY
-from inspector.text.words import bag_of
+from inspector.text.words import words_of
 from inspector.tokens.passages import Passage
 from inspector.tokens.vocabulary import BYTES_PER_TOKEN
 
@@ -26,6 +26,7 @@ _CHANGING_TOOLS = frozenset(("",))
 _NO_TOOLS: frozenset[str] = frozenset()
 _CACHEABLE_BYTES = 1024 * BYTES_PER_TOKEN
 _FRAME_BYTES = 200
+_FEW_WORDS = 0.02  # of a text: what its values come to
 _VALUE = re.compile(rb"(?<!\S)[^\s\d]*+\d\S*")
 _WORDS = re.compile(rb"[A-Za-z\x80-\xff]{3}.*?[A-Za-z\x80-\xff]{3}")
 
@@ -147,9 +148,12 @@ class Kinship:
         size = sum([text.size for text in self.heads[number].texts])
         earlier, self._by_size[size] = self._by_size.get(size, number), number
         if size >= _CACHEABLE_BYTES and self.groups.leader(earlier) != self.groups.leader(number):
-            bags = {sum([bag_of(self._store.read(text)) for text in self.heads[one].texts]) for one in (earlier, number)}
-            if len(bags) == 1:
+            own, theirs = self._words(number), self._words(earlier)
+            if (own - theirs).total() <= _FEW_WORDS * own.total():
                 self.groups.join(earlier, number)
+
+    def _words(self, number: int) -> Counter[str]:
+        return Counter([word for text in self.heads[number].texts for word in words_of(self._store.text(text))])
 
     def _join_by_frame(self, number: int, tools: frozenset[str]) -> None:
         """It has the same tools, and opens or closes with the same line apart from any values."""

@@ -80,7 +80,8 @@ def _changeovers(presence: Presence) -> Iterable[Changeover]:
         for rank in ranks:
             for run in unbroken - (runs := presence.runs(rank)):
                 start, end = (presence.first[run], rank + 1) if arrives else (rank, presence.last[run] + 1)
-                if start and _is_kept(start, end, count):
+                # A text that only some early or late requests have by chance never was the family's state.
+                if start and start >= end - start and _is_kept(start, end, count):
                     yield Changeover(run, arrives, start, end)
             if not (unbroken := unbroken & runs):
                 break

@@ -49,6 +49,9 @@ def grouped_runs(presence: Presence, left_out: set[int], tokens: Mapping[int, fl
                 parts[presence.gaps[run]].append(run)
         return {gap: tuple(runs) for gap, runs in parts.items()}
 
+    filled: defaultdict[Gap, set[int]] = defaultdict(set)  # the conversations with any varying text there
+    for run, gap in presence.gaps.items():
+        filled[gap] |= holders[run]
     rows: defaultdict[Gap, Counter[Row]] = defaultdict(Counter)
     for rank, sighting in enumerate(presence.sightings):
         if sighting.conversation == rank:
@@ -60,9 +63,12 @@ def grouped_runs(presence: Presence, left_out: set[int], tokens: Mapping[int, fl
                 rows[gap][row] += 1
     everyone = len({sighting.conversation for sighting in presence.sightings})
     found: set[int] = set()
-    for counts in rows.values():
+    for gap, counts in rows.items():
         usual = {run for row in counts for run in row if len(holders[run]) >= max(_NEARLY_ALL * everyone, 4)}
-        found |= _peeled(counts, holders, usual)
+        own_runs = _peeled(counts, holders, usual)
+        # Questions often open with the same few words, and that makes no group.
+        is_usual = 2 * len(set[int]().union(*[holders[run] for run in own_runs])) > len(filled[gap])
+        found |= {run for run in own_runs if is_usual or tokens[run] >= LEAST_MOVE}
     return found
 
 
@@ -111,11 +117,12 @@ def _kept_by_chance(presence: Presence, steady: set[int], tokens: Mapping[int, f
 
 def _gaps_with_one_value(presence: Presence, grouped: set[int]) -> set[Gap]:
     """Where other text stands only in place of a group's, as does the name of a user who came only once."""
-    gaps = presence.gaps
+    gaps, holders = presence.gaps, presence.conversations
     found = {gaps[run] for run in grouped}
     for rank in range(len(presence.sightings)) if found else ():
         runs = presence.runs(rank) & gaps.keys()
-        found -= {gaps[run] for run in runs & grouped} & {gaps[run] for run in runs - grouped}
+        narrowest = {gaps[run]: holders[run] for run in sorted(runs & grouped, key=lambda run: -len(holders[run]))}
+        found -= {gaps[run] for run in runs - grouped if not narrowest.get(gaps[run], set()) <= holders[run]}
     return found
 
 

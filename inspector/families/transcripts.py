@@ -105,12 +105,13 @@ def _following(index: Index, calls: Mapping[int, Call]) -> dict[int, _Kept]:
                 if segment.size >= LEAST_COPY // 2 and (sender := index.sender(segment)) != number and sender in calls:
                     holders[segment.origin_end].append(_Kept(call, at, segment))
                     senders[number].add(sender)
-    links: dict[int, tuple[tuple[int, int, int], _Kept]] = {}  # by the later call
+    links: dict[int, tuple[tuple[int, ...], _Kept]] = {}  # by the later call
     for *others, kept in holders.values():
         number, earlier = kept.call.request.number, calls[index.sender(kept.segment)]
         if all(number in senders[one.call.request.number] for one in others) and _stays_put(index, earlier, kept):
             # Text that more turns go on from is surer than text that one other request has by chance.
-            rank = min(len(others), 1), earlier.request.number, kept.segment.origin
+            is_a_trailer = set(earlier.prompt.digests).issuperset(kept.call.prompt.digests[kept.block :])
+            rank = min(len(others), 1), earlier.request.number, not is_a_trailer, kept.segment.origin
             if number not in links or links[number][0] < rank:
                 links[number] = rank, kept
     return {index.sender(kept.segment): kept for _, kept in sorted(links.values(), key=lambda link: link[0])}
@@ -223,7 +224,7 @@ def _newest_first(index: Index, texts: Sequence[Passage], kept: Sequence[Segment
 
 
 def _last_kept(index: Index, text: Passage, start: int, later: Passage) -> Segment | None:
-    """Of what a turn brought from `start` on, the last that the next has in its place. A trailer may be kept elsewhere."""
+    """Of what a turn brought from `start` on, the last that the next has in its place, and so no trailer."""
     found = None
     for segment in index.segments(later):
         source = index.source(segment.origin)
@@ -235,7 +236,7 @@ def _last_kept(index: Index, text: Passage, start: int, later: Passage) -> Segme
 
 
 def _seam(index: Index, old: Passage, text: Passage, kept: Segment) -> tuple[int, int]:
-    """Where the old text's history ends, and that place in the new text. It is at the end of a sentence if it can be."""
+    """Where the old text's history ends, and that place in the new text. If it can, it ends a sentence."""
     store, end = index.store, kept.origin_end - index.source(kept.origin).address
     back = min(kept.size, LEAST_COPY)
     data = store.read_range(old, end - back, end + LEAST_CHAIN)
@@ -258,7 +259,7 @@ def _first_dropped(index: Index, texts: Sequence[Passage], end: int) -> int:
     at = max([high for _, high in index.shared(last, text, (0, gaps[-1][0]))], default=0)
     behind = next((one for one in index.segments(last) if one.end - max(one.start, at) >= LEAST_COPY), None)
     has_slid = behind is not None and index.source(behind.origin).text in texts[:-1]
-    is_gone = index.store.read_range(
-        text, gaps[-1][0], min(gaps[-1][1], gaps[-1][0] + LEAST_CHAIN)
-    ) not in index.store.read(last)
-    return gaps[-1][0] if has_slid and is_gone else end
+    start = gaps[-1][0]
+    is_gone = index.store.read_range(text, start, min(gaps[-1][1], start + LEAST_CHAIN)) not in index.store.read(last)
+    was_kept = any(high - low >= LEAST_COPY for low, high in index.shared(texts[1], text, gaps[-1]))
+    return start if has_slid and is_gone and was_kept else end

@@ -6,19 +6,23 @@ from dataclasses import replace
 from inspector.caches.entries import Cause
 from inspector.caches.margins import LEAST_LOSS
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.verdict import ANYWHERE, EXPLICIT_CACHE, Hurdle, Outcome, Verdict
+from inspector.diagnosis.verdict import EXPLICIT_CACHE, Hurdle, Outcome, Verdict
 from inspector.families.family import Family
 from inspector.fixes.case import Case
 from inspector.fixes.kinds import explicit_cache, pad_prefix
 from inspector.fixes.search import LEAST_SAVING
 from inspector.fixes.trials import Trials
 
-_CLAIMANTS = ((pad_prefix, Hurdle(Cause.TOO_SHORT, ANYWHERE)), (explicit_cache, Hurdle(Cause.DISABLED, EXPLICIT_CACHE)))
+_CLAIMANTS = (
+    (pad_prefix.candidate, Hurdle(Cause.TOO_SHORT)),
+    (explicit_cache.to_leave, Hurdle(Cause.DISABLED, EXPLICIT_CACHE)),
+    (explicit_cache.to_use, Hurdle(Cause.UNEXPLAINED)),
+)
 
 
 def with_claims(diagnosis: Diagnosis) -> Diagnosis:
     changed: dict[int, Verdict] = {}
-    for family in [family for family in diagnosis.families if len(family.calls) > 1]:
+    for family in [family for family in diagnosis.families if len(family.calls) > 1 and not family.client]:
         with diagnosis.setbacks.around("the search for text that a fix wins back"):
             changed |= {verdict.number: verdict for verdict in _claimed(diagnosis, family)}
     if not changed:
@@ -30,15 +34,14 @@ def with_claims(diagnosis: Diagnosis) -> Diagnosis:
 
 
 def _claimed(diagnosis: Diagnosis, family: Family) -> Iterator[Verdict]:
-    for module, hurdle in _CLAIMANTS:
-        if module.may_win(diagnosis.members(family)) and not family.client:
-            case = Case(diagnosis, family, (), lends=False)
-            if case.calls and (fix := module.candidate(case)):
-                trials = Trials(case)
-                if won := trials.under((1 - LEAST_SAVING) * trials.as_sent.cost, (fix,)):
-                    for verdict, before, after in zip(case.verdicts, trials.as_sent.reads, won.reads, strict=True):
-                        if (tokens := min(round(after - before), verdict.repeated_tokens)) >= LEAST_LOSS:
-                            yield _with_a_loss(verdict, hurdle.replace(tokens=tokens))
+    case = Case(diagnosis, family, (), lends=False)
+    trials = Trials(case)
+    for candidate, hurdle in _CLAIMANTS:
+        fix = candidate(case) if case.calls else None
+        if fix and (won := trials.under((1 - LEAST_SAVING) * trials.as_sent.cost, (fix,))):
+            for verdict, before, after in zip(case.verdicts, trials.as_sent.reads, won.reads, strict=True):
+                if (tokens := min(round(after - before), verdict.repeated_tokens)) >= LEAST_LOSS:
+                    yield _with_a_loss(verdict, hurdle.replace(tokens=tokens))
 
 
 def _with_a_loss(verdict: Verdict, hurdle: Hurdle) -> Verdict:

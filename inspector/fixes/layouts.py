@@ -70,7 +70,7 @@ class Layouts:
                 kept.append(self.written(_stand_in(filling), kept[-1].stretch.filling if kept else CONSTANT))
                 continue
             if filling.slot in self._always_filled:
-                group = [*self._take_title(kept, filling), *group, *self._take_closing(following, filling)]
+                group = [*self._take_title(kept, group[0]), *group, *self._take_closing(following, filling)]
             taken += group
         if values:
             name = _stand_in(filling := next(group[0].stretch.filling for group in groups if _is(group, is_taken)))
@@ -128,25 +128,27 @@ class Layouts:
 
     def _respaced(self, pieces: list[Piece]) -> list[Piece]:
         """Where an optional part went, the text closes up as it does in the requests that never had it."""
-        return [
-            self._meetings.get(meeting, piece) if following is None or following.stretch.start != piece.stretch.end else piece
-            for (piece, meeting), following in zip(_with_the_next(pieces), [*pieces[1:], None], strict=False)
-        ]
+        respaced = []
+        for (piece, meeting), following in zip(_with_the_next(pieces), [*pieces[1:], None], strict=False):
+            goes_on = following is not None and following.stretch.start == piece.stretch.end
+            respaced.append(piece if goes_on else self._meetings.get(meeting, piece))
+        return respaced
 
     def _is_a_value(self, group: Sequence[Piece]) -> bool:
         """Not an optional line, which brings its own line break."""
         text = self._text(group)
         return bool(text) and not text.startswith(b"\n") and not text.endswith(b"\n")
 
-    def _take_title(self, kept: list[Piece], filling: Filling) -> list[Piece]:
+    def _take_title(self, kept: list[Piece], first: Piece) -> list[Piece]:
         count = sum(1 for _ in _constant_ones(takewhile(lambda one: one.block is kept[-1].block, reversed(kept))))
         pieces = kept[len(kept) - count :]
         text = b"".join([self._edges_of(piece)[1] for piece in pieces[-3:]])
-        found = _TITLE.search(text[-LONGEST_VALUE // 2 :]) if pieces else None
+        line_end = b"\n" if self._edges_of(first)[0].startswith(b"\n") and not text.endswith(b"\n") else b""
+        found = _TITLE.search(text[-LONGEST_VALUE // 2 :] + line_end) if pieces else None
         if found is None or (not found.start() and len(text) > LONGEST_VALUE // 2):
             return []
-        kept[len(kept) - count :], title = _cut(pieces, pieces[-1].stretch.end - len(found[0]))
-        return [Piece(block, stretch.replace(filling=filling)) for block, stretch in title]
+        kept[len(kept) - count :], title = _cut(pieces, pieces[-1].stretch.end - len(found[0]) + len(line_end))
+        return [Piece(block, stretch.replace(filling=first.stretch.filling)) for block, stretch in title]
 
     def _take_closing(self, following: list[Piece], filling: Filling) -> list[Piece]:
         pieces = list(_constant_ones(following))

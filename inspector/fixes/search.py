@@ -148,7 +148,8 @@ class Search:
         steps = {fix: [fix] for fix in in_order_of_use(fixes)}
         leads = sorted(filter(_rewrites, fixes), key=_loss, reverse=True)
         for fix in [fix for fix in steps if fix.stage in _OF_BREAKPOINTS and "breakpoint" in fix.name]:
-            if lead := next((lead for lead in leads if self._serves(fix, lead)), None):
+            twins = [one for one in steps if one is not fix and (one.name, one.patterns) == (fix.name, fix.patterns)]
+            if lead := next((lead for lead in leads if self._serves(fix, lead)), twins[0] if twins else None):
                 steps[lead] += steps.pop(fix)
         return [tuple(step) for step in steps.values()]
 

@@ -9,9 +9,9 @@ from rapidfuzz.distance import LCSseq
 
 from inspector.caches.scheme import Call
 from inspector.logs.exchange import Json
+from inspector.logs.paths import steps_of, with_value
 from inspector.mending.content import Content, Marked
 from inspector.mending.originals import Original, Originals, originals_of
-from inspector.mending.paths import steps_of, with_value
 from inspector.prompts.model import FOLDED, INHERITED_ROOTS, STORED, Part
 from inspector.tokens.passages import PassageStore
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 from inspector.caches.scheme import Call
 from inspector.logs.exchange import Json
+from inspector.logs.paths import Steps, steps_of, value_at, with_value
 from inspector.logs.values import unwrap
 from inspector.mending.originals import Original, Originals
-from inspector.mending.paths import Steps, steps_of, value_at, with_value
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
 from inspector.prompts.parts import MARKER_FIELDS

@@ -13,12 +13,12 @@ from inspector.diagnosis.diagnose import Diagnosis
 from inspector.logs.credentials import is_credential
 from inspector.logs.exchange import Exchange, Json
 from inspector.logs.formats.native import MENDED
+from inspector.logs.paths import steps_of, value_at, with_value
 from inspector.logs.scrubbing import Scrubber
 from inspector.logs.times import written
 from inspector.logs.values import dumps, header_map
 from inspector.mending.bodies import mended_body
 from inspector.mending.originals import Originals
-from inspector.mending.paths import steps_of, value_at, with_value
 from inspector.mending.traffic import Mended
 from inspector.prompts.circumstances import HEADER, QUERY
 from inspector.prompts.model import Request

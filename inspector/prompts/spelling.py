@@ -27,6 +27,7 @@ class Spelling(NamedTuple):
     assistant: str = "assistant"
     plain_root: str = ""  # a field that holds a bare string, and so no marker
     no_tools: tuple[str, object] = ("tool_choice", "none")  # the field that forbids calls, if there is one
+    has_explicit_caches: bool = False
 
     def body(self, blocks: Iterable[Shown], messages_key: str) -> Json:
         body: Json = {}
@@ -67,5 +68,10 @@ INTERACTIONS = Spelling(
 COMPLETIONS = Spelling("Completions", None, plain_root="prompt")
 CONVERSE = Spelling("Converse", None, "cachePoint", "default", marker_stands_alone=True, no_tools=("", None))
 GEMINI = Spelling(
-    "Gemini", None, content_field="parts", assistant="model", no_tools=("toolConfig.functionCallingConfig.mode", "NONE")
+    "Gemini",
+    None,
+    content_field="parts",
+    assistant="model",
+    no_tools=("toolConfig.functionCallingConfig.mode", "NONE"),
+    has_explicit_caches=True,
 )

@@ -176,11 +176,9 @@ def _gaps(analysis: Analysis, voice: Voice) -> Iterator[str]:
             for idle in expired[:_MOST_ROWS]
         ]
         yield table(("Costliest gaps" if len(expired) > _MOST_ROWS else "Requests", "Gap", "TTL", "Lost"), rows)
-    if choices := analysis.plan.ttl_choices:
-        yield table(
-            ("These prompts with", "Input cost"), [(choice.name, dollars(choice.cost_usd)) for choice in choices]
-        )
-        yield from sentences.unadvised_choice(analysis.plan)
+    if choices := sentences.ttl_rows(analysis.plan):
+        yield table(("These prompts with", "Input cost"), [(name, dollars(cost)) for name, cost in choices])
+        yield from sentences.ttl_notes(analysis.plan)
 
 
 def _repeats(analysis: Analysis, voice: Voice) -> Iterator[str]:

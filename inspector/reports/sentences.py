@@ -1,7 +1,7 @@
 """Sentences about the whole log, for both the markdown and the screen."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from inspector.analysis.result import Analysis
@@ -47,10 +47,12 @@ def headline(analysis: Analysis, voice: Voice) -> str:
         aside += f" {'Another ' if totals.lost_tokens else ''}{share:.0%} of the input was sent before and not read"
         aside += ", and no fix is known for that."
     if top is None:
-        return f"No fault found.{aside}" if aside else "No losses: every request read what the cache could hold for it."
+        return f"No fault found.{aside}" if aside else "No losses: the cache read about all that it could."
     what = title(analysis, top, voice)
     if top.kind == Kind.FAULT:
-        return f"Biggest fault: {what}; {stake(top)}.{aside}"
+        step = analysis.plan.steps[top.remedies[0].step]
+        in_all = f", and {saving(step)} in all {len(step.families):,} families" if step.families[1:] else ""
+        return f"Biggest fault: {what}; {stake(top)}{in_all}.{aside}"
     if top.client and top.stands_out:
         return f"Biggest loss: {what}; {stake(top)}.{aside}"
     if top.kind == Kind.UNEXPLAINED:
@@ -77,7 +79,7 @@ def share_cells(totals: Totals, width: int) -> dict[str, str]:
 
 def ceiling(totals: Totals) -> str:
     return (
-        "Lost text has a cause that a finding names. Repeated text was sent before, but no finding takes it. "
+        "Lost text has a known cause. Repeated text was sent before and not read, with no cause found. "
         f"New text cannot be read, so no change takes the hit rate over {totals.ceiling:.0%}."
     )
 
@@ -98,7 +100,10 @@ def largest_repeat(analysis: Analysis, voice: Voice) -> str:
     )
     if found.in_front:
         told += f" In front of it stands new text, {shown(*found.in_front)}, and a cache reads only up to a change."
-    return f"{told} If most requests have it, it can be cached in front of all that varies."
+        return f"{told} If most requests have it, it can be cached in front of all that varies."
+    if found.tokens < (minimum := analysis.diagnosis[found.number].request.rules.minimum):
+        told += f" This model caches nothing under {minimum:,} tokens."
+    return told
 
 
 def title(analysis: Analysis, finding: Finding, voice: Voice) -> str:
@@ -145,12 +150,25 @@ def nothing_to_judge(totals: Totals) -> str:
     return f"Nothing to judge: {'every call failed' if totals.failed else 'there is no request'}."
 
 
-def unadvised_choice(plan: Plan) -> list[str]:
-    """A sentence, if a TTL choice looks cheaper than the plan."""
-    planned = (plan.totals.cost_usd or 0) - (plan.saves_usd or 0)
-    if any(choice.cost_usd < planned * (1 - LEAST_SAVING) for choice in plan.ttl_choices):
-        return ["The cheaper choice is not advised: this log is too short or too unclear to show that it would hold."]
-    return []
+def ttl_rows(plan: Plan) -> list[tuple[str, float]]:
+    """The plan stands last, so that no row seems to be its rival."""
+    rows = [(choice.name, choice.cost_usd) for choice in plan.ttl_choices]
+    return [*rows, ("the plan", _planned_cost(plan))] if rows and plan.steps else rows
+
+
+def ttl_notes(plan: Plan) -> Iterator[str]:
+    """Why the rows may point another way than the plan does."""
+    if plan.ttl_choices and plan.steps:
+        yield (
+            "Every row but the last gives all breakpoints one lifetime and mends nothing. "
+            "A lifetime that is dearer there can still pay in the plan, on mended prompts or on some breakpoints."
+        )
+    if any(choice.cost_usd < _planned_cost(plan) * (1 - LEAST_SAVING) for choice in plan.ttl_choices):
+        yield "The cheaper choice is not advised: this log is too short or too unclear to show that it would hold."
+
+
+def _planned_cost(plan: Plan) -> float:
+    return (plan.totals.cost_usd or 0) - (plan.saves_usd or 0)
 
 
 def stake(finding: Finding) -> str:

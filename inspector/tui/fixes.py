@@ -52,17 +52,17 @@ class Fixes(VerticalScroll):
                 lines += [Text(line, styles.get(line[0], palette.muted)) for line in fitted]
             lines.append(Text())
         lines += [Text(sentences.EMPTY_PLAN)] * (not plan.steps) + [Text(sentences.projection(analysis))]
-        if plan.ttl_choices:
+        if choices := sentences.ttl_rows(plan):
             lines += [Text(), Text("These prompts, over their real gaps, with", BOLD)]
-            dearest = max(choice.cost_usd for choice in plan.ttl_choices) or 1
-            width = max(len(choice.name) for choice in plan.ttl_choices)
-            for name, cost in plan.ttl_choices:
+            dearest = max(cost for _, cost in choices) or 1
+            width = max(len(name) for name, _ in choices)
+            for name, cost in choices:
                 lines.append(
                     Text.assemble(
                         f"{visible(name):<{width}} ", (bar(cost / dearest, 24), palette.accent), f" {dollars(cost)}"
                     )
                 )
-        lines += [Text(note, palette.muted) for note in sentences.unadvised_choice(plan)]
+        lines += [Text(note, palette.muted) for note in sentences.ttl_notes(plan)]
         for title, notes in (
             ("Repeats, apart from the plan", sentences.repeats(analysis.repeats)),
             ("What was assumed", [sentences.trust(analysis.totals), *analysis.assumptions(PLAIN)]),

@@ -95,7 +95,7 @@ def explanation(pair: Pair, adviser: Adviser | None, palette: Palette) -> Text:
             advice = adviser.advice(verdict, hurdle)
             lines.append(Text.assemble(("→ ", palette.accent), (advice, BOLD if verdict.lost_tokens else "")))
     if totals.has_much_repeated:
-        told = f"~{totals.repeated_tokens:,} tokens were sent before and not read, and no finding takes them."
+        told = f"~{totals.repeated_tokens:,} tokens were sent before and not read, and no cause was found."
         lines.append(Text.assemble(("repeated: ", BOLD + palette.warning), told))
     elif verdict.outcome == Outcome.HIT and not verdict.unjudged:
         lines.append(Text.assemble(("hit: ", BOLD + palette.good), "it read all that the cache could hold for it."))

@@ -98,7 +98,9 @@ def _about_the_log(tally: _Tally) -> Iterator[str]:
         ),
         "a verdict that hangs on a token estimate near the model's minimum": tally.near_minimum,
         "no time, so expiry and races were not judged, and today's prices apply": tally.untimed,
-        "no time for the response's first byte, so a race shows only where two calls start all but together": tally.no_first_byte,
+        "no time for the response's first byte, so a race shows only where two calls start together": (
+            tally.no_first_byte
+        ),
         "billed cache use but no marker in the log, so the markers were inferred": tally.inferred,
     }
     for what, count in counts.items():

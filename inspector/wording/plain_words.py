@@ -2,7 +2,7 @@
 
 PLAIN_WORDS = {
     "add_breakpoint": "Tell the provider to keep the text that these requests repeat.",
-    "best_layout": "Put the text that all customers share first, and each one's own text after it.",
+    "best_layout": "Put the text that all requests share first, and the text that only some have after it.",
     "client_switch": "Turn off a line that your coding agent changes on every call.",
     "drop_breakpoint": "Stop paying to store text that is not used again.",
     "drop_breakpoints": "Stop paying to store prompts that are not used again.",

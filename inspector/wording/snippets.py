@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import pairwise
 from typing import NamedTuple
 
 import orjson
@@ -57,7 +57,8 @@ class _Writer:
             other, other.prompt.tools
         ):
             body["tools"] = list(self._tools(call, other))
-        blocks = [self._shown(call, at) for at in _differing(call, other)[:_MOST_BLOCKS]]
+        openers = self._openers(call) | self._openers(other)
+        blocks = [self._shown(call, at, openers) for at in _differing(call, other)[:_MOST_BLOCKS]]
         return body | call.request.spelling.body(blocks, prompt.messages_key)
 
     def _fields(self, call: Call, other: Call) -> Json:
@@ -96,20 +97,26 @@ class _Writer:
         if len(edited or prompt.tools) > _MOST_TOOLS:
             yield _MORE
 
-    def _shown(self, call: Call, at: int) -> Shown:
+    def _shown(self, call: Call, at: int, openers: set[int]) -> Shown:
         prompt, block, marker = call.prompt, call.prompt.blocks[at], _marker(call, at)
         root, role = prompt.messages_key, "assistant" if block.role == "assistant" else "user"
         if at < prompt.system_end:
             root, role = self._sent.path(self._sent.tools_end).partition("[")[0].partition(".")[0], "system"
             if root == call.request.spelling.plain_root and _marks(call, range(prompt.system_end)):
                 root, role = prompt.messages_key, "developer"
-        return Shown(root, role, self._abridged(block), marker, self._kind(block))
+        return Shown(root, role, self._abridged(block, openers), marker, self._kind(block))
+
+    def _openers(self, call: Call) -> set[int]:
+        """The stretches with which a slot begins, or the text behind one. Both sides show them, so none seems lost."""
+        blocks = filter(self._layouts.knows, call.prompt.blocks[call.prompt.tools_end :])
+        pairs = [pair for block in blocks for pair in pairwise([one.stretch for one in self._layouts.pieces(block)])]
+        return {one.spelling for before, one in pairs if before.filling.slot != one.filling.slot}
 
     def _kind(self, block: Block) -> str:
         """An API's own word for it is log text."""
         return block.kind if block.kind in KINDS else self._voice.sample(block.kind)
 
-    def _abridged(self, block: Block) -> str:
+    def _abridged(self, block: Block, openers: set[int]) -> str:
         """How each of its parts begins."""
         text = text_of(block)
         if text is None:
@@ -117,8 +124,8 @@ class _Writer:
         spans = [(0, text.size)]
         if self._layouts.knows(block):
             stretches = [piece.stretch for piece in self._layouts.pieces(block)]
-            parts = [list(run) for _, run in groupby(stretches, lambda one: one.filling.slot)]
-            spans = [(part[0].start, part[-1].end) for part in parts][:_MOST_PARTS]
+            starts = [one.start for one in stretches[1:] if one.spelling in openers]
+            spans = list(pairwise([0, *starts, text.size]))[:_MOST_PARTS]
         shown = ""
         for start, end in spans:
             part = self._store.quoted(text, start, min(end, start + 4 * _OPENING)).decode(errors="ignore")

@@ -2,8 +2,6 @@
 
 from random import Random
 
-from random import Random
-
 import pytest
 
 from samples.providers import MARKER, at

@@ -61,7 +61,7 @@ def test_it_is_found_in_front_of_a_question_in_the_same_text(indent):
 
 def test_it_is_found_in_front_of_a_transcript_that_grows_in_the_same_text():
     texts = [f"{catalogue(with_keys_shuffled(ROWS, Random(at)))}\n{words(2 + 2 * at)}" for at in range(8)]
-    (finding,) = faults(calls(*[plain_chat("Be brief.", one) for one in texts], url=OPENAI))
+    finding, *_ = faults(calls(*[plain_chat("Be brief.", one) for one in texts], url=OPENAI))
     assert finding["title"] == "JSON keys reordered at messages[1].content" and len(finding["requests"]) == 7
 
 

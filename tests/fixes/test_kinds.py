@@ -165,7 +165,8 @@ def test_a_steps_before_and_after_are_pieces_of_a_request():
     (step,) = report(calls(*(chat(n, f"Queue position: {n}\n") for n in range(1, 5))))["plan"]
     before, after = json.loads(step["before"]), json.loads(step["after"])
     assert "Queue position:" in before["system"][0]["text"] and "Queue" not in after["system"][0]["text"]
-    assert [set(block) for block in after["messages"][0]["content"]] == [{"type", "text", *MARKER}, {"type", "text"}]
+    (moved,) = after["messages"][0]["content"]
+    assert moved["text"].startswith("Queue position:") and set(moved) == {"type", "text"}
 
 
 @pytest.mark.parametrize(("together", "kind"), [(2, "expected"), (5, "fault")])

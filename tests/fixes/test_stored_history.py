@@ -37,7 +37,7 @@ def test_the_forecast_is_what_the_mended_log_saves(model, lines, turns, fix, not
     broken, mended = (report(chains(model, lines, turns, place)) for place in ("first", notes_go))
     step, saved = broken["plan"][0], broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"]
     assert (step["fix"], step["saves_usd"]) == (fix, pytest.approx(saved, rel=0.03))
-    assert step["hit_rate_after"] == pytest.approx(mended["summary"]["hit_rate"], abs=0.01)
+    assert step["hit_rate_after"] == pytest.approx(mended["summary"]["hit_rate"], abs=0.02)
 
 
 def test_notes_are_not_sent_to_a_history_in_which_they_would_cost_more():

@@ -1,5 +1,6 @@
 """A report claims no more than its log shows."""
 
+import re
 from itertools import islice
 
 import pytest
@@ -91,3 +92,11 @@ def test_a_healthy_turn_of_a_long_chain_only_adds_to_the_diff(turns):
     changed = [row for row in rows if row.differs]
     assert changed and all(row.left is None for row in changed)
     assert later.reading.prompt.is_folded == (turns > 10) and any(row.kind == Kind.FOLD for row in rows)
+
+
+def test_the_ttl_table_ends_with_the_plan_so_a_dearer_row_does_not_contradict_it():
+    log = calls(*[chat(turn, f"Now: 10:0{turn}\n") for turn in range(1, 9)], every=900)
+    written = "".join(markdown_report(analyse(log)))
+    costs = dict(re.findall(r"\| (5m TTL|1h TTL|the plan) \| \$([\d.]+) \|", written))
+    assert "use the `1h` TTL" in written and "can still pay in the plan" in written
+    assert float(costs["the plan"]) < float(costs["5m TTL"]) < float(costs["1h TTL"])

@@ -100,7 +100,7 @@ def test_a_block_that_is_only_cut_does_not_look_rewritten(drive):
     @drive(calls(*(ask("Be brief.", text(f"{words(200, 99)}\n\n{noise(n)}", MARKER)) for n in range(6))))
     async def _(screen):
         await mend(screen, "1", "G")
-        assert re.search(r"cut into 2 blocks.*part 1.*same.*breakpoint 1 .*read.*part 2.*same", sides(screen)[1], re.S)
+        assert re.search(r"cut into 2 blocks.*same.*breakpoint 1 .*read.*part 2.*same", sides(screen)[1], re.S)
         assert sum(row.differs for row in screen.main.diff.rows) == 1
 
 

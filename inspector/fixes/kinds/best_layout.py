@@ -8,11 +8,13 @@ from typing import NamedTuple
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Pattern
+from inspector.diagnosis.variables import changed_only_twice
 from inspector.diagnosis.verdict import Spot
 from inspector.families.sharing import LEAST_MOVE, Per
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage, marker_name
+from inspector.fixes.kinds.move_volatile import CHANGED_TWICE
 from inspector.fixes.layouts import Piece
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
@@ -82,7 +84,15 @@ class BestLayout(Fix):
             change += ", and on its own." if self._marks_groups else "."
         if named.places > 1:
             change += f" It varies in {named.places} places. Where one is inside a sentence, leave a fixed stand-in."
-        return Advice(f"move {what} behind the shared text", path, change)
+        return Advice(f"move {what} behind the shared text", path, change).with_doubt(self.doubt())
+
+    def doubt(self) -> str:
+        family, pattern = self.case.family, self.patterns[0]
+        if changed_only_twice(family, int(self._slot)):
+            return CHANGED_TWICE
+        if set(pattern.requests).isdisjoint([call.request.number for call in family.calls[len(family.calls) // 2 :]]):
+            return "Only the first half of the log loses by this. Unless more variants come, the saving will not grow."
+        return ""
 
     def _ordered(self, call: Call) -> Call:
         prompt = call.prompt

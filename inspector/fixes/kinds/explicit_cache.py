@@ -9,11 +9,10 @@ from inspector.caches.registry import scheme_of
 from inspector.caches.scheme import Assignment, Call
 from inspector.costs.prices import storage_cost
 from inspector.diagnosis.patterns import Key, Pattern
-from inspector.diagnosis.verdict import EXPLICIT_CACHE, Site, Spot, Verdict
+from inspector.diagnosis.verdict import EXPLICIT_CACHE, Site, Spot
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import UNLIMITED, Advice, Fix, Stage
-from inspector.prompts.spelling import GEMINI
 from inspector.prompts.voice import Voice
 
 _SPARE_SECONDS = 300
@@ -23,30 +22,31 @@ _NOT_IN_THE_CACHE = ("contents", "generationConfig", "generation_config", "safet
 _LEAST_MISSES = 3  # fewer are the usual luck of a best-effort cache
 
 
-def may_win(verdicts: Sequence[Verdict]) -> bool:
-    return any(one.continues and _uses_one(one.reading.call) for one in verdicts)
+def to_leave(case: Case, patterns: Sequence[Pattern] = ()) -> Fix | None:
+    is_in_a_conversation = any(one.continues and _uses_one(one.reading.call) for one in case.verdicts)
+    return LeaveExplicitCache(case, patterns) if is_in_a_conversation else None
 
 
-def candidate(case: Case, patterns: Sequence[Pattern] = ()) -> Fix:
-    return LeaveExplicitCache(case, patterns)
+def to_use(case: Case, patterns: Sequence[Pattern] = ()) -> Fix | None:
+    """Where all requests open alike, and most of them were billed for no read."""
+    first = case.verdicts[0].reading
+    prompt, rules = first.call.prompt, first.request.rules
+    if not first.request.spelling.has_explicit_caches or rules.storage_price is None:
+        return None
+    head = prompt.digests[: prompt.system_end]
+    if not all(_is_plain(call) and call.prompt.digests[: len(head)] == head for call in case.calls):
+        return None
+    misses = sum([one.reading.measured and not one.reading.tokens.read for one in case.verdicts[1:]])
+    if misses < max(_LEAST_MISSES, len(case.calls) / 2) or first.tokens_at(prompt.ends[len(head)]) < rules.minimum:
+        return None
+    return UseExplicitCache(case, patterns)
 
 
 def propose(case: Case) -> Iterator[Fix]:
-    if patterns := case.open_patterns((Cause.DISABLED,), (Spot.STORAGE,)):
-        yield candidate(case, patterns)
+    for make, cause, spot in ((to_leave, Cause.DISABLED, Spot.STORAGE), (to_use, Cause.UNEXPLAINED, Spot.ANYWHERE)):
+        if (patterns := case.open_patterns((cause,), (spot,))) and (fix := make(case, patterns)):
+            yield fix
     yield from _shorter_storage(case)
-    first = case.calls[0]
-    head = first.prompt.digests[: first.prompt.system_end]
-    can_be_stored = first.request.spelling is GEMINI and first.request.rules.storage_price is not None
-    if (
-        can_be_stored
-        and first.request.start
-        and all(_is_plain(call) and call.prompt.digests[: len(head)] == head for call in case.calls)
-    ):
-        is_long_enough = case.verdicts[0].reading.tokens_at(first.prompt.ends[len(head)]) >= first.request.rules.minimum
-        for pattern in case.open_patterns((Cause.UNEXPLAINED,)) if is_long_enough else ():
-            if len(pattern.requests) >= max(_LEAST_MISSES, len(case.calls) / 2):
-                yield UseExplicitCache(case, pattern)
 
 
 def _uses_one(call: Call) -> bool:
@@ -81,7 +81,7 @@ class LeaveExplicitCache(Fix):
     def advice(self, voice: Voice) -> Advice:
         change = (
             f"Leave out {voice.name(_FIELDS[0])}, and send what the explicit cache holds with each request. The "
-            "implicit cache then follows the history as it grows. It is best effort, and the saving assumes that it hits."
+            "implicit cache then follows the history as it grows. It is best effort, and the saving assumes hits."
         )
         return Advice("leave the explicit cache", _FIELDS[0], change)
 
@@ -96,8 +96,8 @@ class UseExplicitCache(Fix):
     stage = Stage.LIFETIME
     has_fees = True
 
-    def __init__(self, case: Case, pattern: Pattern) -> None:
-        super().__init__(case, [pattern])
+    def __init__(self, case: Case, patterns: Sequence[Pattern]) -> None:
+        super().__init__(case, patterns)
         self._first, self._name = case.verdicts[0].reading, f"cachedContents/family-{case.family.number}"
         self._end = self._first.call.prompt.ends[self._first.call.prompt.system_end]
         self.reads = {call.request.number: (self._end, self._end) for call in case.calls}

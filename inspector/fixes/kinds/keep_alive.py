@@ -85,7 +85,7 @@ class KeepAlive(Fix):
             f"While a conversation is idle, repeat its last request with {inline(ping, voice)} and without streaming, "
             f"every {duration(ttl.seconds * PING_AT)}, at most {_most_pings(rules, self._index)} times."
         )
-        if any(mark.ttl is not ttl for mark in call.marks):
+        if ttl.long or any(mark.ttl is not ttl for mark in call.marks):
             change += f" Use the {voice.name(ttl.name)} TTL."
         return Advice("keep the cache alive", path_of(self.case.diagnosis, verdict, hurdle), change)
 

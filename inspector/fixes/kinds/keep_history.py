@@ -131,7 +131,9 @@ class KeepHistory(Fix):
         """The call with a block for each turn of its transcript, and those blocks."""
         layouts = self.case.layouts
         block = self.case.diagnosis[call.request.number].reading.call.prompt.blocks[transcript.block]
-        if block.digest not in call.prompt.digests:
+        pieces = layouts.pieces(block)
+        at = next((at for at, piece in enumerate(pieces) if piece.stretch.filling is HISTORY), None)
+        if at is None or block.digest not in call.prompt.digests:
             return call, ()
         older, newest = (
             (layouts.excerpt(block, [span], block.role),) if span[0] < span[1] else ()
@@ -140,8 +142,6 @@ class KeepHistory(Fix):
         more = sum([one.tokens for one in earlier or ()]) - sum([one.tokens for one in older])
         has_slid = any(one.key.site.spot == Spot.WINDOW for one in self.patterns)
         turns = (earlier if earlier is not None and self._has_room(call, more, has_slid) else older) + newest
-        pieces = layouts.pieces(block)
-        at = next(at for at, piece in enumerate(pieces) if piece.stretch.filling is HISTORY)
         front, rest = (
             (layouts.join(own, block.role, False, False),) if own else () for own in (pieces[:at], pieces[at + 1 :])
         )

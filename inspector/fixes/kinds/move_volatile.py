@@ -19,6 +19,8 @@ from inspector.prompts.model import Block
 from inspector.prompts.voice import Voice
 from inspector.text.changes import Change
 
+CHANGED_TWICE = "This text changed only twice. If those were releases or a rollback, there is nothing to fix."
+
 
 def propose(case: Case) -> Iterator[Fix]:
     for pattern in case.open_patterns((Cause.CHANGED,), (Spot.SLOT,)):
@@ -79,7 +81,7 @@ class MoveVolatile(Fix):
         if pattern.requests == (self.case.family.calls[-1].request.number,):
             return "Only the last request shows this change. If it is an edit that will stay, there is nothing to fix."
         if changed_only_twice(self.case.family, int(self._slot)):
-            return "This text changed only twice. If those were releases or a rollback, there is nothing to fix."
+            return CHANGED_TWICE
         return ""
 
     def _is_taken(self, filling: Filling) -> bool:

@@ -19,7 +19,7 @@ _SPARE = 1.1  # times the minimum, since token counts are estimates
 _PLACEHOLDER = "[Replace these lines with as much text that never changes and helps the model, such as examples.]\n"
 
 
-def may_win(verdicts: Sequence[Verdict]) -> bool:
+def _may_win(verdicts: Sequence[Verdict]) -> bool:
     """Whether nothing was read, though most requests repeat between half the minimum and all of it."""
     near = [
         one for one in verdicts if 1 <= one.request.rules.minimum / max(one.repeated_tokens + one.lost_tokens, 1) <= 2
@@ -29,9 +29,9 @@ def may_win(verdicts: Sequence[Verdict]) -> bool:
     )
 
 
-def candidate(case: Case, patterns: Sequence[Pattern] = ()) -> "PadPrefix | None":
-    fix = PadPrefix(case, patterns)
-    return fix if fix.lines else None
+def candidate(case: Case, patterns: Sequence[Pattern] = ()) -> Fix | None:
+    fix = PadPrefix(case, patterns) if _may_win(case.verdicts) else None
+    return fix if fix and fix.lines else None
 
 
 def propose(case: Case) -> Iterator[Fix]:

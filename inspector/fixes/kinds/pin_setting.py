@@ -1,6 +1,7 @@
 """A setting, or a gateway's host, keeps one value."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
@@ -8,16 +9,29 @@ from inspector.caches.scheme import Assignment, Call
 from inspector.diagnosis.patterns import Pattern, comes_back, setting_value
 from inspector.diagnosis.verdict import Spot
 from inspector.fixes import edits
+from inspector.fixes.carrying import sent_last
 from inspector.fixes.case import Case
+from inspector.fixes.edits import Blocks
 from inspector.fixes.fix import Advice, Fix, Stage
+from inspector.fixes.layouts import PER_REQUEST
+from inspector.logs.paths import Steps, value_at, with_value
+from inspector.logs.values import dumps, unwrap
 from inspector.prompts.settings import ACCOUNT, MODEL, PLATFORM, UPSTREAM, SettingChange
 from inspector.prompts.voice import Voice
 from inspector.rules.clients import Client
 
+_OPTIONAL = ("enum", "const", "default", "description", "examples", "pattern", "minimum", "maximum")
+
 
 def propose(case: Case) -> Iterator[Fix]:
     for pattern in case.open_patterns((Cause.SETTING_CHANGED, Cause.REROUTED), (Spot.SETTING,)):
-        yield (PinModel if pattern.key.site.name in (MODEL, PLATFORM) else PinSetting)(case, pattern)
+        name = str(pattern.key.site.name)
+        if name in (MODEL, PLATFORM):
+            yield PinModel(case, pattern)
+        elif all('"properties"' in (setting_value(call.prompt, name) or "") for call in case.calls):
+            yield PinSchema(case, pattern)
+        else:
+            yield PinSetting(case, pattern)
 
 
 def _is_meant_to_keep_apart(case: Case, change: SettingChange) -> bool:
@@ -87,6 +101,49 @@ class PinSetting(Fix):
     def _opener(self, call: Call) -> Call:
         diagnosis = self.case.diagnosis
         return diagnosis[diagnosis[call.request.number].conversation].reading.call
+
+
+class PinSchema(PinSetting):
+    """One request's value, such as an id in an `enum`, must not stay in the schema that all of them get."""
+
+    def __init__(self, case: Case, pattern: Pattern) -> None:
+        super().__init__(case, pattern)
+        values = {setting_value(call.prompt, self._change.name) or "" for call in case.calls}
+        self._filled = list(_filled_in([unwrap(value) for value in values], ()))
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        if not self._filled:
+            return super().apply(calls)
+        name, first = self._change.name, self.case.calls[0].prompt.settings.by_name[self._change.name]
+        schema = unwrap(first.value)
+        for steps in self._filled:
+            schema = with_value(schema, steps, None)
+        setting, assignment = first._replace(value=dumps(schema).decode()), Assignment(first.path, schema)
+        pinned = [edits.assign(call, assignment, name, setting) for call in calls]
+        return sent_last(pinned, list(map(self._told, calls)), self.case.family.turns, self.case.keeps_what_is_added)
+
+    def advice(self, voice: Voice) -> Advice:
+        path = self._change.path
+        if self._filled:
+            field = voice.path(".".join([path, *map(str, self._filled[0])]))
+            change = f"Take what varies out of the schema, starting with {field}, and say it in the last message."
+        else:
+            change = f"Send one {voice.path(path)} that covers all of these requests, or leave it out."
+        return Advice(f"pin {voice.path(path)}", path, change).with_doubt(self.doubt())
+
+    def _told(self, call: Call) -> Blocks:
+        layouts, schema = self.case.layouts, unwrap(setting_value(call.prompt, self._change.name))
+        lines = [f"{steps[-1]} of {steps[-2]}: {dumps(value_at(schema, steps)).decode()}" for steps in self._filled]
+        return (layouts.join([layouts.written("\n".join(lines), PER_REQUEST)], "user", True),)
+
+
+def _filled_in(versions: Sequence[Any], steps: Steps) -> Iterator[Steps]:
+    """The optional keywords of a schema whose values differ."""
+    if all(isinstance(one, dict) for one in versions):
+        for key in [key for key in versions[0] if all(key in one for one in versions)]:
+            yield from _filled_in([one[key] for one in versions], (*steps, key))
+    elif steps[1:] and steps[-1] in _OPTIONAL and any(one != versions[0] for one in versions):
+        yield steps
 
 
 class PinModel(PinSetting):

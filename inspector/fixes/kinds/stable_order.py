@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import TypeVar
 
 from inspector.caches.entries import Cause
@@ -9,7 +10,7 @@ from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
 from inspector.families.sharing import Per
-from inspector.families.template import HISTORY
+from inspector.families.template import CONSTANT, HISTORY
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
@@ -50,9 +51,9 @@ class StableOrder(Fix):
             start, end = call.prompt.tools_end, layouts.front_end(call.prompt)
             for block in [block for block in call.prompt.blocks[start:end] if block not in stable]:
                 stable[block] = self._as_first_written(block, first_pieces, first_blocks, ranks)
-            blocks = [stable[block] for block in call.prompt.blocks[start:end]]
-            places = [(block.role, block.digest) if self._is_steady(block) else None for block in blocks]
-            ordered = tuple(_in_first_order(blocks, places, ranks))
+            exchanges = _with_their_answers([stable[block] for block in call.prompt.blocks[start:end]])
+            places = [self._place(blocks) for blocks in exchanges]
+            ordered = tuple(chain.from_iterable(_in_first_order(exchanges, places, ranks)))
             is_the_same = tuple([block.digest for block in ordered]) == call.prompt.digests[start:end]
             result.append(call if is_the_same else edits.freeze(call, start, end, ordered))
         return result
@@ -63,7 +64,9 @@ class StableOrder(Fix):
         if named.naming.change == Change.WHITESPACE:
             change = f"Build {voice.path(path)} with the same {subject} on every request, byte for byte."
         else:
-            how = _HOW.get(subject, "Build {} in one fixed order on every request, for example sorted.")
+            how = _HOW.get(subject, f"Send the {subject} at {{}} in one order on every request, for example sorted.")
+            if subject == "blocks":
+                path = path.partition("[")[0]
             change = how.format(voice.path(path))
         return Advice(f"keep {voice.path(path)} stable", path, change).with_doubt(self.doubt())
 
@@ -76,8 +79,12 @@ class StableOrder(Fix):
     def _costliest(self) -> Pattern:
         return max(self.patterns, key=lambda pattern: pattern.lost_tokens)
 
+    def _place(self, blocks: Sequence[Block]) -> tuple[object, int] | None:
+        roles, digests = zip(*[(block.role, block.digest) for block in blocks], strict=True)
+        return (roles[0] + roles[-1], hash(digests)) if all(map(self._is_steady, blocks)) else None
+
     def _is_steady(self, block: Block) -> bool:
-        return block.kind == "text" and not any(one.stretch.filling.slot for one in self.case.layouts.pieces(block))
+        return block.kind == "text" and all(one.stretch.filling is CONSTANT for one in self.case.layouts.pieces(block))
 
     def _as_first_written(
         self, block: Block, pieces: dict[int, Piece], blocks: dict[tuple[str, int], Block], ranks: dict[int, int]
@@ -109,6 +116,19 @@ class StableOrder(Fix):
             for piece, is_fixed in zip(own, fixed, strict=True)
         ]
         return layouts.join(_in_first_order(own, places, ranks), block.role, block.ends_message, is_trimmed=False)
+
+
+def _with_their_answers(blocks: Sequence[Block]) -> list[list[Block]]:
+    """Each block by itself, but an example's question and its answer as one."""
+    exchanges: list[list[Block]] = []
+    for block in blocks:
+        if block.role != "assistant" or not exchanges:
+            exchanges.append([block])
+            continue
+        exchanges[-1].append(block)
+        while exchanges[1:] and exchanges[-2][-1].role == "user" and not exchanges[-2][-1].ends_message:
+            exchanges[-2:] = [exchanges[-2] + exchanges[-1]]
+    return exchanges
 
 
 def _in_first_order(

@@ -103,7 +103,8 @@ class StableTools(Fix):
         change = f"Write {voice.path(path)} the same way on every request, and keep the tools in one order."
         if self.name == "move_volatile":
             change = (
-                f"Take {named.what_varies(voice)} out of {voice.path(path)}, and send it at the very end of the prompt."
+                f"Take what varies out of {voice.path(path)}, such as {named.what_varies(voice)}, "
+                "and send it at the very end of the prompt."
             )
         return Advice(f"keep {voice.path(path)} the same", path, change)
 
