@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.making import BROKEN, call, calls, chat, claude_bill, jsonl, run
+from tests.captures import transcript
+from tests.making import BROKEN, call, calls, chat, jsonl, run
 
 KEY = "sk-ant-api03-" + "aB3" * 14
 
@@ -47,11 +48,11 @@ def test_it_replaces_a_mended_log_and_no_other(tmp_path):
 @pytest.mark.parametrize(
     ("log", "options", "told"),
     [
-        ([{"response": {"model": "claude-sonnet-4-6", **claude_bill(0, 5000)}}], (), "holds no request bodies"),
+        (transcript(), (), "holds no request bodies"),
         (calls(chat(1)), ("--step", "3"), "there is no step 3"),
         (calls(chat(1)), ("--redact",), "cannot be redacted"),
     ],
 )
 def test_what_cannot_be_done_is_said_and_writes_nothing(tmp_path, log, options, told):
-    done = run("mend", "-", "-o", tmp_path / "out.jsonl", *options, stdin=jsonl(log))
+    done = run("mend", "-", "-o", tmp_path / "out.jsonl", *options, stdin=log if isinstance(log, bytes) else jsonl(log))
     assert done.returncode == 2 and told in done.stderr.decode() and not list(tmp_path.iterdir())
