@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from itertools import compress
 
 from inspector.breakdown.labels import Labels
-from inspector.diagnosis.habits.thresholds import log_comb
 from inspector.diagnosis.verdict import Verdict
 
 _WORTH_A_LOOK = math.log(0.1)
@@ -80,3 +79,7 @@ class _Evidence:
 def _conversations(verdicts: Sequence[Verdict]) -> int:
     """The turns of one conversation share their labels, so they are one piece of evidence."""
     return len({verdict.conversation for verdict in verdicts})
+
+
+def log_comb(among: int, chosen: int) -> float:
+    return math.lgamma(among + 1) - math.lgamma(chosen + 1) - math.lgamma(among - chosen + 1)

@@ -7,10 +7,9 @@ from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from inspector.breakdown.concentration import Concentration, concentration, having
+from inspector.breakdown.concentration import Concentration, concentration, having, log_comb
 from inspector.breakdown.labels import Labels
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.habits.thresholds import log_comb
 from inspector.diagnosis.verdict import Verdict
 from inspector.fixes.findings import Finding
 

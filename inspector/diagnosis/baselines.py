@@ -74,12 +74,13 @@ class Baselines:
     def _previous_turn(self, reading: Reading, shelf: _Shelf) -> tuple[Reading, Comparison] | None:
         prompt, turn = reading.call.prompt, self._family.turns[reading.call.request.number]
         new = len(prompt.blocks) - turn.added
+        previous = self._readings[turn.previous]
         # A retry, or another branch of the conversation, has had some of the new turn too.
         if turn.added and (place := shelf.by_block.get(prompt.digests[new])) is not None:
             twin = shelf.readings[place]
-            if (common := common_blocks(prompt, twin.call.prompt)) > new:
+            is_of_an_earlier_run = (twin.request.start or 0) < (previous.request.start or 0)
+            if not is_of_an_earlier_run and (common := common_blocks(prompt, twin.call.prompt)) > new:
                 return twin, same_opening(prompt, twin.call.prompt, common)
-        previous = self._readings[turn.previous]
         return previous, compare_turns(self._family, reading.call, previous.call, turn)
 
     def _closest(self, prompt: Prompt, number: int, shelf: _Shelf) -> tuple[Reading, Comparison] | None:

@@ -6,12 +6,12 @@ claims are heard in order, and a token goes to the first that covers it.
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from itertools import pairwise
 
 from inspector.basics.value import Value
 from inspector.caches.entries import Cause, Found
-from inspector.caches.margins import FULL_HIT, LEAST_LOSS
+from inspector.caches.margins import FULL_HIT, LEAST_LOSS, SAME_BILL, error_in
 from inspector.caches.reading import Reading
 from inspector.diagnosis.baselines import Baseline
 from inspector.diagnosis.reported import reported
@@ -30,8 +30,28 @@ class Claim(Value, frozen=True):
     end: float
 
 
-def blame(family: Family, reading: Reading, baseline: Baseline, habit: Hurdle | None) -> list[Hurdle]:
-    """`habit` is what the host's bills show to be behind a read that falls short of the rules."""
+def read_through(family: Family, reading: Reading, baseline: Baseline) -> set[Site]:
+    """Where a turn differs from the one before it, although its bill shows that it read that turn's entry.
+
+    A longer read proves nothing, since a request that is not in the log may have written it.
+    """
+    reach, earlier, rules = reading.use.reach, baseline.reading, reading.request.rules
+    if not (reading.measured and earlier.measured) or reading.request.number not in family.turns:
+        return set()
+    left = earlier.call.scheme.left_in_the_cache(earlier.tokens)
+    is_its_entry = -SAME_BILL <= left - reading.tokens.read <= rules.step + SAME_BILL
+    if not is_its_entry or (reading.hit and reading.hit.reach + LEAST_LOSS >= reach):
+        return set()
+    return {one.site for one in baseline.comparison.differences if one.start + error_in(one.start) < reach}
+
+
+def blame(
+    family: Family, reading: Reading, baseline: Baseline, habit: Hurdle | None, harmless: Container[Site]
+) -> list[Hurdle]:
+    """`habit` is what the host's bills show to be behind a read that falls short of the rules.
+
+    At the `harmless` sites, the cache has read through a difference.
+    """
     reach, lost = reading.use.reach, []
     for one in baseline.comparison.held:
         if one.start < one.end > reach:
@@ -40,7 +60,7 @@ def blame(family: Family, reading: Reading, baseline: Baseline, habit: Hurdle | 
         return []
     shares: dict[tuple[Cause, Site], tuple[Hurdle, float]] = {}
     left, size = lost, reading.ruler().tokens_at
-    for claim in _Case(family, reading, baseline, lost).claims(habit):
+    for claim in _Case(family, reading, baseline, lost, harmless).claims(habit):
         hurdle, start, end = claim.hurdle, claim.start, claim.end
         taken, left = _parted(left, start, end)
         if taken or _size(lost, start, end) >= LEAST_LOSS:
@@ -111,7 +131,10 @@ def _size(spans: list[Span], start: float, end: float) -> float:
 
 
 class _Case:
-    def __init__(self, family: Family, reading: Reading, baseline: Baseline, lost: list[Span]) -> None:
+    def __init__(
+        self, family: Family, reading: Reading, baseline: Baseline, lost: list[Span], harmless: Container[Site]
+    ) -> None:
+        self._harmless = harmless
         self._family, self._reading, self._baseline, self._lost = family, reading, baseline, lost
         self._turn = family.turns.get(reading.request.number)
         earlier, held = baseline.reading, baseline.comparison.held
@@ -143,7 +166,7 @@ class _Case:
         if unread := reading.unread:
             yield Claim(self._why_unread(habit).replace(entry=unread), reach, unread.reach)
         # An old entry for this very prefix is beside the point if the baseline's would have served but for a change.
-        blocked = reading.blocked
+        blocked = None if self._has_a_live_turn(expiry) else reading.blocked
         if blocked and (
             blocked.reach <= min([first, *(claim.start for claim in settings)]) or self._holds_all(blocked)
         ):
@@ -168,6 +191,13 @@ class _Case:
         if reading.measured and self._baseline.reading.was_denied_a_write:
             yield Claim(Hurdle(Cause.UNEXPLAINED), self._baseline.reading.use.stored, covered)
 
+    def _has_a_live_turn(self, expiry: list[Claim]) -> bool:
+        """While the previous turn's entry lives, it is no matter that one from before that has expired."""
+        blocked = self._reading.blocked
+        if not self._turn or expiry or blocked is None or Cause.EXPIRED not in blocked.obstacles:
+            return False
+        return (blocked.entry.used_at or 0) < (self._baseline.reading.request.start or 0)
+
     def _readable(self, shared: float) -> float:
         earlier = self._baseline.reading
         return earlier.call.scheme.readable_end(earlier.call, earlier.use.least, shared)
@@ -190,6 +220,10 @@ class _Case:
 
     def _changed(self, difference: Difference) -> Hurdle:
         site = difference.site
+        if site in self._harmless:
+            now, earlier = self._reading.request.start, self._baseline.reading.request
+            has_lapsed = now and earlier.start and now - earlier.start > earlier.rules.ttl().seconds
+            return Hurdle(Cause.EXPIRED if has_lapsed else Cause.UNEXPLAINED)
         if self._turn and self._turn.compacted:
             varies_anyway = site.spot == Spot.SLOT and self._family.template.slots[int(site.name)] == Per.REQUEST
             if not varies_anyway and site.spot != Spot.TOOL_ORDER:

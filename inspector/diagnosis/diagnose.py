@@ -10,7 +10,7 @@ from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
 from inspector.costs.prices import PriceList, storage_cost
 from inspector.diagnosis.baselines import Baselines
-from inspector.diagnosis.blame import blame
+from inspector.diagnosis.blame import blame, read_through
 from inspector.diagnosis.habits.registry import habits
 from inspector.diagnosis.shares import new_shares
 from inspector.diagnosis.usage_alone import UsageAlone
@@ -124,6 +124,8 @@ def _judgements(
     usage_alone = None if family.calls[0].request.prompt else UsageAlone(family, readings)
     # A step is quicker when it takes all requests in a row.
     baselines = [None] * len(own) if usage_alone else list(map(Baselines(family, readings).find, own))
+    pairs = [(reading, baseline) for reading, baseline in zip(own, baselines, strict=True) if baseline]
+    harmless = {site for pair in pairs if pair[1].comparison.differences for site in read_through(family, *pair)}
     for call, reading, baseline in zip(family.calls, own, baselines, strict=True):
         number = call.request.number
         turn = family.turns.get(number)
@@ -135,7 +137,7 @@ def _judgements(
         elif baseline:
             earlier = baseline.reading
             if hurdles is not None and call.scheme.can_lose:
-                hurdles = blame(family, reading, baseline, explained.get(number))
+                hurdles = blame(family, reading, baseline, explained.get(number), harmless)
                 if hurdles and _may_be_the_loggers_doing(family.store, reading, earlier, hurdles):
                     hurdles = [Hurdle(Cause.UNEXPLAINED, tokens=sum([hurdle.tokens for hurdle in hurdles]))]
                 # Only a bill can contradict the rules.

@@ -51,6 +51,8 @@ def locate(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit) ->
     block, other = prompt.blocks[index], baseline.blocks[min(edit.old.start, len(baseline.blocks) - 1)]
     if edit.section == Section.TOOLS and not prompt.tools:
         return Located(index, None, 0, baseline.path(edit.old.start).partition("[")[0])
+    if other.kind == "thinking" and not edit.new:
+        return Located(index, None, 0, baseline.path(edit.old.start))
     if not are_comparable(block, other):
         ran_out = prompt.section_of(index) > edit.section and index > prompt.section_start(edit.section)
         path = prompt.path(index - 1).rpartition("[")[0] if ran_out else ""
@@ -97,7 +99,7 @@ def name_edit(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit)
     if not old:
         return Naming(Change.INSERTED, single, "", shown_label(store, new[0]))
     if not new:
-        return Naming(Change.REMOVED, single, shown_label(store, old[0]))
+        return Naming(Change.REMOVED, "reasoning" if old[0].kind == "thinking" else single, shown_label(store, old[0]))
     if are_comparable(new[0], old[0]) and (
         edit.section != Section.TOOLS or block_label(store, new[0]) == block_label(store, old[0])
     ):

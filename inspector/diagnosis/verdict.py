@@ -38,6 +38,9 @@ class Spot(StrEnum):
     CROWDED = auto()
     IDLE = auto()
     TRUNCATION = auto()
+    FIELD = auto()  # one value of it
+    ADDED = auto()  # a kind of block
+    UNSEEN = auto()  # content that the model is not thought to see
     REPORTED = auto()
     RECORDED = auto()  # by a transcript, or by the bills of a log that has no prompts
 
@@ -50,6 +53,7 @@ class Site(NamedTuple):
 
 
 ANYWHERE = Site(Spot.ANYWHERE)
+ADDS_A_SYSTEM_MESSAGE = Site(Spot.ADDED, "system")
 EXPLICIT_CACHE = Site(Spot.STORAGE, "in use")
 OWN_START = Site(Spot.RECORDED, "start")  # the first messages of a conversation with a coding agent
 

@@ -24,9 +24,9 @@ class Stage(IntEnum):
     """The order in which fixes are applied to a request."""
 
     SETTINGS = auto()
-    TOOLS = auto()
     HISTORY = auto()
-    HISTORY_BREAKPOINTS = auto()
+    HISTORY_BREAKPOINTS = auto()  # these two count blocks from the end, so nothing before them may append one
+    TOOLS = auto()
     ARRANGEMENT = auto()
     MOVES = auto()
     SHARING = auto()
@@ -56,6 +56,7 @@ class Fix:
     shared_as: Hashable = None  # one step serves all families whose fixes have the same value here
     reads: Mapping[int, tuple[float, float]] = {}  # by request, the least and the most, where it overrules the bill
     wins_only_fees = False  # it makes no read longer
+    changes_requests = True  # as a setting of the server or another endpoint does not
     has_fees = False  # which can be below zero
 
     def __init__(self, case: Case, patterns: Sequence[Pattern]) -> None:
@@ -82,11 +83,6 @@ class Fix:
     def needless(self, calls: Sequence[Call]) -> Iterable[int]:
         """The numbers of the requests that are no longer made once these are the calls."""
         return ()
-
-    @property
-    def changes_requests(self) -> bool:
-        """As a setting of the server or another endpoint does not."""
-        return True
 
     def advice(self, voice: Voice) -> Advice:
         raise NotImplementedError

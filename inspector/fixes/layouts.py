@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from inspector.families.family import Family
 from inspector.families.sharing import LEAST_MOVE, Per
-from inspector.families.template import CONSTANT, Filling, Stretch, front_end
+from inspector.families.template import CONSTANT, HISTORY, Filling, Stretch, front_end
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block, Field, Prompt
 from inspector.prompts.parts import make_block
@@ -53,7 +53,9 @@ class Layouts:
 
     def parted(self, block: Block, is_taken: Callable[[Filling], bool]) -> tuple[list[Piece], list[Piece]]:
         """What stays of a block, and what goes. A whole part takes its title along, and a value leaves a stand-in."""
-        groups = [list(run) for _, run in groupby(self.pieces(block), lambda piece: is_taken(piece.stretch.filling))]
+        # A first turn's transcript can be empty, and must not end up as a block of its own.
+        pieces = [one for one in self.pieces(block) if one.stretch.tokens or one.stretch.filling is not HISTORY]
+        groups = [list(run) for _, run in groupby(pieces, lambda piece: is_taken(piece.stretch.filling))]
         kept: list[Piece] = []
         taken: list[Piece] = []
         values = []

@@ -8,6 +8,7 @@ from typing import Any
 
 from inspector.caches.reading import Reading
 from inspector.hosts.fit import Amendment, Fit, refit
+from inspector.logs.exchange import Gap
 from inspector.prompts.builder import with_tools_behind
 from inspector.prompts.model import Request
 from inspector.tokens.passages import PassageStore
@@ -18,16 +19,18 @@ _LEAST_EXPLAINED = 2  # bills
 
 def shapes(store: PassageStore, fit: Fit) -> Iterator[tuple[Amendment, str]]:
     """Each with the words for what it found."""
-    call = fit.readings[0].call
-    least = 1 if call.request.rules.evicts else _LEAST_EXPLAINED  # on a server of one's own, either order is as likely
+    call, rules = fit.readings[0].call, fit.readings[0].request.rules
+    least = 1 if rules.evicts else _LEAST_EXPLAINED  # on a server of one's own, either order is as likely
     if not call.scheme.can_lose:
         return
     if call.scheme.takes_breakpoints:
         if _drops_the_long_ttl(store, fit):
             yield _with_short_writes, "its entries live no longer than the shortest TTL, whatever they ask for"
+        elif _marks_only_the_end(store, fit):
+            yield _with_a_mark_at_the_end, "something behind the log puts one breakpoint on each request's last block"
     elif step := _block_size(fit):
         yield (
-            _with_rules(step=step, slack=min(call.request.rules.slack, step)),
+            _with_rules(step=step, slack=min(rules.slack, step), minimum=max(rules.minimum, step)),
             f"its cache reads in blocks of {step:,} tokens",
         )
     elif len(fit.short | fit.beyond) >= least and any(map(_may_have_its_tools_behind, fit.readings)):
@@ -54,6 +57,21 @@ def _drops_the_long_ttl(store: PassageStore, fit: Fit) -> bool:
     if sum(entry.ttl.long for entry in entries) < _LEAST_EXPLAINED:
         return False
     return len(refit(store, fit.readings, _with_short_writes).explains(fit)) >= max(len(entries), _LEAST_EXPLAINED)
+
+
+def _marks_only_the_end(store: PassageStore, fit: Fit) -> bool:
+    """For bills that show markers which the log does not: they were taken to be on the system prompt too."""
+    guessed = {one.request.number for one in fit.readings if one.call.inferred_marks} & fit.short
+    if len(guessed) < _LEAST_EXPLAINED:
+        return False
+    return refit(store, fit.readings, _with_a_mark_at_the_end).explains(fit) >= guessed
+
+
+def _with_a_mark_at_the_end(request: Request) -> Request:
+    if request.prompt is None or request.prompt.asked.markers:
+        return request
+    prompt = request.prompt.replace(asked=request.prompt.asked._replace(top_level=""))
+    return request.replace(prompt=prompt, gaps=request.gaps - {Gap.MARKERS})
 
 
 def _with_short_writes(request: Request) -> Request:

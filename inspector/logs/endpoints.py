@@ -21,6 +21,7 @@ _MODEL_PATH = re.compile(
 _OTHER_MODEL = re.compile(r"embed|moderation|rerank|^tts|-tts$|dall-e|gpt-image|imagen|sora|whisper", re.IGNORECASE)
 _MODEL_IN_PATH = re.compile(r"/model/(.+)/(?:converse|invoke)[a-z-]*$|/models/([^/]+):[a-zA-Z]+$|/deployments/([^/]+)/")
 _REGION = re.compile(r"/locations/(?!global/)([\w-]+)/|^([a-z]{2})\.api\.")
+_PRIVATE_HOST = re.compile(r"[^.]*|[\d.]+|.*\.(?:internal|local|localhost|lan|corp|home|svc|ts\.net)")
 # One call to one API can be spelt in these ways.
 _STREAMING = re.compile(r"(?<=:)stream|-stream$|-with-response-stream$")
 _PROMPT_FIELDS = """
@@ -45,6 +46,7 @@ class Endpoint(NamedTuple):
     port: str = ""
     path: str = ""
     query: tuple[tuple[str, str], ...] = ()
+    is_public: bool = False  # as the address of a hosted API is
 
 
 @lru_cache(maxsize=1024)
@@ -65,6 +67,7 @@ def endpoint(url: str) -> Endpoint:
         f":{port}" if port and port not in (80, 443) else "",
         "/".join(steps),
         tuple((name, value) for name, value in parse_qsl(parts.query) if not is_credential(name, value)),
+        parts.scheme == "https" and port in (None, 443) and not _PRIVATE_HOST.fullmatch(host),
     )
 
 

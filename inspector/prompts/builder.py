@@ -14,6 +14,7 @@ from inspector.logs.values import dumps, mapping, string
 from inspector.prompts.dialects import completions, converse, gemini, interactions, messages, responses
 from inspector.prompts.dialects.outline import Outline, Reader
 from inspector.prompts.model import (
+    PASSING,
     Accuracy,
     Asked,
     Block,
@@ -38,7 +39,9 @@ _TEMPLATE_OPTIONS = "chat_template_kwargs"
 _CACHE_OPTIONS = frozenset(("prompt_cache_options", "prompt_cache_retention", "cache_control"))
 _SURELY_UNDER = 0.75
 _HAS_THINKING = attrgetter("has_thinking")
+_FEATURES = attrgetter("features")
 _NO_FEATURES: frozenset[str] = frozenset()
+_PASSED = Part(None, (), ())
 
 
 def outline_of(body: Json, exchange: Exchange) -> Outline:
@@ -85,6 +88,8 @@ class PromptBuilder:
         has_thinking = not rules.keeps_thinking and any(map(_HAS_THINKING, parts))
         if has_thinking and not asks_for(body, rules.keeps_thinking_with):
             parts = self._drop_old_thinking(parts)
+        if outline.messages_key == "messages" and PASSING in _NO_FEATURES.union(*map(_FEATURES, parts)):
+            parts = _without_what_has_passed(parts)
 
         blocks: list[Block] = []
         markers = []
@@ -159,8 +164,15 @@ class PromptBuilder:
             kept = [block.kind != "thinking" for block in part.blocks]
             blocks, paths = tuple(compress(part.blocks, kept)), tuple(compress(part.paths, kept))
             markers = tuple(marker._replace(position=sum(kept[: marker.position])) for marker in part.markers)
-            self._without_thinking[part] = Part(part.root, blocks, paths, markers, part.features, lost_thinking=True)
+            self._without_thinking[part] = part.replace(
+                blocks=blocks, paths=paths, markers=markers, has_thinking=False, lost_thinking=True
+            )
         return self._without_thinking[part]
+
+
+def _without_what_has_passed(parts: list[Part]) -> list[Part]:
+    latest = max([at for at, part in enumerate(parts) if part.blocks and part.blocks[0].role == "user"], default=0)
+    return [_PASSED if at < latest and PASSING in part.features else part for at, part in enumerate(parts)]
 
 
 def _account_of(request: Request) -> str:

@@ -13,7 +13,7 @@ from inspector.basics.value import Thing
 from inspector.logs.endpoints import Endpoint
 from inspector.logs.exchange import Event, Gap, Reply, Tokens
 from inspector.prompts.spelling import MESSAGES, Spelling
-from inspector.rules.model import Rules, Watched
+from inspector.rules.model import OWN_SERVERS, Rules, Watched
 from inspector.tokens.passages import Passage
 from inspector.tokens.vocabulary import Vocabulary
 
@@ -71,10 +71,12 @@ class Part(Thing):
     features: frozenset[str] = frozenset()  # such as images, which some providers treat as a setting
     has_thinking: bool = False
     lost_thinking: bool = False  # the provider drops the thinking that it was sent with
+    unseen: tuple[tuple[str, int], ...] = ()  # the name and digest of what it holds that the model may not get to see
 
 
 NO_LABELS: Mapping[str, str] = MappingProxyType({})
 FOLDED, STORED = "history", "stored"  # kinds of block that stand for what the server keeps
+PASSING = "passing"  # the kind of a block that the model sees only until the user speaks again
 ON_AN_EMPTY_MESSAGE = "on an empty message"  # the field of a marker that the host passes over
 
 
@@ -293,6 +295,11 @@ class Request(Thing):
     def has_no_cache(self) -> bool:
         """At its endpoint, or by its own wish, although its model has one."""
         return bool(self.rules.disabled or self.turned_off)
+
+    @property
+    def may_be_self_hosted(self) -> bool:
+        """So that its user may be able to change the server's settings."""
+        return self.rules.provider in OWN_SERVERS or (self.rules.evicts and not self.endpoint.is_public)
 
     @property
     def tier(self) -> str:

@@ -11,7 +11,7 @@ from inspector.logs.exchange import Json
 from inspector.logs.values import dumps, mapping, string
 from inspector.prompts.attachments import attachment
 from inspector.prompts.declarations import AROUND_THE_TOOLS, BEFORE_A_MESSAGE, declaration
-from inspector.prompts.model import Block, Field, Marker, Part
+from inspector.prompts.model import PASSING, Block, Field, Marker, Part
 from inspector.rules.model import Rules
 from inspector.tokens.counting import Counting
 from inspector.tokens.media import measure
@@ -27,7 +27,7 @@ _KINDS = {
     "function_result": "tool_result",
     "thought": "thinking",
 }
-KINDS = frozenset(("text", "tool", "image", "document", *_KINDS.values()))  # any other is the body's own word
+KINDS = frozenset(("text", "tool", "image", "document", PASSING, *_KINDS.values()))  # any other is the body's own word
 # Objects that only wrap a block's own fields, whose order means nothing.
 _WRAPPERS = frozenset(("function", "toolSpec", "reasoningText", "source", *_KINDS)) - {"thinking", "thought"}
 _NOT_CONTENT = frozenset(
@@ -63,6 +63,7 @@ class PartBuilder:
         self._shares_blocks = False
         self._features = _NO_FEATURES
         self._has_thinking = False
+        self._unseen: list[tuple[str, int]] = []
 
     def content(self, role: str, path: str, content: Any) -> None:
         """A string, which equals one text block, or a list of blocks."""
@@ -123,6 +124,15 @@ class PartBuilder:
                     ttl = string(mapping(marker).get("ttl"))
                     self._markers.append(_marker(len(self._blocks), noted_as or field, ttl))
 
+    def unseen(self, name: str, value: Any) -> None:
+        """Notes what the model is not thought to see, since a bill may show that it does."""
+        self._unseen.append((name, xxh3_64_intdigest(dumps(value))))
+
+    def passing(self) -> None:
+        """All of its blocks so far are seen only until the user speaks again."""
+        self._features |= {PASSING}
+        self._blocks = [block.replace(kind=PASSING) for block in self._blocks]
+
     def finish(self, root: str | None) -> Part:
         blocks = self._blocks
         if blocks:
@@ -134,9 +144,8 @@ class PartBuilder:
             first.tokens += around_tools if first.kind == "tool" else self.rules.message_tokens
             first.lead = BEFORE_A_MESSAGE * self._frames_as_openai
             last.ends_message = last.kind != "tool"
-        return Part(
-            root, tuple(blocks), _shared(tuple(self._paths)), tuple(self._markers), self._features, self._has_thinking
-        )
+        paths, markers, unseen = _shared(tuple(self._paths)), tuple(self._markers), tuple(self._unseen)
+        return Part(root, tuple(blocks), paths, markers, self._features, self._has_thinking, unseen=unseen)
 
     def _count_as_openai(self, fields: tuple[Field, ...], tool: Json | None) -> None:
         """The model sees no ids, and a tool's schema only as a declaration."""
@@ -153,6 +162,8 @@ class PartBuilder:
             block.tokens += self.rules.tool_block_tokens
         elif kind == "thinking":
             self._has_thinking = True
+            if not self.rules.keeps_thinking:
+                self.unseen("reasoning", block.digest >> 1)
         self._blocks.append(block)
         self._paths.append(path)
 

@@ -58,7 +58,9 @@ class Templater:
         sent = _unmarked(self._template.render(messages, tools, options, True, now))
         later = sent
         if any(message["role"] == "assistant" for message in messages):
-            next_turn = [*messages, {"role": "user", "content": "."}]
+            # Many templates refuse two turns of one role in a row.
+            roles = ("user",) if messages[-1]["role"] == "assistant" else ("assistant", "user")
+            next_turn = [*messages, *[{"role": role, "content": "."} for role in roles]]
             later = _unmarked(self._template.render(next_turn, tools, options, True, now))
         places = count()
         placed = [(part, list(self._placed(part, places, sent, later, openings))) for part in parts]

@@ -46,8 +46,11 @@ def headline(analysis: Analysis, voice: Voice) -> str:
         share = totals.repeated_tokens / totals.input_tokens
         aside += f" {'Another ' if totals.lost_tokens else ''}{share:.0%} of the input was sent before and not read"
         aside += ", and no fix is known for that."
+    all_clear = "No fault found" if totals.read_tokens else "Nothing was read from the cache"
+    if top is None and totals.read_tokens:
+        return f"{all_clear}.{aside}" if aside else "No losses: the cache read about all that it could."
     if top is None:
-        return f"No fault found.{aside}" if aside else "No losses: the cache read about all that it could."
+        return f"{all_clear}.{aside or ' These requests share too little for that.'}"
     what = title(analysis, top, voice)
     if top.kind == Kind.FAULT:
         step = analysis.plan.steps[top.remedies[0].step]
@@ -56,11 +59,11 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     if top.client and top.stands_out:
         return f"Biggest loss: {what}; {stake(top)}.{aside}"
     if top.kind == Kind.UNEXPLAINED:
-        requests = counted(len(top.requests), "request")
-        return f"No fault found, but the misses of {requests} are unexplained: {stake(top)}.{aside}"
-    if not totals.lost_tokens:
-        return f"No fault found. Noted: {what}.{aside}"
-    return f"No fault found; expected losses come to {loss(totals.lost_usd, totals.lost_tokens)}.{aside}"
+        requests, but = counted(len(top.requests), "request"), "but" if totals.read_tokens else "and"
+        return f"{all_clear}, {but} the misses of {requests} are unexplained: {stake(top)}.{aside}"
+    if not totals.lost_tokens or not totals.read_tokens:
+        return f"{all_clear}. Noted: {what}.{aside}"
+    return f"{all_clear}; expected losses come to {loss(totals.lost_usd, totals.lost_tokens)}.{aside}"
 
 
 def shares(totals: Totals) -> dict[str, float]:

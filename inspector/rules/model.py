@@ -48,6 +48,7 @@ class Watched:
     default: str = ""
     ignored: Sequence[str] = ()
     routes: bool = False
+    renders: bool = False
     per_conversation: bool = False
     per_group: bool = False
     remedy: str = ""
@@ -70,6 +71,7 @@ class Rules:
     best_effort: bool = False
     step: int = 1
     slack: int = 0
+    most_cached: float = math.inf
     lookback: int = 20
     most_breakpoints: int = 4
     unmarked_kinds: Sequence[str] = ()
@@ -84,7 +86,7 @@ class Rules:
     default_effort: str = ""
     default_thinking: str = ""
     disabled: str = ""
-    turned_off_by: dict[str, bool] = field(default_factory=dict)
+    turned_off_by: dict[str, bool | str] = field(default_factory=dict)
     silent_on_a_miss: bool = False
     names_are_free: bool = False
     evicts: bool = False

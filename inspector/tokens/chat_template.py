@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, NoReturn
@@ -80,18 +82,33 @@ class ChatTemplate:
 
 def template_in(name: str, content: bytes, special_tokens: dict[str, str]) -> ChatTemplate | None:
     """From a Jinja file, or from a tokenizer_config.json. None if that has none."""
-    try:
-        text = content.decode("utf-8-sig").replace("\r\n", "\n")
-        config = json.loads(text) if name.endswith(".json") else {"chat_template": text}
-        source = config.get("chat_template")
+    with _told_in_a_sentence(name):
+        source = _config(name, content).get("chat_template")
         if isinstance(source, list):
             by_name = {one["name"]: one["template"] for one in source}
             source = by_name.get("tool_use") or by_name["default"]
+    tokens = special_tokens | special_tokens_in(name, content)
+    return None if source is None else ChatTemplate(name, str(source), tokens)
+
+
+def special_tokens_in(name: str, content: bytes) -> dict[str, str]:
+    with _told_in_a_sentence(name):
+        config = _config(name, content)
         named = {key: config[key] for key in ("bos_token", "eos_token") if config.get(key)}
-        tokens = {key: value["content"] if isinstance(value, dict) else value for key, value in named.items()}
+        return {key: value["content"] if isinstance(value, dict) else value for key, value in named.items()}
+
+
+def _config(name: str, content: bytes) -> Any:
+    text = content.decode("utf-8-sig").replace("\r\n", "\n")
+    return json.loads(text) if name.endswith(".json") else {"chat_template": text}
+
+
+@contextmanager
+def _told_in_a_sentence(name: str) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, LookupError, TypeError, AttributeError) as error:
         raise InputError(f"{name}: expected a Jinja chat template or a tokenizer_config.json, as UTF-8") from error
-    return None if source is None else ChatTemplate(name, str(source), special_tokens | tokens)
 
 
 def _said(role: str, content: str = "x") -> Json:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from inspector.basics.errors import InputError
 from inspector.rules.model import Rules
-from inspector.tokens.chat_template import ChatTemplate, template_in
+from inspector.tokens.chat_template import ChatTemplate, special_tokens_in, template_in
 from inspector.tokens.hub import Parsed, fetched
 from inspector.tokens.vocabulary import ROUGH, BySize, FileVocabulary, RoughVocabulary, StandIn, Vocabulary
 
@@ -97,7 +97,8 @@ class Countings:
 
 def _its_own(tokenizer: str, special: dict[str, str]) -> ChatTemplate | None:
     home = os.path.dirname(tokenizer) or "." if os.path.isfile(tokenizer) else tokenizer
-    for file in (_CONFIG, _TEMPLATE):
+    special = special | (_parsed(home, _CONFIG, partial(special_tokens_in, _CONFIG), True) or {})
+    for file in (_TEMPLATE, _CONFIG):
         if found := _parsed(home, file, partial(template_in, file, special_tokens=special), True):
             return found
     return None

@@ -18,6 +18,11 @@ from inspector.wording.client_advice import advice_for_a_user
 NOTHING_PAYS = f"Nothing to change for this: no further fix would save {LEAST_SAVING:.0%} of what such requests cost."
 _NOT_ALL_TRIED = "No fix was found for this, but a part of the search failed, so there may be one."
 _RECURRING_SHARE, _LEAST_RECURRING = 0.25, 3
+_OF_A_SERVER = (Spot.IDLE, Spot.CROWDED, Spot.TRUNCATION)
+_LIES_WITH_THE_HOST = (
+    "This lies with the host, and no change to a request mends it. "
+    "If the server is your own, name its software under [hosts] in a rules file to get a remedy."
+)
 _COLD = "Nothing to change: this is not a loss."
 
 
@@ -44,6 +49,10 @@ def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
     if finding.kind == Kind.FAULT:
         return " ".join(dict.fromkeys(fix.told(voice).change for one in finding.remedies for fix in one.fixes))
     verdict, hurdle = example_of(diagnosis, finding.key, finding.example)
+    if hurdle.site.spot == Spot.ADDED:
+        return "Ask the host how it writes such a block into the prompt, or try these calls without it."
+    if hurdle.site.spot in _OF_A_SERVER and not verdict.request.may_be_self_hosted:
+        return _LIES_WITH_THE_HOST
     if finding.kind == Kind.UNEXPLAINED:
         return host_evidence.what_to_check(diagnosis, verdict, voice, _recurs(diagnosis, finding))
     if finding.client and (told := advice_for_a_user(finding.client, verdict, hurdle)):
@@ -78,7 +87,7 @@ class Adviser:
         key = Key(verdict.family or 0, hurdle.cause, hurdle.site)
         if hurdle.cause == Cause.TOO_SHORT and not (key in self._findings and self._findings[key].remedies):
             return _too_short(verdict)
-        if hurdle.cause == Cause.UNEXPLAINED:
+        if hurdle.cause == Cause.UNEXPLAINED and hurdle.site.spot != Spot.ADDED:
             finding = self._findings.get(key)
             recurs = finding is not None and _recurs(self._diagnosis, finding)
             return host_evidence.what_to_check(self._diagnosis, verdict, self._voice, recurs)

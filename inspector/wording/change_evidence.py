@@ -54,7 +54,7 @@ def of_text(named: Named, verdict: Verdict, voice: Voice) -> str:
     return f"{voice.path(place.path)} differs from #{verdict.baseline}{byte}: {_what(named, voice)}."
 
 
-def of_setting(diagnosis: Diagnosis, change: SettingChange, verdict: Verdict, voice: Voice) -> str:
+def of_setting(diagnosis: Diagnosis, change: SettingChange, spot: Spot, verdict: Verdict, voice: Voice) -> str:
     baseline, path = f"#{verdict.baseline}", voice.path(change.path)
     if change.name == IMAGES:
         happened = "has its first image" if change.after else "no longer has any image"
@@ -70,6 +70,8 @@ def of_setting(diagnosis: Diagnosis, change: SettingChange, verdict: Verdict, vo
         return f"It goes on with the history of {baseline} on another account, and accounts do not share a cache."
     if change.name == UPSTREAM:
         return f"The gateway sent {baseline} to {before} and this request to {after}, and hosts do not share a cache."
+    if spot == Spot.FIELD:
+        return f"It sets {path} to {after}. On this host the calls that do so miss, and none of them hit."
     effect = f"rules out {_SCOPES[change.section]}"
     if change.setting.learnt:
         doubt = "can split the cache" if change.setting.row else "may split the cache, though no rule says so"

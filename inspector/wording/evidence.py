@@ -62,7 +62,7 @@ def headline(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
     if hurdle.site == EXPLICIT_CACHE:
         return "an explicit cache turns the implicit one off"
     if hurdle.site.spot in host_evidence.HEADLINES:
-        return host_evidence.HEADLINES[hurdle.site.spot]
+        return host_evidence.headline(hurdle.site, voice)
     if hurdle.site.spot == Spot.STORAGE:
         return "a cache is stored long after its last use"
     if hurdle.site.spot == Spot.GROWING_BLOCK:
@@ -76,7 +76,7 @@ def evidence(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
     if hurdle.difference:
         return change_evidence.of_text(name_of(diagnosis, verdict, hurdle), verdict, voice)
     if hurdle.setting:
-        return change_evidence.of_setting(diagnosis, hurdle.setting, verdict, voice)
+        return change_evidence.of_setting(diagnosis, hurdle.setting, hurdle.site.spot, verdict, voice)
     if hurdle.site.spot == Spot.RECORDED:
         return event_evidence.of_record(diagnosis, verdict, hurdle, voice)
     if hurdle.site.spot in host_evidence.HEADLINES:

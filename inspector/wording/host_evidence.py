@@ -3,24 +3,38 @@
 from inspector.basics.display import counted, duration
 from inspector.caches.margins import SAME_BILL
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.verdict import Hurdle, Spot, Verdict
-from inspector.hosts.suspects import HARMLESS, differing, row_for
+from inspector.diagnosis.verdict import ADDS_A_SYSTEM_MESSAGE, Hurdle, Site, Spot, Verdict
+from inspector.hosts.traits import HARMLESS, differing, rewritten_unseen, row_for
 from inspector.logs.exchange import Gap
 from inspector.prompts.circumstances import circumstances, has_headers, have_other_keys, shown_path
 from inspector.prompts.voice import Voice
 
 CAPTURE_ADVICE = "Capture the prompts with prompt-diff record -o calls.jsonl -- YOUR_COMMAND to see what differs."
 HEADLINES = {
-    Spot.REPLICAS: "replicas taken in turn",
+    Spot.REPLICAS: "calls go to several replicas",
     Spot.CROWDED: "pushed out by other traffic",
     Spot.IDLE: "dropped by the host when idle",
     Spot.TRUNCATION: "the server truncates the prompt",
     Spot.THINKING: "the server drops earlier reasoning",
     Spot.REPORTED: "the provider reports a change",
+    Spot.ADDED: "calls that add {} miss",
+    Spot.UNSEEN: "{} changes in earlier messages",
 }
+_ADDED = {"system": "a system message", "user": "a user message", "assistant": "a reply", "image": "an image"}
 _RACE_SECONDS = 2
 _MOST_NAMED = 4
 _A_DAY = 86400
+
+
+def headline(site: Site, voice: Voice) -> str:
+    return HEADLINES[site.spot].format(_subject(site, voice))
+
+
+def _subject(site: Site, voice: Voice) -> str:
+    name = str(site.name)
+    if site.spot == Spot.ADDED:
+        return _ADDED.get(name) or f"a block of the kind {voice.path(name)}"
+    return voice.path(name) if site.spot == Spot.UNSEEN else ""
 
 
 def of_habit(verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
@@ -35,6 +49,12 @@ def of_habit(verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
             counted(figure, "other conversation") if name == "conversations" else f"{figure:,} tokens of other traffic"
         )
         return f"On this host, a request misses once at least {between} came between two uses of its entry."
+    if spot in (Spot.ADDED, Spot.UNSEEN):
+        does = f"{'adds' if spot == Spot.ADDED else 'rewrites'} {_subject(hurdle.site, voice)}"
+        told = f"It {does}. On this host {counted(figure, 'call')} that did so missed, and none hit."
+        if hurdle.site == ADDS_A_SYSTEM_MESSAGE:
+            return f"{told} So the host moves such a message up to the system prompt."
+        return f"{told} So the model gets to see it here." if spot == Spot.UNSEEN else told
     if spot == Spot.IDLE:
         return f"On this host, a request misses after {duration(figure)} or more without a use of its entry."
     if spot == Spot.TRUNCATION:
@@ -79,9 +99,16 @@ def unexplained(diagnosis: Diagnosis, verdict: Verdict, voice: Voice) -> str:
     other = _last_user(diagnosis, verdict)
     changed = differing(request, other.request)
     same = len(circumstances(request).keys() - set(changed))
-    ruled_out = ["a change in the prefix", *[f"a change in {same:,} of its other fields"] * bool(same), "the minimum"]
-    ruled_out += ["a missing breakpoint", "the lookback"] * reading.call.scheme.takes_breakpoints
-    unknown = ["a change in the headers"] * (not has_headers(request))
+    ruled_out, unknown = [], [] if has_headers(request) else ["a change in the headers"]
+    if unseen := list(dict.fromkeys(rewritten_unseen(request, other.request))):
+        unknown.append(f"whether the model sees {_names(unseen, voice)}, which changed in an earlier message")
+    else:
+        ruled_out.append("a change in the prefix" if reading.hit else "a difference that the cache has read through")
+    if same:
+        ruled_out.append(f"a change in {same:,} of its other fields")
+    ruled_out.append("the minimum")
+    if reading.call.scheme.takes_breakpoints:
+        ruled_out += ["a missing breakpoint", "the lookback"]
     (ruled_out if verdict.gap is not None and request.rules.ttl().at_most < _A_DAY else unknown).append("expiry")
     (ruled_out if _rules_out_a_race(verdict, other) else unknown).append("a race")
     told = f"The rules say it should have read more; ruled out are {', '.join(ruled_out)}"
@@ -126,16 +153,18 @@ def what_to_check(diagnosis: Diagnosis, verdict: Verdict, voice: Voice, recurs: 
         for path in differing(verdict.request, other.request)
         if path not in diagnosis.cleared and ((row := row_for(rules, path)) is None or row.name != HARMLESS)
     ]
-    if suspects:
-        return f"If it recurs, see whether it stops when {_names(suspects, voice)} stays the same."
+    to_try = f"See whether it stops when {_names(suspects, voice)} stays the same." if suspects else ""
     if recurs and not diagnosis.was_ever_read(verdict):
         return (
             "No request to this model read anything. Check that its host has prompt caching turned on, "
-            "and keeps an entry through the gaps and the other traffic between two calls."
-        )
+            f"and keeps an entry through the gaps and the other traffic between two calls. {to_try}"
+        ).rstrip()
+    if to_try:
+        return to_try
     if recurs and rules.best_effort:
         told = "This cache is best effort, but it misses too often to leave it at that."
-        told += " Check the server's block size, and that it has room for every open conversation." * rules.evicts
+        if verdict.request.may_be_self_hosted:
+            told += " Check the server's block size, and that it has room for every open conversation."
         return f"{told} The calls may also go to several replicas. {rules.affinity_remedy}"
     if rules.best_effort:
         return "This cache is best effort, so the miss may be nobody's fault; change nothing for it."

@@ -23,5 +23,6 @@ PLAIN_WORDS = {
     "stable_order": "Send the same content in the same order and form every time.",
     "sticky_routing": "Send each conversation to the same server.",
     "turn_on": "Turn caching on.",
+    "user_role": "Send reminders as the user's words, and not as instructions.",
     "warm_first": "Send one request ahead of the others that start with it.",
 }

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from tests.making import HOUR, OPENAI, call, chat, claude_bill, faults, report, verdicts, words
-from tests.servers import rendered, served, turn
+from tests.servers import SERVER, rendered, served, turn
 
 
 def steps(log):
@@ -52,9 +52,50 @@ def test_a_providers_cache_is_not_said_to_be_crowded():
     assert "evicted" not in " ".join(verdicts(log))
 
 
-def test_a_host_that_forgets_when_idle():
-    log = served([turn(n) for n in range(1, 7)], times=[0, 30, 500, 530, 1100, 1130], lifetime=300)
-    assert (verdicts(log)[2::2], steps(log)) == (["miss expired"] * 2, ["keep_loaded"])
+@pytest.mark.parametrize(("url", "fixes"), [(SERVER, ["keep_loaded"]), ("https://api.example.com/v1/chat", [])])
+def test_a_host_that_forgets_when_idle_is_told_to_stay_loaded_only_if_it_can_be_ones_own(url, fixes):
+    log = served([turn(n) for n in range(1, 10)], times=[30 * n + 500 * (n // 3) for n in range(9)], lifetime=300)
+    log = [record | {"url": url} for record in log]
+    assert (verdicts(log)[3::3], steps(log), "Ollama" in str(report(log))) == (["miss expired"] * 2, fixes, bool(fixes))
+
+
+def test_replicas_that_keep_their_replies():
+    bodies, rng = [turn(n) for n in range(1, 17)], Random(3)
+    log, held = served(bodies, step=1), {}
+    for at, record in enumerate(log[:-1]):
+        usage, replica = record["response"]["usage"], rng.randrange(3)
+        usage["completion_tokens"] = round(len(bodies[at + 1]["messages"][-2]["content"]) / 4.5)
+        usage["prompt_tokens_details"]["cached_tokens"] = held.get(replica, 0)
+        held[replica] = usage["prompt_tokens"] + usage["completion_tokens"]
+    assert list(causes(log)) == ["rerouted"]
+
+
+def test_a_block_that_was_learnt_explains_the_misses_under_it():
+    log = served([turn(n) for n in range(1, 14)], step=4096)
+    assert "unexplained" not in causes(log) and "blocks of 4,096" in str(report(log)["assumptions"])
+
+
+def test_a_gateway_that_marks_only_a_closing_clock():
+    def body(n):
+        return turn(n) | {"model": "claude-sonnet-4-6"} | {"messages": [*turn(n)["messages"], clock(n)]}
+
+    def clock(n):
+        return {"role": "user", "content": f"It is 10:0{n}."}
+
+    url = "https://gateway.example.com/v1/chat/completions"
+    log = [call(9 * n, body(n), claude_bill(0, 1700 + 800 * n), url) for n in range(1, 7)]
+    assert (list(causes(log)), steps(log)) == (["no_breakpoint"], ["add_breakpoint"])
+
+
+@pytest.mark.parametrize("url", [OPENAI, SERVER])
+def test_the_last_call_is_no_ceiling(url):
+    log = [record | {"url": url} for record in served([turn(n) for n in range(1, 15)])]
+    for index in (10, 11):
+        usage = log[index]["response"]["usage"]
+        usage.update(
+            prompt_tokens=usage["prompt_tokens"] - 450 * (index - 9), prompt_tokens_details={"cached_tokens": 0}
+        )
+    assert "truncates" not in str(report(log)["findings"])
 
 
 @pytest.mark.parametrize("seed", range(10))

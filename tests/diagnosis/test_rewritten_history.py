@@ -85,7 +85,7 @@ def test_constant_text_that_every_turn_sends_behind_the_history_is_pointed_out(i
     analysis = analyse(calls(*bodies, url=OPENAI))
     told = "".join(markdown_report(analysis))
     assert not analysis.plan.steps
-    assert ("was sent before and not read" in told, "The largest repeated text" in told) == (is_constant, is_constant)
+    assert ("of the input was sent before" in told, "The largest repeated text" in told) == (is_constant, is_constant)
 
 
 def test_conversations_that_differ_only_in_an_order_number_are_not_taken_for_one():

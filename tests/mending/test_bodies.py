@@ -168,3 +168,22 @@ def test_a_prefix_near_the_minimum_is_padded_with_a_placeholder():
     mended = mended_log(log, tokenizer="rough")
     assert "[Replace these lines" in strings(mended[0]["request"]["system"])[3]
     assert report(mended)["summary"]["hit_rate"] > 0.9
+
+
+def test_a_note_from_a_tool_does_not_shift_a_history_that_is_kept():
+    def body(step):
+        messages = [{"role": "user", "content": [text(prose(200, "task"))]}]
+        for at in range(max(step - 3, 0), step):
+            use = {"type": "tool_use", "id": f"call_{at}", "name": "find", "input": {}}
+            result = {"type": "tool_result", "tool_use_id": f"call_{at}", "content": prose(900, at)}
+            messages += [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
+        messages[-1]["content"][-1] |= MARKER
+        tool = {"name": "find", "description": f"{prose(60, 0)} You have {99 - step} calls left.", "input_schema": {}}
+        return DIALECTS[ANTHROPIC](RULES, "") | {"tools": [tool], "messages": messages}
+
+    log = calls(*map(body, range(9)))
+    assert {step["fix"] for step in report(log)["plan"]} == {"move_volatile", "keep_history"}
+    for record in mended_log(log):
+        blocks = [block for message in record["request"]["messages"] for block in message["content"]]
+        uses, results = ([one[key] for one in blocks if key in one] for key in ("id", "tool_use_id"))
+        assert uses == results

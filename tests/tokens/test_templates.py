@@ -9,6 +9,7 @@ from jinja2 import Environment
 from rapidfuzz.distance import Prefix
 
 from inspector.basics.errors import InputError
+from tests import servers
 from tests.making import call, report, words
 from tests.tokens.vocabularies import encode, small_tokenizer
 
@@ -203,3 +204,19 @@ def test_a_tokenizers_folder_brings_its_template(tmp_path):
     )
     (request,) = report(logged(agent()[:1]), tokenizer=str(tmp_path))["requests"]
     assert request["predicted"]["input"] == next(served(TOOLS_FIRST, agent()))[0] + len("<s>")
+
+
+def test_a_template_that_wants_alternating_roles_takes_a_valid_chat(rendered):
+    guard = (
+        "{% for one in messages[1:] %}{% if (one.role == 'user') != (loop.index0 % 2 == 0) %}"
+        "{{ raise_exception('roles must alternate') }}{% endif %}{% endfor %}"
+    )
+    assert rendered(guard + SYSTEM_FIRST, [servers.turn(n) for n in range(1, 4)])["summary"]["unjudged"] == 0
+
+
+def test_a_template_file_outranks_the_one_in_the_configuration(tmp_path):
+    small_tokenizer().save(tmp_path / "tokenizer.json")
+    (tmp_path / "tokenizer_config.json").write_text(json.dumps({"chat_template": "{{ messages.no.such }}"}))
+    (tmp_path / "chat_template.jinja").write_text(SYSTEM_FIRST)
+    log = [call(9 * n, servers.turn(n), url=LOCAL) for n in range(1, 4)]
+    assert report(log, tokenizer=str(tmp_path))["summary"]["unjudged"] == 0

@@ -107,7 +107,7 @@ class BreakpointCache(Scheme):
         end, long_end = fee_ends(call, use)
         written = round((end - reach) * scale) if end > reach else 0
         long_written = round((long_end - reach) * scale) if long_end > reach else 0
-        total, read = round(read + (call.prompt.tokens - reach) * scale), round(read)
+        total, read = round(read + (call.prompt.tokens - reach) * scale), self.rounded(read, call.request.rules)
         return Tokens(max(total, read + written, 1), read, written, long_written)
 
     def observe(self, call: Call, hit: Found | None, billed: Tokens) -> Use:
@@ -180,6 +180,8 @@ class BreakpointCache(Scheme):
             return 0
         if hit and hit.entry.exact and abs(hit.entry.size - read) <= margins.SAME_BILL:
             return hit.reach
+        if hit and margins.may_reach(read, call.request.rules.most_cached):
+            return hit.reach
         keys, scale = prompt.keys, billed.input / prompt.tokens
         unsized = {mark.position for mark in call.marks}
         for position in range(len(keys) - 1, 0, -1):
@@ -193,7 +195,10 @@ class BreakpointCache(Scheme):
                 unsized.discard(position)
         by_distance = sorted(unsized, key=lambda position: abs(prompt.ends[position] * scale - read))
         # An estimate alone does not overrule the entry that the rules expect.
-        for position in [hit.position] * (hit.position in unsized) + by_distance[:1] if hit else by_distance[:1]:
+        likeliest = by_distance[:1]
+        if hit and hit.position in unsized:
+            likeliest.insert(0, hit.position)
+        for position in likeliest:
             guess = prompt.ends[position] * scale
             if abs(guess - read) <= margins.margin((guess + read) / 2, billed.input, bool(prompt.tools_end)):
                 return prompt.ends[position]

@@ -7,7 +7,7 @@ from inspector.caches.scheme import Call, Marks
 from inspector.caches.schemes.breakpoints import BreakpointCache
 from inspector.logs.exchange import Json, Tokens
 from inspector.prompts.circumstances import needs_output
-from inspector.prompts.model import FOLDED, STORED, Asked, Block, Prompt, Request
+from inspector.prompts.model import FOLDED, PASSING, STORED, Asked, Block, Prompt, Request
 from inspector.rules.model import Rules, Ttl
 
 _RUNS = ("tool_use", "tool_result")
@@ -21,7 +21,7 @@ class MarkerCache(BreakpointCache):
         if asked.top_level is None or spelling.marker_stands_alone:
             return marks
         blocks = prompt.blocks
-        last = next((at for at in range(len(blocks), 0, -1) if blocks[at - 1].kind != "thinking"), 0)
+        last = next((at for at in range(len(blocks), 0, -1) if blocks[at - 1].kind not in ("thinking", PASSING)), 0)
         if last <= (marks[-1].position if marks else 0):
             return marks
         return (*marks, Mark(last, rules.ttl(asked.top_level), automatic=True))
@@ -49,8 +49,12 @@ class MarkerCache(BreakpointCache):
         return billed.read + billed.write
 
     @classmethod
+    def rounded(cls, read: float, rules: Rules) -> int:
+        return round(min(read, rules.most_cached))
+
+    @classmethod
     def can_mark(cls, request: Request, block: Block) -> bool:
-        return block.kind not in ("thinking", "name", FOLDED, STORED, *request.rules.unmarked_kinds)
+        return block.kind not in ("thinking", "name", PASSING, FOLDED, STORED, *request.rules.unmarked_kinds)
 
     @classmethod
     def ping(cls, request: Request) -> Json:

@@ -2,12 +2,10 @@
 
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
-from inspector.diagnosis.habits.thresholds import drops_from
 from inspector.diagnosis.habits.traffic import Traffic
 from inspector.diagnosis.verdict import Hurdle, Site, Spot
 
 _MOST_BETWEEN = 200  # requests that are looked at
-_LEAST_EVICTED = 3
 
 
 def explain(traffic: Traffic) -> dict[int, Hurdle]:
@@ -22,10 +20,10 @@ def explain(traffic: Traffic) -> dict[int, Hurdle]:
         between = readings[max(ranks[reading.hit.entry.user] + 1, rank - _MOST_BETWEEN) : rank]
         return list({traffic.conversations[one.request.number]: one.tokens.input for one in between}.values())
 
-    for unit, (threshold, lost) in (
-        ("conversations", drops_from(traffic, lambda reading: len(sizes_between(reading)))),
-        ("tokens", drops_from(traffic, lambda reading: sum(sizes_between(reading)))),
-    ):
-        if len(lost) >= _LEAST_EVICTED:
-            return dict.fromkeys(lost, Hurdle(Cause.EVICTED, Site(Spot.CROWDED, unit), figure=threshold))
+    by_count = traffic.cases.at_the_top(lambda reading: len(sizes_between(reading)))
+    by_size = traffic.cases.at_the_top(lambda reading: sum(sizes_between(reading)))
+    for unit, (threshold, lost) in (("conversations", by_count), ("tokens", by_size)):
+        if traffic.cases.is_beyond_chance(len(lost)):
+            hurdle = Hurdle(Cause.EVICTED, Site(Spot.CROWDED, unit), figure=threshold)
+            return {reading.request.number: hurdle for reading in lost}
     return {}

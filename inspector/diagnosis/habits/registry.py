@@ -1,16 +1,20 @@
-"""Gives each bill that falls short to the first habit that accounts for it."""
+"""Gives each bill that falls short to the habit that accounts for it best."""
 
 from collections.abc import Mapping, Sequence
+from types import ModuleType
 
 from inspector.basics.setbacks import Setbacks
 from inspector.caches.reading import Reading
-from inspector.diagnosis.habits import crowding, idling, replicas, rewriting, shrinking
+from inspector.diagnosis.habits import crowding, doing, idling, replicas, rewriting, shrinking
 from inspector.diagnosis.habits.traffic import Traffic
 from inspector.diagnosis.verdict import Hurdle
 from inspector.families.turns import Turn
 from inspector.hosts.learning import by_host
+from inspector.hosts.odds import Cases
 
-_HABITS = (rewriting, shrinking, replicas, idling, crowding)
+# A read that ends where a mechanism predicts says more than odds do. In a tie, the first wins.
+_MECHANISMS = (rewriting, shrinking, replicas)
+_BY_THE_ODDS = (idling, crowding, doing)
 
 
 def habits(
@@ -21,8 +25,18 @@ def habits(
     for own in by_host(readings):
         drops = [reading for reading in own if reading.falls_short]
         by_number = {reading.request.number: reading for reading in own} if drops else {}
-        for habit in _HABITS:
-            if drops := [reading for reading in drops if reading.request.number not in found]:
-                with setbacks.around(f"the search for a host's {habit.__name__.rpartition('.')[2]}"):
-                    found |= habit.explain(Traffic(by_number, drops, turns, conversations))
+        while drops:
+            traffic = Traffic(by_number, drops, Cases(by_number, drops), turns, conversations)
+            if not (explained := _best(_MECHANISMS, traffic, setbacks) or _best(_BY_THE_ODDS, traffic, setbacks)):
+                break
+            found |= explained
+            drops = [reading for reading in drops if reading.request.number not in explained]
     return found
+
+
+def _best(habits: Sequence[ModuleType], traffic: Traffic, setbacks: Setbacks) -> dict[int, Hurdle]:
+    found: list[dict[int, Hurdle]] = [{}]
+    for habit in habits:
+        with setbacks.around(f"the search for a host's {habit.__name__.rpartition('.')[2]}"):
+            found.append(habit.explain(traffic))
+    return max(found, key=len)

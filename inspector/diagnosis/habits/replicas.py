@@ -7,8 +7,9 @@ from inspector.caches.entries import Cause
 from inspector.caches.margins import SAME_BILL
 from inspector.caches.reading import Reading
 from inspector.diagnosis.habits.idling import LEAST_LIFETIME, idle
-from inspector.diagnosis.habits.traffic import Traffic, is_doubtful_hit, reads_history
+from inspector.diagnosis.habits.traffic import Traffic, reads_history
 from inspector.diagnosis.verdict import Hurdle, Site, Spot
+from inspector.hosts.odds import is_doubtful_hit
 from inspector.prompts.circumstances import have_other_keys
 
 _MOST_REPLICAS = 16
@@ -47,7 +48,9 @@ def _turns_behind(traffic: Traffic, reading: Reading) -> int:
     for lag, earlier in enumerate(islice(traffic.earlier_turns(reading), _MOST_REPLICAS), 1):
         tokens = earlier.tokens
         held = tokens.read + tokens.write if earlier.call.scheme.bills_writes else tokens.input
-        if lag > 1 and -SAME_BILL <= held - read <= rounding <= (later - held) / _LEAST_TURN:
-            return lag * reads_history(reading)
+        usage = earlier.request.reply.usage
+        for end in (held, held + (usage.output if usage else 0)):  # some servers keep the reply too
+            if lag > 1 and -SAME_BILL <= end - read <= rounding <= (later - end) / _LEAST_TURN:
+                return lag if reads_history(reading) else 0
         later = held
     return 0

@@ -6,7 +6,6 @@ from inspector.caches.reading import Reading
 from inspector.diagnosis.habits.traffic import Traffic
 from inspector.diagnosis.verdict import Hurdle, Site, Spot
 
-_NEAR_THE_LIMIT = 0.75  # of the largest input, since whole messages are dropped
 _LEAST_TRUNCATED = 2
 
 
@@ -22,7 +21,7 @@ def explain(traffic: Traffic) -> dict[int, Hurdle]:
         missing = previous.tokens.input + added - reading.tokens.input
         if _ends_at_reasoning(traffic, reading, previous):
             reasoning[reading.request.number] = missing * (missing > margins.error_in(added))
-        elif reading.tokens.input >= _NEAR_THE_LIMIT * limit and (missing > margins.LEAST_LOSS or truncated):
+        elif _may_be_cut(reading, previous.tokens.input + added + margins.error_in(added), limit):
             truncated[reading.request.number] = missing * (missing > margins.error_in(added))
     # Once some bills show the habit beyond doubt, it also accounts for the reads that look like theirs.
     found: dict[int, Hurdle] = {}
@@ -31,6 +30,11 @@ def explain(traffic: Traffic) -> dict[int, Hurdle]:
     if any(reasoning.values()):
         found |= {number: Hurdle(Cause.CHANGED, Site(Spot.THINKING), figure=gone) for number, gone in reasoning.items()}
     return found
+
+
+def _may_be_cut(reading: Reading, most_tokens: float, limit: int) -> bool:
+    """Hosted APIs refuse a prompt that is too long. And none is cut that is shorter than one which was billed whole."""
+    return reading.request.rules.evicts and most_tokens > limit
 
 
 def _ends_at_reasoning(traffic: Traffic, reading: Reading, previous: Reading) -> bool:

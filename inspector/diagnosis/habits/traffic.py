@@ -6,11 +6,13 @@ from typing import NamedTuple
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.reading import Reading
 from inspector.families.turns import Turn
+from inspector.hosts.odds import Cases
 
 
 class Traffic(NamedTuple):
     readings: Mapping[int, Reading]  # by number, in order of start
     drops: Sequence[Reading]  # those whose bills fall short, and that nothing explains yet
+    cases: Cases
     turns: Mapping[int, Turn]
     conversations: Mapping[int, int]
 
@@ -22,11 +24,5 @@ class Traffic(NamedTuple):
             number = turn.previous
 
 
-def is_doubtful_hit(reading: Reading) -> bool:
-    """Its read is short of the prediction by more than rounding, though within the slack that the rules allow."""
-    short = reading.predicted.read - reading.tokens.read
-    return reading.measured and not reading.falls_short and short > reading.request.rules.step + LEAST_LOSS
-
-
 def reads_history(reading: Reading) -> bool:
-    return reading.use.reach > reading.call.prompt.ends[reading.call.prompt.system_end]
+    return reading.use.reach > reading.call.prompt.ends[reading.call.prompt.system_end] + LEAST_LOSS

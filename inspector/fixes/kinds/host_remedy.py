@@ -3,12 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from inspector.caches.entries import Cause
-from inspector.caches.scheme import Call
+from inspector.caches.scheme import Assignment, Call
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.reported import subject_of
-from inspector.diagnosis.verdict import Spot
+from inspector.diagnosis.verdict import ADDS_A_SYSTEM_MESSAGE, Spot
+from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import UNLIMITED, Advice, Fix, Stage
+from inspector.logs.values import parse
+from inspector.prompts.model import Block
+from inspector.prompts.parts import make_block
 from inspector.prompts.voice import Voice
 from inspector.rules.clients import Client
 
@@ -18,7 +22,11 @@ _NAMES = {
     Spot.IDLE: "keep_loaded",
     Spot.TRUNCATION: "larger_context",
     Spot.REPORTED: "keep_unchanged",
+    Spot.UNSEEN: "keep_unchanged",
+    Spot.FIELD: "pin_setting",
+    Spot.ADDED: "user_role",
 }
+_ASSUMED = "The saving assumes that these misses then become hits."
 _TOLD = {
     Spot.CROWDED: (
         "give the server's cache more room",
@@ -40,13 +48,18 @@ _TOLD = {
 
 def propose(case: Case) -> Iterator[Fix]:
     for pattern in case.open_patterns(tuple(Cause), _NAMES):
-        # Only a server of one's own can be told to keep its cache.
-        if pattern.key.site.spot != Spot.IDLE or case.example(pattern)[0].request.rules.evicts:
+        site, request = pattern.key.site, case.example(pattern)[0].request
+        if site.spot == Spot.FIELD:
+            yield UsualValue(case, pattern)
+        elif site == ADDS_A_SYSTEM_MESSAGE:
+            yield UserRole(case, pattern)
+        elif site.spot != Spot.ADDED and (site.spot not in _TOLD or request.may_be_self_hosted):
             yield HostRemedy(case, pattern)
 
 
 class HostRemedy(Fix):
     stage = Stage.SETTINGS
+    changes_requests = False
 
     def __init__(self, case: Case, pattern: Pattern) -> None:
         super().__init__(case, [pattern])
@@ -56,10 +69,6 @@ class HostRemedy(Fix):
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [call.replace() if call.request.number in self.reads else call for call in calls]
 
-    @property
-    def changes_requests(self) -> bool:
-        return False
-
     def is_open_to(self, client: Client) -> bool:
         return self.patterns[0].key.site.spot in _TOLD  # these are settings of the server
 
@@ -68,6 +77,48 @@ class HostRemedy(Fix):
         if spot == Spot.REPORTED:
             subject = voice.term(subject_of(str(name)))
             title, change = f"keep {subject} the same", f"Keep {subject} the same throughout a conversation."
+        elif spot == Spot.UNSEEN:
+            subject = voice.path(str(name))
+            title, change = f"keep {subject} the same", f"Send {subject} in earlier messages as it was first sent."
         else:
             title, change = _TOLD.get(spot) or ("keep each conversation on one replica", rules.affinity_remedy)
-        return Advice(title, None, f"{change} The saving assumes that these misses then become hits.")
+        return Advice(title, None, f"{change} {_ASSUMED}")
+
+
+class UsualValue(HostRemedy):
+    changes_requests = True
+
+    def __init__(self, case: Case, pattern: Pattern) -> None:
+        super().__init__(case, pattern)
+        change = case.example(pattern)[1].setting
+        assert change is not None
+        self._change = change
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        usual = Assignment(self._change.name, self._change.before and parse(self._change.before.encode()))
+        return [edits.assign(call, usual) if call.request.number in self.reads else call for call in calls]
+
+    def advice(self, voice: Voice) -> Advice:
+        path = voice.path(self._change.path)
+        how = f"Send the usual {path} on these calls too" if self._change.before else f"Leave {path} out of these calls"
+        return Advice(f"pin {path}", self._change.path, f"{how}, and ask for its effect in words. {_ASSUMED}")
+
+
+class UserRole(HostRemedy):
+    changes_requests = True
+
+    def apply(self, calls: Sequence[Call]) -> list[Call]:
+        result = []
+        for call in calls:
+            start, blocks = call.prompt.system_end, call.prompt.blocks
+            said = tuple([_as_the_users(block) if block.role == "system" else block for block in blocks[start:]])
+            result.append(call if said == blocks[start:] else edits.freeze(call, start, len(blocks), said))
+        return result
+
+    def advice(self, voice: Voice) -> Advice:
+        change = f"Give the {voice.name('user')} role to each system message that stands inside a conversation."
+        return Advice("send reminders as the user", self.case.calls[0].prompt.messages_key, f"{change} {_ASSUMED}")
+
+
+def _as_the_users(block: Block) -> Block:
+    return block.replace(role="user", digest=make_block("user", block.kind, block.fields).digest)

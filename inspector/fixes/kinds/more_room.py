@@ -30,6 +30,7 @@ class MoreRoom(Fix):
 
     name = "larger_cache"
     stage = Stage.SETTINGS
+    changes_requests = False
 
     def __init__(self, case: Case, pattern: Pattern) -> None:
         super().__init__(case, [pattern])
@@ -47,10 +48,6 @@ class MoreRoom(Fix):
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [_under(self._wins[-1][0], call) if call.request.rules is self._rules else call for call in calls]
-
-    @property
-    def changes_requests(self) -> bool:
-        return False
 
     def is_open_to(self, client: Client) -> bool:
         return True

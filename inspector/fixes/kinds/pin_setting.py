@@ -106,6 +106,8 @@ class PinSetting(Fix):
 class PinSchema(PinSetting):
     """One request's value, such as an id in an `enum`, must not stay in the schema that all of them get."""
 
+    stage = Stage.TOOLS
+
     def __init__(self, case: Case, pattern: Pattern) -> None:
         super().__init__(case, pattern)
         values = {setting_value(call.prompt, self._change.name) or "" for call in case.calls}

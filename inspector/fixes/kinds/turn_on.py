@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Assignment, Call
+from inspector.diagnosis.patterns import Pattern
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
@@ -21,15 +22,15 @@ class TurnOn(Fix):
     name = "turn_on"
     stage = Stage.SETTINGS
 
+    def __init__(self, case: Case, patterns: Sequence[Pattern]) -> None:
+        super().__init__(case, patterns)
+        self.changes_requests = not case.example(patterns[0])[0].request.rules.disabled
+
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [_turned_on(call) if call.request.has_no_cache else call for call in calls]
 
-    @property
-    def changes_requests(self) -> bool:
-        return not self.case.example(self.patterns[0])[0].request.rules.disabled
-
     def is_open_to(self, client: Client) -> bool:
-        return bool(self.case.example(self.patterns[0])[0].request.rules.disabled)
+        return not self.changes_requests
 
     def advice(self, voice: Voice) -> Advice:
         call = self.case.example(self.patterns[0])[0].reading.call

@@ -6,10 +6,13 @@ from inspector.logs.exchange import Json
 from inspector.logs.values import mapping, string
 from inspector.prompts.dialects.outline import Head, Outline, Reader, read_tools, role_of
 from inspector.prompts.model import ON_AN_EMPTY_MESSAGE, Link
-from inspector.prompts.parts import PartBuilder
+from inspector.prompts.parts import MARKER_FIELDS, PartBuilder
 from inspector.prompts.spelling import MESSAGES
 
 BILLING_HEADER = "x-anthropic-billing-header:"
+_THOUGHTS = ("reasoning_content", "reasoning", "thinking")
+_KNOWN_FIELDS = {"role", "content", "name", "images", "tool_calls", "function_call", "clear_at", *_THOUGHTS}
+_KNOWN_FIELDS |= MARKER_FIELDS
 
 
 def outline(body: Json) -> Outline:
@@ -29,7 +32,9 @@ def _read_system(part: PartBuilder, system: Any, path: str = "") -> None:
         return
     for index, item in enumerate(system):
         may_be_dropped = index == 0 and part.rules.drops_billing_header
-        if not (may_be_dropped and string(mapping(item).get("text")).startswith(BILLING_HEADER)):
+        if may_be_dropped and string(mapping(item).get("text")).startswith(BILLING_HEADER):
+            part.unseen(BILLING_HEADER.rstrip(":"), item["text"])
+        else:
             part.item("system", f"{path}[{index}]", item)
 
 
@@ -44,10 +49,16 @@ def _read_message(part: PartBuilder, message: Any) -> None:
     if len(message) > 2:
         if message.get("name"):
             part.item(role, ".name", string(message["name"]), "name")
-        if thought := message.get(field := "reasoning_content") or message.get(field := "thinking"):
-            part.item(role, f".{field}", thought, "thinking")
+        if field := next(filter(message.get, _THOUGHTS), None):
+            part.item(role, f".{field}", message[field], "thinking")
+        for index, image in enumerate(message.get("images") or ()):
+            part.item(role, f".images[{index}]", {"type": "image", "data": image} if type(image) is str else image)
+        for field in sorted(filter(message.get, message.keys() - _KNOWN_FIELDS)):
+            part.unseen(field, message[field])
     if role == "system":
         _read_system(part, message.get("content"), ".content")
+        if message.get("clear_at") == "next_user_message":
+            part.passing()
     else:
         part.content(role, ".content", message.get("content"))
     for index, call in enumerate(message.get("tool_calls") or ()):
