@@ -35,6 +35,7 @@ Other ways to start:
 @click.command(context_settings=_CONTEXT)
 @options.logs
 @options.by
+@options.framework
 @options.filters
 @options.reads_logs
 @click.option("-f", "--follow", is_flag=True, help="Keep reading as the logs grow.")
@@ -69,6 +70,7 @@ def inspect(logs: tuple[str, ...], follow: bool, request: str, **asked: Any) -> 
 @click.command(context_settings=_CONTEXT)
 @options.logs
 @options.by
+@options.framework
 @options.filters
 @options.writes_a_report
 @click.option(
@@ -189,19 +191,34 @@ def compare(
     metavar="URL",
     help="Forward http://127.0.0.1:N to this base URL, for a client that has its base URL in a file.",
 )
+@click.option(
+    "--via",
+    type=click.Choice(["proxy", "base-url"]),
+    help="Be CMD's HTTPS proxy, or its base URL. The default is the proxy for a CMD that is known to honour one.",
+)
+@click.option(
+    "--host",
+    "hosts",
+    multiple=True,
+    metavar="NAME",
+    help="As a proxy, also record the calls to this host, such as your gateway. Can be repeated.",
+)
 @click.argument("command", nargs=-1, type=click.UNPROCESSED, metavar="[-- CMD...]")
-def record(output: Path, port: int, upstream: str | None, command: tuple[str, ...]) -> None:
-    """Run CMD and log its Anthropic, OpenAI and Gemini calls.
+def record(
+    output: Path, port: int, upstream: str | None, via: str | None, hosts: tuple[str, ...], command: tuple[str, ...]
+) -> None:
+    """Run CMD and log its calls to models. Its exit status is passed on.
 
-    CMD gets ANTHROPIC_BASE_URL, OPENAI_BASE_URL and GOOGLE_GEMINI_BASE_URL pointing at a proxy on loopback, and its
-    exit status is passed on. Codex, Claude Code, Gemini CLI and aider get what else they need for this one run.
-    With no CMD, the variables are printed and the proxy runs until interrupted.
+    Python programs and known coding agents get an HTTPS proxy on loopback, and a certificate authority for this one
+    run, so they send what they always send. Only model hosts are opened. Any other CMD gets ANTHROPIC_BASE_URL,
+    OPENAI_BASE_URL and GOOGLE_GEMINI_BASE_URL. With no CMD, the variables are printed and the recorder runs until
+    interrupted.
     """
     if sys.platform == "win32":
         raise InputError("record does not run on Windows; run it under WSL, or open a log from another tool")
     from inspector.recorder.run import run
 
-    sys.exit(run(output, command, dict(os.environ), port, upstream))
+    sys.exit(run(output, command, dict(os.environ), port, upstream, via, hosts))
 
 
 def _or_standard_input(logs: tuple[str, ...]) -> tuple[str, ...]:

@@ -22,6 +22,7 @@ LAYERS = [
     "diagnosis",
     "fixes",
     "wording",
+    "recipes",
     "breakdown",
     "analysis",
     "results",

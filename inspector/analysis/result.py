@@ -26,10 +26,12 @@ from inspector.diagnosis.shares import Repeat, largest_repeat
 from inspector.diagnosis.totals import Totals, add_up
 from inspector.diagnosis.verdict import Verdict
 from inspector.fixes.findings import Finding, Kind
-from inspector.fixes.planner import Plan, make_plan, narrow_plan
+from inspector.fixes.planner import Plan, Step, make_plan, narrow_plan
 from inspector.fixes.repeats import Repeats, find_repeats
 from inspector.logs.exchange import Unreadable
 from inspector.prompts.voice import Voice
+from inspector.recipes.book import FRAMEWORK_NAMES
+from inspector.recipes.choosing import Recipe, recipe_for
 from inspector.rules.model import Rules
 from inspector.tokens.counting import Counting
 from inspector.tokens.passages import PassageStore
@@ -44,10 +46,13 @@ class Questions:
     scope: Scope = field(default_factory=Scope)
     by: tuple[str, ...] = ()
     source: Path | None = None
+    framework: str | None = None
 
     def __post_init__(self) -> None:
         if self.source and not self.source.is_dir():
             raise InputError(f"{self.source}: this is no folder to search for source code")
+        if self.framework and self.framework not in FRAMEWORK_NAMES:
+            raise InputError(f"{self.framework!r} is not one of {', '.join(FRAMEWORK_NAMES)}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,6 +157,11 @@ class Analysis:
 
     def story(self, finding: Finding) -> Story:
         return (self.whole or self)._stories[finding.key]
+
+    def recipe(self, step: Step) -> Recipe | None:
+        with self.setbacks.around(f"the recipe for {step.fix.name}"):
+            return recipe_for(step, self.questions.framework)
+        return None
 
     def family_title(self, number: int, redact: bool = False) -> str:
         if redact:

@@ -138,6 +138,7 @@ def analyse(
     since: Moment | None = None,
     until: Moment | None = None,
     source: AnyPath | None = None,
+    framework: str | None = None,
     redact: bool = False,
     rules: AnyPath | None = None,
     tokenizer: AnyPath | None = None,
@@ -150,7 +151,8 @@ def analyse(
     The options are those of `prompt-diff report`. `progress` draws a bar on standard error.
     Raises `InputError` for a log or an option that cannot be used.
     """
-    loader = loader_for(logs, rules, tokenizer, chat_template, input_format, questions(by, where, since, until, source))
+    asked = questions(by, where, since, until, source, framework)
+    loader = loader_for(logs, rules, tokenizer, chat_template, input_format, asked)
     with progress_bar(loader) if progress else nullcontext() as on_item:
         analysis = loader.load(on_item)
         analysis.check_questions(redact)
@@ -172,14 +174,19 @@ def loader_for(
 
 
 def questions(
-    by: str | Iterable[str], where: Where, since: Moment | None, until: Moment | None, source: AnyPath | None
+    by: str | Iterable[str],
+    where: Where,
+    since: Moment | None,
+    until: Moment | None,
+    source: AnyPath | None,
+    framework: str | None,
 ) -> Questions:
     if isinstance(where, Mapping):
         conditions = [Condition(name, "=", spelled(one)) for name, values in where.items() for one in _several(values)]
     else:
         conditions = [condition(text) for text in _several(where)]
     names = tuple(dict.fromkeys(name.strip() for given in _several(by) for name in given.split(",")))
-    return Questions(Scope(tuple(conditions), since, until), names, Path(source) if source else None)
+    return Questions(Scope(tuple(conditions), since, until), names, Path(source) if source else None, framework)
 
 
 def format_for(path: Path | None) -> Format:

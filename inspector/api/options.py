@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from inspector.logs.formats import FORMAT_NAMES
+from inspector.recipes.book import FRAMEWORK_NAMES
 
 # Spelled out so that --help imports none of the replay.
 CAUSES = (
@@ -19,6 +20,12 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 logs = click.argument("logs", nargs=-1, metavar="LOG...")
 by = click.option("--by", multiple=True, metavar="LABEL", help="Add totals for each value of a label, such as tenant.")
+framework = click.option(
+    "--framework",
+    type=click.Choice(FRAMEWORK_NAMES),
+    metavar="NAME",
+    help=f"Give each step as code for this framework, instead of detecting it: {', '.join(FRAMEWORK_NAMES)}.",
+)
 
 
 def reads_logs(command: Command) -> Command:

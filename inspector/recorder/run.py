@@ -26,8 +26,18 @@ _NOT_FOUND, _NOT_EXECUTABLE = 127, 126
 _MOST_DESCRIPTORS = 65_536
 
 
-def run(output: Path, command: Sequence[str], environment: Mapping[str, str], port: int, upstream: str | None) -> int:
+def run(
+    output: Path,
+    command: Sequence[str],
+    environment: Mapping[str, str],
+    port: int,
+    upstream: str | None,
+    via: str | None,
+    hosts: Sequence[str],
+) -> int:
     """Returns the command's exit status, or dies of the signal that it died of."""
+    if via == "proxy" or hosts:
+        raise InputError("recording as a proxy is not available yet")
     fallback = http_url(upstream)
     if upstream is not None and fallback is None:
         raise InputError("--upstream must be an http or https URL")  # its value may hold a key

@@ -152,6 +152,9 @@ def _plan(analysis: Analysis, voice: Voice) -> Iterator[str]:
         yield f"**Step {rank}.** {item.change}{sentences.reach(plan.steps[rank - 1])}"
         if shown := snippet(plan.steps[rank - 1], voice):
             yield code_block(shown.lines(), "diff")
+        if recipe := analysis.recipe(plan.steps[rank - 1]):
+            yield f"In {recipe.framework.title}:"
+            yield code_block(recipe.text.splitlines(), recipe.framework.language)
 
 
 def _gaps(analysis: Analysis, voice: Voice) -> Iterator[str]:

@@ -84,6 +84,12 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Recipe:
+    framework: str
+    text: str
+
+
+@dataclass(frozen=True)
 class Step:
     fix: str
     findings: tuple[str, ...]
@@ -95,6 +101,7 @@ class Step:
     hit_rate_after: float
     joint_with_next: bool
     saves_tokens: int
+    recipe: Recipe | None = None
 
 
 @dataclass(frozen=True)

@@ -161,6 +161,7 @@ class Values:
 
     def _step(self, step: Step) -> model.Step:
         told, shown = step.told(self.voice), snippet(step, self.voice)
+        recipe = self.analysis.recipe(step)
         return model.Step(
             fix=step.fix.name,
             findings=step.findings,
@@ -172,6 +173,7 @@ class Values:
             hit_rate_after=step.hit_rate_after,
             joint_with_next=step.joint,
             saves_tokens=step.saves_tokens,
+            recipe=model.Recipe(recipe.framework.name, recipe.text) if recipe else None,
         )
 
     def _request(self, verdict: Verdict, adviser: Adviser) -> model.Request:

@@ -46,6 +46,8 @@ class Fixes(VerticalScroll):
                     + f" See {place}." * bool(place)
                 )
                 lines.append(Text(visible(story), palette.accent))
+            if recipe := analysis.recipe(step):
+                lines += [Text(f"In {recipe.framework.title}:", BOLD), Text(textwrap.indent(recipe.text, "  "))]
             if found := snippet(step, PLAIN):
                 styles = {"-": palette.bad, "+": palette.good}
                 fitted = [part for line in found.lines() for part in _fitted(visible(line), self.app.size.width - 3)]
