@@ -1,5 +1,6 @@
 """One API call as a log shows it, whatever the log's format."""
 
+from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
@@ -150,3 +151,14 @@ def reason_for(error: Exception) -> str:
     if isinstance(error, RecursionError) or "Recursion limit" in str(error):
         return "the request is nested more than 250 levels deep"
     return "a field does not have the shape that its API or log format defines"
+
+
+def from_each(
+    items: Iterable[Any], read: Callable[[Any], Iterable[Exchange | RecordError]]
+) -> Iterator[Exchange | RecordError]:
+    """For the entries of a document, so that a damaged one is listed and does not cost the others."""
+    for item in items:
+        try:
+            yield from read(item)
+        except SHAPE_ERRORS as error:
+            yield RecordError(reason_for(error))

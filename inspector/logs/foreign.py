@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import PurePath
 
 ZIP_OPENINGS = (b"PK\x03\x04", b"PK\x05\x06")
+SQLITE_OPENING = b"SQLite format 3\0"
 _TAR_MARK = slice(257, 262)
 _JSON_START = re.compile(rb'\{\s*["\']')
 _TABLE_HEAD = re.compile(rb'(\xef\xbb\xbf)?("?\w[\w .-]*"?[,;\t]){2,}"?\w[\w .-]*"?\r?\n')

@@ -18,7 +18,7 @@ from inspector.logs.exchange import (
     Unreadable,
     reason_for,
 )
-from inspector.logs.foreign import is_an_archive, is_binary, what_it_seems
+from inspector.logs.foreign import SQLITE_OPENING, is_an_archive, is_binary, what_it_seems
 from inspector.logs.formats import home_made, otlp
 from inspector.logs.formats.kinds import EachRecord, Found, LineReader, LinesInOrder, RecordReader, RecordsInOrder
 from inspector.logs.formats.registry import Formats, formats
@@ -102,11 +102,28 @@ class _Reading:
                 self._is_a_log = True
                 yield from whole.exchanges(stream, self._source)
                 return
+        if opening.startswith(SQLITE_OPENING):
+            from inspector.logs.agents.databases import calls_in  # slow to load
+
+            self._is_a_log = True
+            yield from calls_in(stream, self._source, self._tried.of_databases)
+            return
         if is_binary(opening):
             yield 1, NoCallError("this seems to be binary data")
             return
-        for item in records(stream):
-            yield from self._in_record(item) if isinstance(item, Record) else self._in_text(item)
+        may_never_end = self._source.size is None and not self._source.member
+        waiting: list[Found] = []
+        try:
+            for item in records(stream):
+                found = self._in_record(item) if isinstance(item, Record) else self._in_text(item)
+                if self._latest and self._latest.renames_calls and not may_never_end:
+                    waiting += found
+                else:
+                    yield from found
+        except (DamagedError, UnicodeError):
+            yield from waiting
+            raise
+        yield from waiting
         readers: list[RecordReader | LineReader] = [*self._record_readers.values(), *self._line_readers.values()]
         for reader in readers:
             yield from reader.finish()

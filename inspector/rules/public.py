@@ -38,7 +38,7 @@ _LABEL_WORDS = """
     account agent alias app branch build channel client code cohort commit conversation country customer deployment
     endpoint env environment experiment family feature file flow host id job key language locale logged model name org
     organisation organization path plan product project prompt region release request route run service session source
-    stage step tag task team tenant thread tier trace type user variant version worker workflow workspace
+    stage step tag task team tenant thread tier title trace type user variant version worker workflow workspace
 """
 _LABELS = frozenset(_LABEL_WORDS.split())
 _FIELDS = frozenset(_FIELD_NAMES.split())

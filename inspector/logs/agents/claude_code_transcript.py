@@ -5,12 +5,12 @@ from pathlib import PurePath
 from typing import Any
 
 from inspector.logs.agents.claude_code_requests import MISSING, Requests
-from inspector.logs.agents.conversation import Conversation
+from inspector.logs.agents.conversation import NO_INPUT_COUNT, Conversation
 from inspector.logs.exchange import Exchange, Gap, Happening, Json, RecordError, Reply
 from inspector.logs.formats.kinds import Found, RecordsInOrder
 from inspector.logs.replies import read_reply
 from inspector.logs.sources import Source
-from inspector.logs.values import mapping, string
+from inspector.logs.values import mapping, number, string
 
 CLIENT = "Claude Code"
 _MARKS = {
@@ -20,12 +20,15 @@ _MARKS = {
     "mcp_instructions_delta": Happening.TOOLS,
 }
 _REQUEST_LINES = ("api-request", "api-request-shape", "api-request-blob")
+_TITLE_LINES = ("ai-title", "custom-title")
 _EXIT = "<command-name>/exit<"
 _QUOTED = "a subagent's usage is quoted here, and is counted only from the subagent's own file, which is missing"
 
 
 def recognises(record: Json) -> bool:
-    return ("sessionId" in record and "parentUuid" in record) or record.get("type") in _REQUEST_LINES
+    if "sessionId" in record and ("parentUuid" in record or record.get("type") in _TITLE_LINES):
+        return True
+    return record.get("type") in _REQUEST_LINES
 
 
 class Transcript:
@@ -40,6 +43,7 @@ class Transcript:
         self._open: tuple[tuple[Any, Any], int, Exchange] | None = None  # a reply that may have more lines
         self._quoted: set[str] = set()
         self._side_request: Json = {}
+        self._named_by_the_user: set[str] = set()
 
     def take(self, line: int, record: Json) -> Iterator[Found]:
         kind, message = record.get("type"), mapping(record.get("message"))
@@ -47,6 +51,8 @@ class Transcript:
         if self._open and self._open[0] != identity:
             yield from self.finish()
         self._requests.take(line, record)
+        if kind in _TITLE_LINES:
+            self._entitle(record)
         if "parentUuid" not in record:
             return
         conversation = self._conversation(record)
@@ -69,7 +75,15 @@ class Transcript:
         if self._open:
             (identity, line, exchange), self._open = self._open, None
             self._counted.add(identity)
-            yield line, exchange
+            yield line, exchange if exchange.reply.usage else RecordError(NO_INPUT_COUNT)
+
+    def _entitle(self, record: Json) -> None:
+        session = string(record.get("sessionId"))
+        if "customTitle" in record:
+            self._named_by_the_user.add(session)
+            self._conversation(record).entitle(record["customTitle"])
+        elif session not in self._named_by_the_user:
+            self._conversation(record).entitle(record.get("aiTitle"))
 
     def _conversation(self, record: Json) -> Conversation:
         subagent = ""
@@ -96,7 +110,7 @@ class Transcript:
         if reply.usage and self._open:  # behind a gateway, only the last line may have the whole usage
             exchange = self._open[2]
             exchange.reply = reply.replace(miss_reason=reply.miss_reason or exchange.reply.miss_reason)
-        elif reply.usage and identity not in self._counted:
+        elif (reply.usage or _lacks_its_input(record["message"])) and not self._open and identity not in self._counted:
             self._open = identity, *self._call(line, record, conversation, reply)
             self._latest_call[conversation] = line
         self._calls_before[record.get("uuid")] = self._latest_call.get(conversation, 0)
@@ -132,13 +146,20 @@ class Transcript:
 
 
 def _note_input(conversation: Conversation, record: Json, content: Any) -> None:
-    conversation.asked(record.get("timestamp"), _is_typed(record, content))
+    is_typed = _is_typed(record, content)
+    words = content if is_typed and not record.get("isCompactSummary") else None
+    conversation.asked(record.get("timestamp"), is_typed, words)
     if mode := record.get("permissionMode"):  # the other modes only say what needs approval
         conversation.set(Happening.MODE, "plan" if mode == "plan" else "normal")
     if record.get("isCompactSummary"):
         conversation.note(Happening.COMPACTION)
     if isinstance(content, str) and _EXIT in content:
         conversation.note(Happening.RESTART)
+
+
+def _lacks_its_input(message: Json) -> bool:
+    usage = mapping(message.get("usage"))
+    return number(usage.get("input_tokens")) is None and any(map(number, usage.values()))
 
 
 def _is_typed(record: Json, content: Any) -> bool:
@@ -149,4 +170,4 @@ def _blocks(content: Any) -> list[Json]:
     return [mapping(block) for block in content] if isinstance(content, list) else []
 
 
-FORMAT = (RecordsInOrder(recognises, Transcript),)
+FORMAT = (RecordsInOrder(recognises, Transcript, renames_calls=True),)

@@ -1,18 +1,16 @@
-"""Cline's ui_messages.json, in a folder for each task."""
+"""Cline's older files: a ui_messages.json in a folder for each task."""
 
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from inspector.logs.agents.conversation import Conversation, usage_apart, usage_inside
+from inspector.logs.agents.cline_sessions import CLIENT, SESSIONS
+from inspector.logs.agents.conversation import Conversation, document_beside, usage_apart, usage_inside
 from inspector.logs.exchange import Happening, Json, RecordError, Reply
 from inspector.logs.formats.kinds import Found, RecordsInOrder
-from inspector.logs.framing import Record, records
 from inspector.logs.sources import Source
-from inspector.logs.streams import open_source
 from inspector.logs.times import moment
 from inspector.logs.values import mapping, string
 
-_CLIENT = "Cline"
 _MESSAGES, _METADATA = "ui_messages.json", "task_metadata.json"
 _PARTS = (_METADATA, "api_conversation_history.json", "context_history.json", "settings.json")
 _MARKS = {
@@ -23,6 +21,7 @@ _MARKS = {
     "condense_context": Happening.COMPACTION,
     "deleted_api_reqs": Happening.REWIND,
 }
+_COUNTS = ("tokensIn", "cacheReads", "cacheWrites", "tokensOut")
 _COUNTS_READS_INSIDE = ("openai",)  # the provider that its settings call OpenAI Compatible
 
 
@@ -32,13 +31,15 @@ def recognises(record: Json) -> bool:
 
 class Task:
     def __init__(self, source: Source) -> None:
-        self._conversation = Conversation(_CLIENT, PurePath(source.name).parent.name or source.name)
-        self._models = _models_used(source)
+        self._conversation = Conversation(CLIENT, PurePath(source.name).parent.name or source.name)
+        self._models = list(map(mapping, document_beside(source, _METADATA).get("model_usage") or ()))
 
     def take(self, line: int, record: Json) -> Iterator[Found]:
         conversation, kind, time = self._conversation, string(record.get("say") or record.get("ask")), record.get("ts")
         if what := _MARKS.get(kind):
             conversation.note(what)
+        if kind in ("task", "text") and "title" not in conversation.labels:  # the first is the user's
+            conversation.entitle(record.get("text"))
         counts = mapping(record.get("text"))
         if kind == "deleted_api_reqs" and counts.get("tokensIn"):
             yield (
@@ -51,7 +52,7 @@ class Task:
         conversation.set(Happening.MODE, model.get("mode"))
         conversation.set(Happening.COMPACTION, record.get("conversationHistoryDeletedRange") or "nothing")
         read_counts = usage_inside if model.get("providerId") in _COUNTS_READS_INSIDE else usage_apart
-        if usage := read_counts(counts.get("tokensIn"), counts.get("cacheReads"), counts.get("cacheWrites")):
+        if usage := read_counts(*map(counts.get, _COUNTS)):
             reply = Reply(usage, model=string(model.get("modelId")))
             yield (
                 line,
@@ -72,16 +73,8 @@ class Task:
         }
 
 
-def _models_used(source: Source) -> list[Json]:
-    if (file := source.beside(_METADATA)) is None:
-        return []
-    with open_source(file) as stream:
-        metadata = next((mapping(item.value) for item in records(stream) if isinstance(item, Record)), {})
-    return list(map(mapping, metadata.get("model_usage") or ()))
-
-
 def _is_a_part(source: Source) -> bool:
     return PurePath(source.name).name in _PARTS and source.beside(_MESSAGES) is not None
 
 
-FORMAT = (RecordsInOrder(recognises, Task, _is_a_part),)
+FORMAT = (RecordsInOrder(recognises, Task, _is_a_part), SESSIONS)

@@ -9,6 +9,7 @@ from inspector.logs.sources import Source
 from inspector.logs.values import mapping, string
 
 _CLIENT = "Codex"
+_COUNTS = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
 _LINES = ("session_meta", "turn_context", "response_item", "event_msg", "token_usage_record", "compacted")
 
 
@@ -38,7 +39,7 @@ class Rollout:
             conversation.asked(time)
         elif kind == "response_item":
             if payload.get("role") in ("user", "developer") or string(payload.get("type")).endswith("_output"):
-                conversation.asked(time, payload.get("role") == "user")
+                conversation.asked(time, payload.get("role") == "user", _words(payload))
             elif payload.get("role") == "assistant" or string(payload.get("type")).endswith(("_call", "reasoning")):
                 conversation.replying()
         elif kind == "token_usage_record":
@@ -47,6 +48,8 @@ class Rollout:
             if usage:
                 reply = Reply(usage, string(payload.get("response_id")), model)
                 yield line, conversation.call(reply, end=time, provider=self._provider)
+        elif payload.get("type") == "thread_name_updated":
+            conversation.entitle(payload.get("thread_name"))
         elif payload.get("type") == "thread_rolled_back":
             conversation.note(Happening.REWIND)
         elif payload.get("type") == "token_count" and not self._has_records:
@@ -88,8 +91,12 @@ class Rollout:
                 yield line, self._conversation.call(reply, end=time, provider=self._provider, call_id=call_id)
 
 
+def _words(item: Json) -> object:
+    return item.get("content") if item.get("role") == "user" else None
+
+
 def _usage(counts: Json) -> Usage | None:
-    return usage_inside(*map(counts.get, ("input_tokens", "cached_input_tokens", "cache_write_input_tokens")))
+    return usage_inside(*map(counts.get, _COUNTS))
 
 
-FORMAT = (RecordsInOrder(recognises, Rollout),)
+FORMAT = (RecordsInOrder(recognises, Rollout, renames_calls=True),)

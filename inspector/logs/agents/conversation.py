@@ -3,11 +3,16 @@
 from pathlib import PureWindowsPath
 from typing import Any
 
-from inspector.logs.exchange import NO_GAPS, Event, Exchange, Gap, Happening, Json, Reply, Usage
+from inspector.logs.agents.titles import title_of
+from inspector.logs.exchange import NO_GAPS, Event, Exchange, Gap, Happening, Json, RecordError, Reply, Usage
+from inspector.logs.framing import Record, records
+from inspector.logs.sources import Source
+from inspector.logs.streams import open_source
 from inspector.logs.times import moment
 from inspector.logs.usage import read_usage
-from inspector.logs.values import string
+from inspector.logs.values import mapping, number, string
 
+NO_INPUT_COUNT = "this reply has token counts but none for its input, so it is not counted"
 _NO_START = frozenset({Gap.START})
 # What clients call the providers that the rules know.
 _PROVIDERS = {"amazon-bedrock": "bedrock", "google": "gemini", "google-vertex": "vertex", "openai-codex": "openai"}
@@ -26,11 +31,31 @@ class Conversation:
         self._settings: dict[Happening, str] = {}
         self._asked_at: float | None = None
         self._start: float | None = None
+        self._described: tuple[Any, Any, Any] = None, None, None
+        self._calls: list[Exchange] = []  # with its side calls
 
     def describe(self, folder: Any = None, version: Any = None, branch: Any = None) -> None:
-        given = {"project": folder and PureWindowsPath(folder).name, "client_version": version, "branch": branch}
-        self.labels |= {name: value for name, value in given.items() if value}
-        self.set(Happening.UPDATE, version)
+        if (folder, version, branch) != self._described:  # some agents repeat them on every line
+            self._described = folder, version, branch
+            given = {"project": folder and PureWindowsPath(folder).name, "client_version": version, "branch": branch}
+            self.labels = self.labels | {name: value for name, value in given.items() if value}
+            self.set(Happening.UPDATE, version)
+
+    def entitle(self, name: Any) -> None:
+        """An agent names a conversation some time after it began, so this holds for the calls so far too."""
+        if title := title_of(name):
+            self._relabel("title", title)
+
+    def belongs_to(self, client: str) -> None:
+        """For an agent that shows only in a later entry. This too holds for the calls so far."""
+        self._client = client
+        self._relabel("client", client)
+
+    def _relabel(self, name: str, value: str) -> None:
+        if self.labels.get(name) != value:
+            self.labels = self.labels | {name: value}
+            for call in self._calls:
+                call.labels, call.client = (call.labels or {}) | {name: value}, self._client
 
     def note(self, what: Happening, detail: Any = "") -> None:
         self._events[what] = string(detail)
@@ -43,11 +68,13 @@ class Conversation:
             else:
                 self._events.pop(what, None)
 
-    def asked(self, time: Any, by_the_user: bool = False) -> None:
+    def asked(self, time: Any, by_the_user: bool = False, words: Any = None) -> None:
         """A message or a tool's result. The next call starts at the last of these, where it has no time of its own."""
         self._asked_at = moment(time) or self._asked_at
         if by_the_user:
             self.note(Happening.USER_TURN)
+        if words and "title" not in self.labels:
+            self.entitle(words)
 
     def replying(self) -> None:
         """For a transcript that gives a call's usage only after the results of its tools."""
@@ -59,7 +86,7 @@ class Conversation:
         began, ended, events = moment(start) or self._start, moment(end), self._events
         self._settings |= {what: value for what, value in events.items() if what in self._settings}
         self._events, self._start = {}, None
-        return Exchange(
+        call = Exchange(
             None,
             reply,
             start=began or ended,
@@ -68,24 +95,42 @@ class Conversation:
             provider=_PROVIDERS.get(string(provider), ""),
             call_id=call_id,
             gaps=NO_GAPS if began else _NO_START,
-            labels=dict(self.labels),
+            labels=self.labels,
             client=self._client,
             events=tuple(map(Event._make, events.items())),
         )
+        self._calls.append(call)
+        return call
 
     def side_call(self, purpose: str, name: Any) -> "Conversation":
         """For a call with a prompt of its own, such as the one that writes a summary."""
         side = Conversation(self._client, self.labels["session"], f"{purpose}/{name}")
-        side.labels = self.labels | {"agent": purpose}
+        side.labels, side._calls = self.labels | {"agent": purpose}, self._calls
         return side
 
 
-def usage_apart(fresh: Any, read: Any, write: Any, long_write: Any = None) -> Usage | None:
+def usage_apart(fresh: Any, read: Any, write: Any, output: Any = None, long_write: Any = None) -> Usage | None:
     """For a client whose input count leaves out what was read and written."""
+    _require(fresh, [read, write, output])
     split = {"cache_creation": {"ephemeral_1h_input_tokens": long_write}} if long_write else {}
     counts = {"input_tokens": fresh, "cache_read_input_tokens": read, "cache_creation_input_tokens": write}
-    return read_usage(counts | split)
+    return read_usage(counts | split | {"output_tokens": output})
 
 
-def usage_inside(total: Any, read: Any, write: Any = None) -> Usage | None:
-    return read_usage({"prompt_tokens": total, "cached_tokens": read, "cache_write_tokens": write})
+def usage_inside(total: Any, read: Any, write: Any = None, output: Any = None) -> Usage | None:
+    _require(total, [read, write, output])
+    counts = {"prompt_tokens": total, "cached_tokens": read, "cache_write_tokens": write, "output_tokens": output}
+    return read_usage(counts)
+
+
+def _require(input_count: Any, other_counts: list[Any]) -> None:
+    if number(input_count) is None and any(other_counts):
+        raise RecordError(NO_INPUT_COUNT)
+
+
+def document_beside(source: Source, name: str) -> Json:
+    """Empty if there is none."""
+    if (file := source.beside(name)) is None:
+        return {}
+    with open_source(file) as stream:
+        return next((mapping(item.value) for item in records(stream) if isinstance(item, Record)), {})

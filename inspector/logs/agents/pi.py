@@ -1,6 +1,7 @@
-"""pi's session files."""
+"""pi's session files, and OpenClaw's, which have the same entries and a few more."""
 
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any
 
 from inspector.logs.agents.conversation import Conversation, usage_apart
@@ -9,7 +10,8 @@ from inspector.logs.formats.kinds import Found, RecordsInOrder
 from inspector.logs.sources import Source
 from inspector.logs.values import mapping, string
 
-_CLIENT = "pi"
+OPENCLAW = "OpenClaw"
+_COUNTS = ("input", "cacheRead", "cacheWrite", "output", "cacheWrite1h")
 
 
 def recognises(record: Json) -> bool:
@@ -19,22 +21,34 @@ def recognises(record: Json) -> bool:
 
 
 class Session:
-    def __init__(self, source: Source) -> None:
-        self._conversation = Conversation(_CLIENT, source.name)
+    def __init__(self, name: str, client: str) -> None:
+        self._client = client
+        self._conversation = Conversation(client, name)
         self._latest_entry: Any = None
+        self._leaves: dict[Any, Any] = {}  # the entry that each points to
         self._latest_reply: Json = {}
 
     def take(self, line: int, record: Json) -> Iterator[Found]:
         kind, message, time = record.get("type"), mapping(record.get("message")), record.get("timestamp")
         if kind == "session":
-            self._conversation, self._latest_entry = Conversation(_CLIENT, string(record.get("id"))), None
+            self._conversation, self._latest_entry = Conversation(self._client, string(record.get("id"))), None
             self._conversation.describe(record.get("cwd"))
             return
         conversation = self._conversation
-        if self._latest_entry and record.get("parentId", self._latest_entry) != self._latest_entry:
+        if "__openclaw" in message or string(record.get("customType")).startswith("openclaw"):
+            conversation.belongs_to(OPENCLAW)
+        if kind == "leaf":  # OpenClaw's bookkeeping, which is no step in the conversation
+            self._leaves[record.get("id")] = record.get("targetId")
+            return
+        parent = record.get("parentId", self._latest_entry)
+        if self._latest_entry and self._leaves.get(parent, parent) != self._latest_entry:
             conversation.note(Happening.REWIND)
         self._latest_entry = record.get("id")
-        if kind == "thinking_level_change":
+        if message.get("api") == "cli" and not message.get("responseId"):  # OpenClaw repeats earlier usage in these
+            return
+        if kind == "session_info":
+            conversation.entitle(record.get("name"))
+        elif kind == "thinking_level_change":
             conversation.set(Happening.EFFORT, record.get("thinkingLevel"))
         elif kind in ("compaction", "branch_summary"):
             conversation.note(Happening.COMPACTION if kind == "compaction" else Happening.REWIND)
@@ -46,8 +60,10 @@ class Session:
         elif message.get("role") == "system":
             has_tools = message.get("toolsAdded") or message.get("toolsRemoved")
             conversation.note(Happening.TOOLS if has_tools else Happening.INSTRUCTIONS)
+        elif message.get("role") == "user":
+            conversation.asked(time, by_the_user=True, words=message.get("content"))
         elif message:
-            conversation.asked(time, message.get("role") == "user")
+            conversation.asked(time)
 
     def finish(self) -> Iterator[Found]:
         yield from ()
@@ -55,9 +71,13 @@ class Session:
 
 def _call(line: int, conversation: Conversation, message: Json, end: Any) -> Iterator[Found]:
     counts, start = mapping(message.get("usage")), message.get("timestamp")
-    if usage := usage_apart(*map(counts.get, ("input", "cacheRead", "cacheWrite", "cacheWrite1h"))):
+    if usage := usage_apart(*map(counts.get, _COUNTS)):
         reply, call_id = Reply(usage, model=string(message.get("model"))), f"{start} {end} {usage.tokens}"
         yield line, conversation.call(reply, start, end, message.get("provider"), call_id)  # a fork repeats its calls
 
 
-FORMAT = (RecordsInOrder(recognises, Session),)
+def _session_in(source: Source) -> Session:
+    return Session(source.name, OPENCLAW if ".openclaw" in PurePath(source.name).parts else "pi")
+
+
+FORMAT = (RecordsInOrder(recognises, _session_in, renames_calls=True),)

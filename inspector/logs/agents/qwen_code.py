@@ -10,6 +10,8 @@ from inspector.logs.times import moment, shifted
 from inspector.logs.values import mapping, string
 
 _CLIENT = "Qwen Code"
+_OF_TELEMETRY = ("input_token_count", "cached_content_token_count", "output_token_count")
+_OF_A_REPLY = ("promptTokenCount", "cachedContentTokenCount", "candidatesTokenCount")
 _MARKS = {"chat_compression": Happening.COMPACTION, "rewind": Happening.REWIND}
 
 
@@ -31,21 +33,23 @@ class Chat:
         conversation = self._conversation(record, subagent or string(record.get("agentId")))
         start, model, sizes = self._start, record.get("model"), None
         if record.get("type") in ("user", "tool_result"):
-            conversation.asked(time, record["type"] == "user")
+            conversation.asked(time, record["type"] == "user", mapping(record.get("message")).get("parts"))
+        elif record.get("subtype") == "custom_title":
+            conversation.entitle(mapping(record.get("systemPayload")).get("customTitle"))
         elif what := _MARKS.get(string(record.get("subtype"))):
             conversation.note(what)
         elif string(event.get("event.name")).endswith("api_response"):
             start, model = shifted(moment(time), event.get("duration_ms"), -0.001), event.get("model")
             if subagent:
-                sizes = event.get("input_token_count"), event.get("cached_content_token_count")
+                sizes = [event.get(key) for key in _OF_TELEMETRY]
             else:
                 self._start = start
         elif counts:
-            sizes, self._start = (counts.get("promptTokenCount"), counts.get("cachedContentTokenCount")), None
-        if sizes and (usage := usage_inside(sizes[0], sizes[1] or 0)):
+            sizes, self._start = [counts.get(key) for key in _OF_A_REPLY], None
+        if sizes and (usage := usage_inside(sizes[0], sizes[1] or 0, output=sizes[2])):
             # A subagent's own file shares nothing but its counts with the telemetry in its parent's.
             is_main = conversation.labels["agent"] == "main"
-            call_id = string(record.get("uuid")) if is_main else f"{record.get('sessionId')} {sizes}"
+            call_id = string(record.get("uuid")) if is_main else f"{record.get('sessionId')} {usage.tokens}"
             yield line, conversation.call(Reply(usage, model=string(model)), start, time, call_id=call_id)
 
     def finish(self) -> Iterator[Found]:
@@ -59,4 +63,4 @@ class Chat:
         return self._conversations[key]
 
 
-FORMAT = (RecordsInOrder(recognises, Chat),)
+FORMAT = (RecordsInOrder(recognises, Chat, renames_calls=True),)

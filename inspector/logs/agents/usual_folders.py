@@ -17,12 +17,15 @@ class Transcript(NamedTuple):
     @property
     def logs(self) -> list[str]:
         """With its subagents, if they have files of their own."""
-        subagents = self.path.with_suffix("") / "subagents"
-        return [str(self.path), *[str(subagents)] * any(subagents.glob("**/*.jsonl*"))]
+        if self.client == "Gemini CLI":  # the file's name ends as its session's id begins
+            folders = list(self.path.parent.glob(glob.escape(self.path.stem.rpartition("-")[2]) + "*/"))
+        else:
+            folders = [self.path.with_suffix("") / "subagents"]
+        return [str(self.path), *(str(folder) for folder in folders if any(folder.glob("**/*.json*")))]
 
     @property
     def holds_many(self) -> bool:
-        return self.path.suffix == ".db"
+        return self.path.suffix in (".db", ".sqlite")
 
 
 def find_transcripts() -> list[Transcript]:

@@ -3,10 +3,13 @@
 import io
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from inspector.logs.exchange import Exchange, Json, RecordError
 from inspector.logs.sources import Source
+
+if TYPE_CHECKING:
+    from sqlite3 import Connection
 
 Found = tuple[int, Exchange | RecordError]  # with its line, or what stands in for one
 
@@ -42,6 +45,7 @@ class RecordsInOrder:
     recognises: Callable[[Json], bool]
     reader: Callable[[Source], RecordReader]
     is_a_part: Callable[[Source], bool] | None = None
+    renames_calls: bool = False  # a later record can give a title to earlier calls, so they wait for the file's end
 
 
 @dataclass(frozen=True)
@@ -60,5 +64,13 @@ class WholeSource:
     exchanges: Callable[[io.BufferedReader, Source], Iterable[Found]]
 
 
-Kind = EachRecord | RecordsInOrder | LinesInOrder | WholeSource
+@dataclass(frozen=True)
+class Database:
+    """An SQLite database, known by the names of its tables."""
+
+    recognises: Callable[[set[str]], bool]
+    exchanges: Callable[["Connection", set[str]], Iterable[Exchange | RecordError]]
+
+
+Kind = EachRecord | RecordsInOrder | LinesInOrder | WholeSource | Database
 Format = tuple[Kind, ...]  # a tool may save the same calls in several ways

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from inspector.logs.agents import AGENTS
 from inspector.logs.formats import FORMAT_NAMES
-from inspector.logs.formats.kinds import EachRecord, Format, LinesInOrder, RecordsInOrder, WholeSource
+from inspector.logs.formats.kinds import Database, EachRecord, Format, LinesInOrder, RecordsInOrder, WholeSource
 from inspector.logs.sources import Source
 
 
@@ -15,6 +15,7 @@ class Formats(NamedTuple):
     of_records: list[EachRecord | RecordsInOrder]
     of_lines: list[LinesInOrder]
     of_sources: list[WholeSource]
+    of_databases: list[Database]
     parts: list[Callable[[Source], bool]]
 
 
@@ -25,6 +26,7 @@ def formats(only: str | None) -> Formats:
         [kind for kind in kinds if isinstance(kind, EachRecord | RecordsInOrder)],
         [kind for kind in kinds if isinstance(kind, LinesInOrder)],
         [kind for kind in kinds if isinstance(kind, WholeSource)],
+        [kind for kind in kinds if isinstance(kind, Database)],
         [kind.is_a_part for kind in kinds if isinstance(kind, EachRecord | RecordsInOrder) and kind.is_a_part],
     )
 
