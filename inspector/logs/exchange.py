@@ -112,6 +112,7 @@ class Exchange(Thing):
     provider: str = ""
     call_id: str = ""
     only_answers: bool = False  # a response that is no call unless it belongs to a request in the log
+    is_a_row: bool = False  # but it names its model, and so is a call in a log without requests
     batch: bool = False
     gaps: frozenset[Gap] = NO_GAPS
     cut_mark: str = ""  # what the logger leaves where it cut a text
@@ -139,6 +140,10 @@ class RecordError(ValueError):
 
 class NoCallError(RecordError):
     """The same for something that shows no sign of being a model call."""
+
+
+class UnknownShapeError(RecordError):
+    """The same for something that is like a call in no known form, and may be a sum or a setting."""
 
 
 # What walking JSON of an unforeseen shape can raise.

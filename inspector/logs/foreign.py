@@ -6,6 +6,7 @@ from pathlib import PurePath
 
 ZIP_OPENINGS = (b"PK\x03\x04", b"PK\x05\x06")
 SQLITE_OPENING = b"SQLite format 3\0"
+TABLE_WITHOUT_CALLS = "a table with no column of request bodies, and none of token counts beside a model"
 _TAR_MARK = slice(257, 262)
 _JSON_START = re.compile(rb'\{\s*["\']')
 _TABLE_HEAD = re.compile(rb'(\xef\xbb\xbf)?("?\w[\w .-]*"?[,;\t]){2,}"?\w[\w .-]*"?\r?\n')
@@ -29,7 +30,7 @@ def what_it_seems(opening: bytes, name: str) -> str:
 
     letters = opening.replace(b"\0", b"")
     if _TABLE_HEAD.match(letters):
-        return "a CSV table; export the same data as JSON"
+        return TABLE_WITHOUT_CALLS
     if _JSON_START.search(letters[:16]):
         return ""
     with suppress(puremagic.PureError, ValueError):

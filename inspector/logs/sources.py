@@ -12,8 +12,8 @@ from typing import IO
 from inspector.basics.errors import InputError
 
 STDIN = "-"
-_LINE_SUFFIXES = ("jsonl", "ndjson", "log", "txt", "flow", "flows", "mitm")
-_DOCUMENT_SUFFIXES = ("json", "har", "yaml", "yml", "db", "sqlite")
+_LINE_SUFFIXES = ("jsonl", "ndjson", "log", "txt", "flow", "flows", "mitm", "http")
+_DOCUMENT_SUFFIXES = ("json", "har", "yaml", "yml", "db", "sqlite", "csv", "tsv", "parquet")
 _PACKED_SUFFIXES = ("gz", "bz2", "xz", "zst", "zip", "eval", "tar", "tgz")
 _LOG_SUFFIXES = frozenset((*_LINE_SUFFIXES, *_DOCUMENT_SUFFIXES, *_PACKED_SUFFIXES))
 _DIGITS = re.compile(r"\d+")

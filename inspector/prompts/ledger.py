@@ -25,6 +25,7 @@ class _Entry(Value, frozen=True):
     request: Request | Unreadable
     is_logged: bool = True  # its format's reader took it for a call
     only_answers: bool = False
+    is_a_row: bool = False
 
 
 class Ledger:
@@ -76,7 +77,8 @@ class Ledger:
         if not isinstance(item, Logged):
             return _Entry(item, is_logged=False)
         try:
-            return _Entry(self._compact(item.file, item.line, item.exchange), True, item.exchange.only_answers)
+            request = self._compact(item.file, item.line, item.exchange)
+            return _Entry(request, only_answers=item.exchange.only_answers, is_a_row=item.exchange.is_a_row)
         except SHAPE_ERRORS as error:
             return _Entry(Unreadable(item.file, item.line, reason_for(error)))
 
@@ -88,11 +90,11 @@ class Ledger:
             self.unreadable.append(request)
             return
         request.number, request.nth_in_file = len(self.requests) + 1, self._calls_in[request.file]
-        if not entry.only_answers:
+        if not entry.only_answers or (entry.is_a_row and not self._sightings.has_prompts):
             self._sightings.add(request)
-        elif not self._sightings.add_answer(request):
-            if request.reply.usage:
-                self.unreadable.append(Unreadable(request.file, request.line, _UNCLAIMED))
+        elif unclaimed := self._sightings.add_answer(request):
+            self.unreadable += [Unreadable(one.file, one.line, _UNCLAIMED) for one in unclaimed if one.reply.usage]
+            self.has_usage &= len(unclaimed) == 1 or any(one.reply.usage for one in self.requests)
             return
         self.files.add(request.file)
         self.has_usage |= request.reply.usage is not None

@@ -1,10 +1,17 @@
 """Counts each call once, however many records show it."""
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
 from inspector.prompts.model import Request
 
 _SAME_CALL_SECONDS = 600  # two loggers can stamp one call that far apart: its start and its end
+
+
+class _Joined(NamedTuple):
+    place: int
+    request: Request  # as it was before
+    answer: Request
 
 
 class Sightings:
@@ -12,8 +19,10 @@ class Sightings:
         self.requests: list[Request] = []
         self.duplicates = 0
         self._seen: dict[Hashable, int] = {}
-        self._waiting = 0  # requests without an id whose answers may still come
-        self._alone: int | None = None  # the one of them that overlaps no other
+        self.has_prompts = False
+        self._waiting: list[int] = []  # requests without an id whose answers may still come
+        self._latest_waiting = -1
+        self._joined: list[_Joined] = []  # while an older request waited
 
     def add(self, request: Request) -> None:
         identities = _identities(request)
@@ -25,20 +34,38 @@ class Sightings:
         for identity in identities:
             self._seen[identity] = len(self.requests)
         if not request.call_id and _is_unanswered(request):
-            self._waiting, self._alone = self._waiting + 1, None if self._waiting else len(self.requests)
+            self._latest_waiting = len(self.requests)
+            self._waiting.append(self._latest_waiting)
+        if request.prompt is not None:
+            self.has_prompts = True
         self.requests.append(request)
 
-    def add_answer(self, answer: Request) -> bool:
-        """False if its request cannot be told. Without an id it can be only while no other request waits."""
+    def add_answer(self, answer: Request) -> list[Request]:
+        """Returns the answers whose requests cannot be told.
+
+        One without an id goes to the request just before it. If it turns out to be an older request's, calls have
+        overlapped, and the answers that were joined since that request are taken back.
+        """
         if answer.call_id:
-            index = self._seen.get(hash((answer.account, answer.call_id)))
-        elif answer.reply.usage or answer.status or answer.reply.error:
-            index, self._alone, self._waiting = self._alone, None, max(self._waiting - 1, 0)
-        else:
-            return False
-        if index is not None:
+            if (index := self._seen.get(hash((answer.account, answer.call_id)))) is None:
+                return [answer]
             self._merge(index, answer)
-        return index is not None
+            return []
+        if not self._waiting or not (answer.reply.usage or answer.status or answer.reply.error):
+            return [answer]
+        index = self._waiting.pop()
+        request, overlapped = self.requests[index], list[Request]()
+        while self._joined and self._joined[-1].place > index:
+            taken_back = self._joined.pop()
+            self.requests[taken_back.place] = taken_back.request
+            overlapped.insert(0, taken_back.answer)
+        is_for_another_model = answer.rules.known and request.rules.known and answer.rules.model != request.rules.model
+        if index != self._latest_waiting or (self._waiting and is_for_another_model):
+            return [*overlapped, answer]
+        if self._waiting:
+            self._joined.append(_Joined(index, request, answer))
+        self._merge(index, answer)
+        return []
 
     def _merge(self, index: int, again: Request) -> None:
         """Keeps the first sighting, completed by what only the second holds."""

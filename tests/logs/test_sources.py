@@ -118,7 +118,7 @@ def test_a_list_gives_the_same_records_however_it_is_split(items, size):
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(256)), "Portable Network Graphics"),
         (b"%PDF-1.7\n%\xe2\xe3\xcf\xd3\n1 0 obj\n", "(PDF|Portable Document)"),
         (bytes(range(200, 256)) + bytes(range(200)), "binary data"),
-        (b'id,model,input\n1,gpt-4o,"{""a"": 1}"\n', "CSV table"),
+        (b'id,model,input\n1,gpt-4o,"{""a"": 1}"\n', "table with no column"),
         (b"Dear caf\xe9,\nthanks.\n", "text with no JSON"),
         (zipped({"word/document.xml": b"<a/>"}), "archive with no log files"),
         (b'{"messages": [{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]}', "history"),

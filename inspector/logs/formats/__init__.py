@@ -14,6 +14,9 @@ FORMAT_NAMES = (
     "otlp",
     "inspect-ai",
     "mini-swe-agent",
+    "atif",
+    "trae",
+    "ai-sdk",
     "batch",
     "vcr",
     "litellm",
@@ -22,6 +25,7 @@ FORMAT_NAMES = (
     "openhands",
     "claude-code-bodies",
     "mitmproxy",
+    "raw-http",
     "anthropic-debug",
     "home-made",
 )

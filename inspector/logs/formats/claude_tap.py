@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from inspector.logs.endpoints import is_request_body, why_unreadable
-from inspector.logs.exchange import Exchange, Json, RecordError
+from inspector.logs.exchange import NO_GAPS, Exchange, Gap, Json, RecordError
 from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
@@ -41,17 +41,31 @@ def _call(record: Json) -> Iterator[Exchange | RecordError]:
         yield from filter(None, [why_unreadable(string(request.get("path")), body or request.get("body"))])
         return
     end = moment(record.get("timestamp"))
+    start = (
+        _start_on_a_socket(response, end)
+        if record.get("transport") == "websocket"
+        else shifted(end, record.get("duration_ms"), -0.001)
+    )
     reply = read_reply(response.get("body"))
     yield Exchange(
         body=body,
         reply=reply if reply.usage or "sse_events" not in response else read_reply(response["sse_events"]),
         url=string(record.get("upstream_base_url")).rstrip("/") + string(request.get("path")),
         status=status_code(response.get("status")),
-        start=shifted(end, record.get("duration_ms"), -0.001),
+        start=start or end,
         end=end,
         headers=request.get("headers"),
+        gaps=frozenset({Gap.START}) if end and not start else NO_GAPS,
         labels=beside(record, _OWN_KEYS),
     )
+
+
+def _start_on_a_socket(response: Json, end: float | None) -> float | None:
+    """There `duration_ms` counts from the socket's opening, so the server's own time has to serve."""
+    created = moment(mapping(response.get("body")).get("created_at"))
+    if created is None or end is None:
+        return created
+    return min(created + 1, end)  # it is cut to the second, which could put it in front of the previous call's end
 
 
 def _with_blobs(value: Any, blobs: Json) -> Any:

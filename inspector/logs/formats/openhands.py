@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from inspector.logs.exchange import Exchange, Gap, Json
 from inspector.logs.formats.kinds import EachRecord
+from inspector.logs.formats.openhands_runs import RUNS
 from inspector.logs.labels import beside
 from inspector.logs.replies import read_reply
 from inspector.logs.sources import Source
@@ -33,4 +34,4 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange]:
     )
 
 
-FORMAT = (EachRecord(recognises, exchanges),)
+FORMAT = (EachRecord(recognises, exchanges), *RUNS)

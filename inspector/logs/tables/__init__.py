@@ -1,0 +1,1 @@
+"""Tables, whose rows become the records that a JSON log would hold."""
