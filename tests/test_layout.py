@@ -93,5 +93,6 @@ def test_the_source_imports_the_packages_that_it_declares_and_no_others():
                 modules.update(name.partition(".")[0] for name in names)
     owners = {"backports": ["backports.zstd"]} | packages_distributions()
     outside = modules - sys.stdlib_module_names - {"inspector", "compression"}
-    declared = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]["dependencies"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    declared = project["dependencies"] + project["optional-dependencies"]["parquet"]
     assert {plain(owners.get(module, [module])[0]) for module in outside} == set(map(plain, declared))

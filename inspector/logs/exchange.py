@@ -1,6 +1,5 @@
 """One API call as a log shows it, whatever the log's format."""
 
-from collections.abc import Callable, Iterable, Iterator
 from enum import StrEnum, auto
 from typing import Any, NamedTuple
 
@@ -112,7 +111,6 @@ class Exchange(Thing):
     provider: str = ""
     call_id: str = ""
     only_answers: bool = False  # a response that is no call unless it belongs to a request in the log
-    is_a_row: bool = False  # but it names its model, and so is a call in a log without requests
     batch: bool = False
     gaps: frozenset[Gap] = NO_GAPS
     cut_mark: str = ""  # what the logger leaves where it cut a text
@@ -142,10 +140,6 @@ class NoCallError(RecordError):
     """The same for something that shows no sign of being a model call."""
 
 
-class UnknownShapeError(RecordError):
-    """The same for something that is like a call in no known form, and may be a sum or a setting."""
-
-
 # What walking JSON of an unforeseen shape can raise.
 SHAPE_ERRORS = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError, RecursionError)
 
@@ -156,14 +150,3 @@ def reason_for(error: Exception) -> str:
     if isinstance(error, RecursionError) or "Recursion limit" in str(error):
         return "the request is nested more than 250 levels deep"
     return "a field does not have the shape that its API or log format defines"
-
-
-def from_each(
-    items: Iterable[Any], read: Callable[[Any], Iterable[Exchange | RecordError]]
-) -> Iterator[Exchange | RecordError]:
-    """For the entries of a document, so that a damaged one is listed and does not cost the others."""
-    for item in items:
-        try:
-            yield from read(item)
-        except SHAPE_ERRORS as error:
-            yield RecordError(reason_for(error))

@@ -15,7 +15,6 @@ from inspector.logs.exchange import (
     Logged,
     NoCallError,
     RecordError,
-    UnknownShapeError,
     Unreadable,
     reason_for,
 )
@@ -26,7 +25,7 @@ from inspector.logs.formats.kinds import EachRecord, Found, LineReader, LinesInO
 from inspector.logs.formats.registry import Formats, formats
 from inspector.logs.framing import NotJson, Record, records
 from inspector.logs.long_lists import CONTAINERS
-from inspector.logs.members import Member, holds_calls, without_repeats
+from inspector.logs.members import Member, UnknownShapeError, holds_calls, without_repeats
 from inspector.logs.saved_reports import is_a_report
 from inspector.logs.sources import Source
 from inspector.logs.streams import DamagedError, as_utf8, is_as_saved, open_unpacked

@@ -25,7 +25,7 @@ class _Entry(Value, frozen=True):
     request: Request | Unreadable
     is_logged: bool = True  # its format's reader took it for a call
     only_answers: bool = False
-    is_a_row: bool = False
+    names_its_model: bool = False  # such an answer is a call in a log without requests
 
 
 class Ledger:
@@ -78,7 +78,8 @@ class Ledger:
             return _Entry(item, is_logged=False)
         try:
             request = self._compact(item.file, item.line, item.exchange)
-            return _Entry(request, only_answers=item.exchange.only_answers, is_a_row=item.exchange.is_a_row)
+            names_its_model = bool(item.exchange.model or item.exchange.reply.model)
+            return _Entry(request, only_answers=item.exchange.only_answers, names_its_model=names_its_model)
         except SHAPE_ERRORS as error:
             return _Entry(Unreadable(item.file, item.line, reason_for(error)))
 
@@ -90,7 +91,7 @@ class Ledger:
             self.unreadable.append(request)
             return
         request.number, request.nth_in_file = len(self.requests) + 1, self._calls_in[request.file]
-        if not entry.only_answers or (entry.is_a_row and not self._sightings.has_prompts):
+        if not entry.only_answers or (entry.names_its_model and not self._sightings.has_prompts):
             self._sightings.add(request)
         elif unclaimed := self._sightings.add_answer(request):
             self.unreadable += [Unreadable(one.file, one.line, _UNCLAIMED) for one in unclaimed if one.reply.usage]

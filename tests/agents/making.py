@@ -2,11 +2,17 @@
 
 import json
 import sqlite3
+import sys
 from contextlib import closing
 from itertools import count
 
 from samples.providers import at
 from tests.making import SONNET
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _NAMES = count()
 EPOCH_MS = 1_790_000_000_000
@@ -147,4 +153,53 @@ def opencode_database(path, *exports):
                 database.execute("INSERT INTO message VALUES (?, ?, ?, ?)", row)
                 for n, part in enumerate(message["parts"]):
                     database.execute("INSERT INTO part VALUES (?, ?, ?, ?)", (n, *row[:2], json.dumps(part)))
+    return path
+
+
+def opencode_2(sizes, **info):
+    """With the ids of `opencode`."""
+    messages = [{"id": "asked", "type": "user", "text": "Count the stock", "time": {"created": EPOCH_MS}}]
+    for message in opencode(sizes)["messages"]:
+        own = {key: message["info"][key] for key in ("id", "agent", "tokens", "time")}
+        messages += [own | {"type": "assistant", "model": {"id": SONNET}}, {"id": f"{own['id']}i", "type": "idle"}]
+    return {"info": {"id": "ses_1", "location": {"directory": "/work/shop"}} | info, "messages": messages}
+
+
+def add_opencode_2(path, export):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.executescript("""
+            CREATE TABLE session_v2 (id, parent_id, directory, title, time_created);
+            CREATE TABLE session_message (id, session_id, type, seq, data);
+            INSERT INTO session_v2 VALUES ('ses_1', NULL, '/work/shop', 'Stock', 0);
+        """)
+        for seq, message in enumerate(export["messages"]):
+            row = message.pop("id"), message.pop("type"), seq, json.dumps(message)
+            database.execute("INSERT INTO session_message VALUES (?, 'ses_1', ?, ?, ?)", row)
+    return path
+
+
+def cline_session(sizes, agent="lead", start=0):
+    messages = [{"role": "user", "content": [{"text": '<user_input mode="act">Count the stock</user_input>'}]}]
+    for n, (total, read) in enumerate(sizes, start):
+        metrics = {"inputTokens": total, "cacheReadTokens": read, "cacheWriteTokens": total - read - 3}
+        messages.append(
+            {"role": "assistant", "ts": EPOCH_MS + 10_000 * n, "modelInfo": {"id": SONNET}, "metrics": metrics}
+        )
+    return {"version": 1, "agent": agent, "sessionId": "c", "messages": messages}
+
+
+def openclaw(sizes):
+    """Only its last entries tell it from pi."""
+    lines = pi(sizes)
+    echo = {"type": "message", "message": lines[-1]["message"] | {"api": "cli", "timestamp": 1}}
+    return [*lines, echo, {"type": "custom", "customType": "openclaw.cache-ttl"}]
+
+
+def openclaw_database(path, entries):
+    """Every other entry is packed."""
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("CREATE TABLE transcript_events (session_id, seq, created_at, event_json, event_zstd)")
+        for seq, text in enumerate(map(json.dumps, entries)):
+            forms = (None, zstd.compress(text.encode())) if seq % 2 else (text, None)
+            database.execute("INSERT INTO transcript_events VALUES ('p', ?, 0, ?, ?)", (seq, *forms))
     return path

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import sqlite3
 from contextlib import closing
 from copy import deepcopy
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from inspector.basics.errors import InputError
+from inspector.logs.agents.usual_folders import Transcript
 from tests.agents import making
 from tests.agents.making import ClaudeCode, codex, codex_line, opencode, opencode_database
 from tests.making import HANDBOOK, SONNET, jsonl, report, verdicts, words
@@ -23,6 +25,9 @@ FILES = {
     "Qwen Code": making.qwen,
     "pi": lambda sizes: making.pi([*sizes, (0, 0)]),
     "Cline": lambda sizes: [making.cline(sizes)],
+    "Cline ": lambda sizes: [making.cline_session(sizes)],
+    "OpenClaw": making.openclaw,
+    "opencode ": lambda sizes: [making.opencode_2(sizes)],
     "Amp": lambda sizes: [making.amp(sizes)],
     "opencode": lambda sizes: b"Exporting session: ses_1\n" + json.dumps(opencode(sizes), indent=2).encode(),
 }
@@ -193,3 +198,108 @@ def test_another_database_is_refused_as_one(tmp_path):
         database.execute("CREATE TABLE orders (id)")
     with pytest.raises(InputError, match="SQLite database"):
         report(path)
+
+
+def labels(log, name):
+    return [item["labels"].get(name) for item in report(log)["requests"]]
+
+
+@pytest.mark.parametrize("before_the_upgrade", [0, 2])
+def test_an_upgraded_opencode_database_counts_each_call_once(before_the_upgrade, tmp_path):
+    path = tmp_path / "opencode.db"
+    if before_the_upgrade:
+        opencode_database(path, opencode(SIZES[:before_the_upgrade]))
+    making.add_opencode_2(path, making.opencode_2(SIZES))
+    assert (billed(path), labels(path, "title")) == (SIZES, ["Stock"] * 3)
+
+
+def test_a_damaged_entry_in_openclaws_database_costs_no_other(tmp_path):
+    path = making.openclaw_database(tmp_path / "agent.sqlite", making.pi(SIZES))
+    assert (billed(path), labels(path, "client")) == (SIZES, ["OpenClaw"] * 3)
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE transcript_events SET event_zstd = x'00' WHERE seq = 1")
+    assert (billed(path), len(report(path)["unreadable"])) == (SIZES[1:], 1)
+
+
+@pytest.mark.parametrize(("target", "rewinds"), [(None, False), ("1", False), ("0", True)])
+def test_an_openclaw_leaf_rewinds_only_where_the_next_entry_follows_it_back(target, rewinds):
+    log = making.openclaw([*SIZES[:2], (13_000, 0)])
+    log.insert(3, {"type": "leaf", "id": "leaf", "parentId": "1", "targetId": target or "0"})
+    log[4]["parentId"] = "leaf" if target else "1"
+    assert ("went back" in json.dumps(report(log))) == rewinds
+
+
+def test_a_cline_session_opens_with_its_subagents_and_without_its_manifest(tmp_path):
+    (folder := tmp_path / "c").mkdir()
+    manifest = {"version": 1, "session_id": "c", "source": "cli", "provider": "anthropic", "cwd": "/work/shop"}
+    (folder / "c.json").write_text(json.dumps(manifest | {"model": SONNET, "prompt": "Count the stock"}))
+    (folder / "c.messages.json").write_text(json.dumps(making.cline_session(SIZES)))
+    (folder / "helper.messages.json").write_text(json.dumps(making.cline_session(SIZES[:1], "subagent", 9)))
+    assert (labels(folder, "agent"), report(folder)["unreadable"]) == (["main"] * 3 + ["subagent"], [])
+    assert (set(labels(folder, "session")), set(labels(folder, "project"))) == ({"c"}, {"shop"})
+    with pytest.raises(InputError, match="manifest"):
+        report(folder / "c.json")
+
+
+def test_a_gemini_subagent_is_found_and_belongs_to_the_session_that_started_it(tmp_path):
+    (head, messages), session = making.gemini(SIZES), "5c1f07aa-0000"
+    (path := tmp_path / "session-2026-12-30T09-00-5c1f07aa.jsonl").write_bytes(
+        jsonl([head | {"sessionId": session}, *messages[:2]])
+    )
+    (folder := tmp_path / session).mkdir()
+    (folder / "g.jsonl").write_bytes(jsonl([head | {"kind": "subagent"}, messages[2]]))
+    assert Transcript("Gemini CLI", path, 0).logs == [str(path), str(folder)]
+    assert sorted(labels(tmp_path, "agent")) == ["main", "main", "subagent"]
+    assert labels(tmp_path, "session") == [session] * 3
+
+
+@pytest.mark.parametrize("client", FILES)
+def test_a_reply_without_an_input_count_is_listed(client):
+    log = FILES[client](SIZES)
+    text = (log if isinstance(log, bytes) else jsonl(log)).decode()
+    # Where the count is the whole input it is 11000, and elsewhere it is the 3 beside a read of 8997.
+    text = re.sub(r'\b11000\b|\b3(?=,\s*\\?"cache[^0-9]*8997)', "null", text)
+    assert (billed(text.encode()), len(report(text.encode())["unreadable"])) == (SIZES[::2], 1)
+
+
+def test_a_claude_code_reply_without_an_input_count_is_listed_once():
+    log = ClaudeCode().warmed_up(tool="Read").lines
+    log[1]["message"]["usage"]["input_tokens"] = None
+    assert (len(billed(log)), len(report(log)["unreadable"])) == (1, 1)
+
+
+def test_a_conversation_has_its_users_first_words_until_it_has_a_name():
+    session = ClaudeCode().says("<command-name>/model</command-name>").says("Count\n the stock").reply().says().reply()
+    assert labels(session.lines, "title") == ["Count the stock"] * 2
+    by_a_model = {"type": "ai-title", "aiTitle": "Stock count", "sessionId": "s"}
+    assert labels([*session.lines, by_a_model], "title") == ["Stock count"] * 2
+    by_the_user = {"type": "custom-title", "customTitle": "Mine", "sessionId": "s"}
+    assert labels([by_the_user, *session.lines, by_a_model], "title") == ["Mine"] * 2
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        [making.cline_session(SIZES)],
+        [making.opencode_2(SIZES, title="New session - 2026-12-30")],
+        [making.amp(SIZES) | {"title": "Count the stock"}],
+        [*making.pi(SIZES), {"type": "session_info", "name": "Count the stock"}],
+        [making.gemini(SIZES)[0], *making.gemini(SIZES)[1], {"$set": {"summary": "Count the stock"}}],
+        [{"ts": 1, "type": "say", "say": "text", "text": "Count the stock"}, *making.cline(SIZES)],
+        codex(
+            [
+                codex_line(0, "response_item", role="user", content=[{"text": words}])
+                for words in ("<environment_context>", "Count the stock")
+            ]
+            + SIZES
+        ),
+    ],
+)
+def test_each_agent_gives_a_title(log):
+    assert labels(log, "title") == ["Count the stock"] * 3
+
+
+@given(st.integers(0, 90))
+def test_a_title_is_short_and_shows_no_part_of_a_key(length):
+    (title,) = labels(ClaudeCode().says(f"{'字' * length} use sk-ant-api03-{'Zq7' * 30} here").reply().lines, "title")
+    assert len(title) <= 80 and "Zq" not in title

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from inspector.logs.agents.conversation import Conversation, usage_inside
-from inspector.logs.exchange import Exchange, Happening, Json, RecordError, Reply, from_each
+from inspector.logs.entries import from_each
+from inspector.logs.exchange import Exchange, Happening, Json, RecordError, Reply
 from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.sources import Source
 from inspector.logs.times import moment

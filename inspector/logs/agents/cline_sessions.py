@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from inspector.logs.agents.conversation import Conversation, document_beside, usage_inside
-from inspector.logs.exchange import Doubt, Exchange, Json, NoCallError, RecordError, Reply, from_each
+from inspector.logs.entries import from_each
+from inspector.logs.exchange import Doubt, Exchange, Json, NoCallError, RecordError, Reply
 from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.sources import Source
 from inspector.logs.values import mapping, string

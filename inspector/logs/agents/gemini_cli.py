@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import PurePath
 
 from inspector.logs.agents.conversation import Conversation, usage_inside
-from inspector.logs.exchange import Exchange, Happening, Json, Reply, from_each
+from inspector.logs.entries import from_each
+from inspector.logs.exchange import Exchange, Happening, Json, Reply
 from inspector.logs.formats.kinds import Found, RecordsInOrder
 from inspector.logs.sources import Source
 from inspector.logs.values import mapping, string

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from inspector.logs.agents.pi import OPENCLAW, Session
-from inspector.logs.exchange import Exchange, Json, RecordError, from_each
+from inspector.logs.entries import from_each
+from inspector.logs.exchange import Exchange, Json, RecordError
 from inspector.logs.formats.kinds import Database, RecordsInOrder
 from inspector.logs.values import mapping
 

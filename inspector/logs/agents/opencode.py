@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from inspector.logs.agents.conversation import Conversation, usage_apart
-from inspector.logs.exchange import Exchange, Happening, Json, RecordError, Reply, from_each
+from inspector.logs.entries import from_each
+from inspector.logs.exchange import Exchange, Happening, Json, RecordError, Reply
 from inspector.logs.formats.kinds import Database, EachRecord, Found, LinesInOrder
 from inspector.logs.sources import Source
 from inspector.logs.times import moment

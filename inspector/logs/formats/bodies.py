@@ -39,7 +39,9 @@ MODELS = (
     "model_permaslug",
 )
 _NAMES_A_REQUEST = re.compile(r"[a-z_]*(request|req|body|payload)_?(body|json|payload|data|raw|params)?", re.IGNORECASE)
-_NAMES_A_RESPONSE = re.compile(r"[a-z_]*(response|resp|chunks)_?(body|json|payload|data|raw|text|obj)?", re.IGNORECASE)
+_NAMES_A_RESPONSE = re.compile(
+    r"[a-z_]*(response|resp|chunks|sse_?events)_?(body|json|payload|data|raw|text|obj)?", re.IGNORECASE
+)
 _INSTRUCTIONS = ("system", "instructions", "systemInstruction", "system_instruction")
 _ONLY_IN_A_RESPONSE = frozenset(("output", "choices", "candidates"))
 _USAGES = ("usage", "token_usage", "tokenUsage", "usage_details", "metrics", "tokens")

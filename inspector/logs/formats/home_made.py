@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from inspector.logs.counts import names_of_counts
 from inspector.logs.endpoints import PROMPT_FIELDS, why_unreadable
-from inspector.logs.exchange import Exchange, Gap, Json, RecordError, UnknownShapeError
+from inspector.logs.exchange import Exchange, Gap, Json, RecordError
 from inspector.logs.formats.bodies import (
     MODELS,
     OTHER_RESPONSES,
@@ -16,6 +16,7 @@ from inspector.logs.formats.bodies import (
 )
 from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.labels import beside
+from inspector.logs.members import UnknownShapeError
 from inspector.logs.sources import Source
 from inspector.logs.times import moment, shifted
 from inspector.logs.values import first_of, mapping, number, status_code, string, unwrap
@@ -91,7 +92,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
     )
 
 
-def _answer(record: Json) -> Exchange | None:
+def _answer(record: Json) -> Exchange | RecordError | None:
     """A response or an error on a line of its own, or a row of usage."""
     reply, call_id = reply_in(record), string(first_of(record, _CALL_IDS))
     status = status_code(first_of(mapping(first_of(record, RESPONSES)) | record, _STATUSES))
@@ -100,8 +101,8 @@ def _answer(record: Json) -> Exchange | None:
             return None
         reply = reply.replace(is_error=True)
     start, time = moment(first_of(record, _STARTS)), moment(first_of(record, _ENDS + _TIMES))
-    model = string(first_of(record, MODELS))
-    is_a_sum = any((number(record.get(key)) or 0) > 1 for key in _OF_A_SUM)
+    if any((number(record.get(key)) or 0) > 1 for key in _OF_A_SUM):
+        return UnknownShapeError("this usage is the sum of several calls, so it is not counted")
     return Exchange(
         None,
         reply.replace(id=reply.id or string(record.get("response_id"))),
@@ -110,9 +111,8 @@ def _answer(record: Json) -> Exchange | None:
         start=start or time,
         end=time,
         session=string(first_of(record, _SESSIONS)),
-        model=model,
+        model=string(first_of(record, MODELS)),
         gaps=frozenset({Gap.START} if time and not start else ()),
-        is_a_row=bool(model or reply.model) and not is_a_sum,
         call_id=call_id,
         only_answers=not (call_id and reply.usage),
         labels=beside(record, _NO_LABELS.union(_MOMENTS, _MILLISECONDS, names_of_counts(tuple(record)))),

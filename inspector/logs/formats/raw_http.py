@@ -20,8 +20,7 @@ _HEAD = re.compile(
     rb"(?P<headers>(?::?[\w-]+:[^\n]*\n)*)",
     re.MULTILINE,
 )
-# Not read by their sizes, which an editor's change of line ends makes wrong.
-_CHUNK_SIZE = re.compile(rb"(?:\A|\r?\n)[0-9a-fA-F]{1,8}(?:\r?\n|\Z)")
+_FIRST_CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]{1,8}(\r?\n)")
 _BLANK_LINES = re.compile(rb"\A(?:\r?\n)+")
 
 
@@ -54,8 +53,8 @@ def _messages(content: bytes) -> Iterator[_Message]:
         fields = (field.partition(":") for field in head["headers"].decode(errors="replace").splitlines())
         headers = {name.lower(): value.strip() for name, _, value in fields if name}
         body = _BLANK_LINES.sub(b"", content[head.end() : end])
-        if _CHUNK_SIZE.match(body):
-            body = _CHUNK_SIZE.sub(b"", body)
+        if first := _FIRST_CHUNK_SIZE.match(body):  # the sizes are wrong once an editor has changed the line ends
+            body = re.sub(rb"%b[0-9a-fA-F]{1,8}(?:%b|\Z)" % (first[1], first[1]), b"", body[first.end() :])
         target, status = (head["target"] or b"").decode(errors="replace"), head["status"]
         yield _Message(line, target, int(status) if status else None, headers, text_of(body, headers))
 
