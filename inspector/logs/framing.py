@@ -42,6 +42,7 @@ class NotJson(NamedTuple):
     reason: str
     shows_a_call: bool = True
     text: str = ""  # for formats that are not JSON
+    is_a_document: bool = False  # the records that follow may be pieces of it
 
 
 def records(stream: io.BufferedReader) -> Iterator[Record | NotJson]:
@@ -231,7 +232,8 @@ def _take_apart(spread: _SpreadRecord, fault: str, salvaging: bool) -> Iterator[
         except NOT_JSON as error:
             if not salvaging:
                 rest = text[start:].encode(errors="surrogateescape")
-                yield NotJson(line, _NOT_UTF_8 if isinstance(error, UnicodeError) else fault, shows_a_call(rest))
+                reason = _NOT_UTF_8 if isinstance(error, UnicodeError) else fault
+                yield NotJson(line, reason, shows_a_call(rest), is_a_document=True)
                 inner = enumerate(rest.splitlines(True)[1:], line + 1)
                 yield from (item for item in _frame(inner, salvaging=True) if isinstance(item, Record))
             return

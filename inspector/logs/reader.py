@@ -37,6 +37,7 @@ _MOST_CONTAINER_DEPTH = 8
 _MOST_ARCHIVE_DEPTH = 3
 _OPENING_BYTES = 4096
 _A_TOKEN_COUNT = re.compile(rb'"(?:(?:input|prompt|cached|cache_?read\w*?)_?token(?:s|Count)|cacheRead)":[1-9]', re.I)
+_IN_A_PIECE = "this usage is not counted, because the damaged document around it says what it means"
 (_ANY_RECORD,) = home_made.FORMAT
 
 
@@ -80,6 +81,7 @@ class _Reading:
         self._line_readers: dict[LinesInOrder, LineReader] = {}
         self._latest: RecordsInOrder | None = None
         self._is_a_log = False
+        self._is_in_pieces = False
         self._known_records = 0  # taken by a format other than the last
         self._taken_in_order = 0  # their calls may come later
 
@@ -149,6 +151,7 @@ class _Reading:
             yield from reader.finish()
 
     def _in_text(self, item: NotJson) -> Iterable[Found]:
+        self._is_in_pieces |= item.is_a_document
         for kind in self._tried.of_lines:
             if kind.recognises(item.text):
                 self._is_a_log = True
@@ -164,9 +167,10 @@ class _Reading:
             return [(item.line, NoCallError("no JSON object on this line"))]
         found = self._in_value(item.line, item.value, _MOST_CONTAINER_DEPTH)
         self._is_a_log = self._is_a_log or bool(found) or bool(self._record_readers)
-        for _, exchange in found if item.prefix else ():
-            if isinstance(exchange, Exchange) and exchange.start is None:
-                exchange.start = moment_in(item.prefix)
+        if item.prefix:
+            _time_by_prefix(found, item.prefix)
+        if self._is_in_pieces:
+            return [(line, RecordError(_IN_A_PIECE) if _is_usage_alone(one) else one) for line, one in found]
         return found
 
     def _in_value(self, line: int, value: Any, depth: int) -> list[Found]:
@@ -225,6 +229,17 @@ class _Reading:
         self._latest = kind
         self._taken_in_order += 1
         return list(self._record_readers[kind].take(line, record))
+
+
+def _time_by_prefix(found: list[Found], prefix: str) -> None:
+    for _, exchange in found:
+        if isinstance(exchange, Exchange) and exchange.start is None:
+            exchange.start = moment_in(prefix)
+
+
+def _is_usage_alone(found: Exchange | RecordError) -> bool:
+    """A whole response, which has an id, means the same wherever it stands."""
+    return isinstance(found, Exchange) and found.only_answers and bool(found.reply.usage) and not found.reply.id
 
 
 def _is_one_call(found: list[Found]) -> bool:

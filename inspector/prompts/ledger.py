@@ -18,6 +18,7 @@ from inspector.rules.model import Rules
 from inspector.tokens.passages import PassageStore
 
 _UNCLAIMED = "this usage is not counted, because no request_id ties it to a request"
+_NO_MODEL = "this usage is not counted, because it names no model and follows no request"
 _CLIENT_TOOLS = ("function", "custom", "bash", "text_editor", "computer", "memory", "namespace", "local_shell")
 
 
@@ -94,7 +95,8 @@ class Ledger:
         if not entry.only_answers or (entry.names_its_model and not self._sightings.has_prompts):
             self._sightings.add(request)
         elif unclaimed := self._sightings.add_answer(request):
-            self.unreadable += [Unreadable(one.file, one.line, _UNCLAIMED) for one in unclaimed if one.reply.usage]
+            reason = _UNCLAIMED if self._sightings.has_prompts else _NO_MODEL
+            self.unreadable += [Unreadable(one.file, one.line, reason) for one in unclaimed if one.reply.usage]
             self.has_usage &= len(unclaimed) == 1 or any(one.reply.usage for one in self.requests)
             return
         self.files.add(request.file)

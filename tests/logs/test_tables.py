@@ -56,6 +56,7 @@ TABLES = {
     "Excel's Unicode text": lambda: table([NAMES, *rows()], "utf-16", delimiter="\t"),
     "under a title": lambda: b"sep=;\nExported calls\n\n" + table([NAMES, [], *rows(), ["", "", ""]], delimiter=";"),
     "a warehouse's names": lambda: table([["CREATED_AT", "REQUEST_BODY", "RESPONSE_BODY"], *rows()]),
+    "with spaces": lambda: table([NAMES, *rows(), ["  "]]).replace(b'Z,"', b'Z , "'),
     "joined": lambda: table([NAMES, *rows()[:1]], "utf-8-sig") + table([NAMES, *rows()[1:]], "utf-8-sig"),
     "packed": lambda: gzip.compress(table([NAMES, *rows()])),
     "a column for each field": by_column,

@@ -43,6 +43,13 @@ def test_atif_by_each_convention(kept):
     assert billed([atif(lambda *counts: sum(counts[:kept]))]) == BILLS
 
 
+def test_the_steps_of_a_cut_trajectory_are_not_taken_for_rows_of_usage():
+    log = atif(lambda fresh, read, write: fresh)
+    log["steps"] = [step | {"model_name": SONNET} for step in log["steps"]]
+    with pytest.raises(InputError, match="cut short"):
+        report(json.dumps(log, indent=1).encode()[:-40])
+
+
 def test_atif_with_totals_alone_says_so():
     with pytest.raises(InputError, match="no usage for each step"):
         report([{"schema_version": "ATIF-v1.5", "steps": [{}], "final_metrics": {"total_prompt_tokens": 9}}])

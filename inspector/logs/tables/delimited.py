@@ -33,7 +33,7 @@ def head_in(opening: bytes) -> Head | None:
     lines = io.StringIO(text, newline="").readlines()
     for above in range(min(len(lines), _MOST_LINES_ABOVE)):
         for delimiter in _DELIMITERS:
-            rows = (row for row in csv.reader(lines[above:], delimiter=delimiter) if any(row))
+            rows = (row for row in csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True) if any(row))
             if _begin_a_table(list(islice(rows, 3))):
                 return Head(above, delimiter)
     return None
@@ -51,7 +51,9 @@ def _begin_a_table(rows: list[list[str]]) -> bool:
 def rows_in(stream: io.BufferedReader, head: Head) -> Iterator[Record | NotJson]:
     csv.field_size_limit(MOST_RECORD_BYTES)
     text = io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape", newline="")
-    rows = csv.reader(islice(text, head.lines_above, None), delimiter=head.delimiter, strict=True)
+    rows = csv.reader(
+        islice(text, head.lines_above, None), delimiter=head.delimiter, strict=True, skipinitialspace=True
+    )
     names: list[str] = []
     while True:
         line = head.lines_above + rows.line_num + 1
@@ -62,7 +64,9 @@ def rows_in(stream: io.BufferedReader, head: Head) -> Iterator[Record | NotJson]
         except csv.Error:
             yield NotJson(line, 'the row is cut short, or a quotation mark in it is not doubled as ""')
             continue
-        if not any(cells) or [cells[0].lstrip("\ufeff"), *cells[1:]] == names:  # joined files repeat the head
+        if (
+            not any(map(str.strip, cells)) or [cells[0].lstrip("\ufeff"), *cells[1:]] == names
+        ):  # joined files repeat the head
             continue
         if not names:
             names = [_UNDECODED.sub("\ufffd", cell) for cell in cells]

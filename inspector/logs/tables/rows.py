@@ -14,6 +14,7 @@ _NOTHING = frozenset(("", "null", "NULL", "None", "NaN", "nan", "N/A", "\\N"))
 _TRUTHS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
 _OPENS_JSON = re.compile(r"""\s*(?:\[\s*)?\{\s*(["'])|\s*(?:\[\s*\]|\{\s*\})\s*$""")
 _CUT_BY_EXCEL = range(32_750, 32_768)  # characters; its versions differ by a few
+_SENT_AS_THEY_ARE = ("prompt", "input", "system", "instructions")
 _FLAT = "attributes"  # a span's keep their dotted names
 
 
@@ -22,8 +23,11 @@ def record_of(line: int, cells: Iterable[tuple[str, Any]]) -> Record | NotJson:
     record: Json = {}
     try:
         for column, cell in cells:
-            if (value := _in_cell(cell) if isinstance(cell, str) else cell) is not None:
-                _put(record, _path(column), value)
+            path = _path(column)
+            if isinstance(cell, str):
+                cell = _in_cell(cell if path[-1] in _SENT_AS_THEY_ARE else cell.strip())
+            if cell is not None:
+                _put(record, path, cell)
     except RecordError as error:
         return NotJson(line, str(error))
     return Record(line, record)
