@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from inspector.logs.exchange import Json, RecordError, Usage
+from inspector.logs.exchange import Json, Usage
 from inspector.logs.usage import usage_of_counts
 from inspector.logs.values import number
 
+NO_INPUT_COUNT = "the count of input tokens is missing or is not a plain number, so this call is not counted"
 # Matched against a name in lower case, without its separators and the words that any count may have.
 _KINDS = {
     "input": re.compile(r"input|prompt|in"),
@@ -53,6 +54,13 @@ def names_of_counts(names: tuple[str, ...]) -> dict[str, str]:
     }
 
 
+def lacks_its_input(fields: Json) -> bool:
+    """Whether these are a call's counts, of which that of the input is missing or is no number."""
+    given = {kind for name, kind in names_of_counts(tuple(fields)).items() if fields[name]}
+    is_a_calls = "read" in given or "input" in names_of_counts(tuple(fields)).values()
+    return bool(given) and is_a_calls and counts_in(fields).input is None
+
+
 def usages_of_one_run(calls: Sequence[Counts]) -> Iterator[Usage | None]:
     """An input count may leave out the writes, or the reads too. What one call's figures show holds for all."""
     without_reads = any((call.read or 0) > call.input for call in calls if call.input is not None)
@@ -66,6 +74,4 @@ def usages_of_one_run(calls: Sequence[Counts]) -> Iterator[Usage | None]:
 def _count(value: Any) -> int | None:
     if type(value) is str and _IN_THOUSANDS.fullmatch(value):
         return int(re.sub(r"\D", "", value))
-    if type(value) is str and value and number(value) is None:
-        raise RecordError("a token count is not a plain number")
     return None if (count := number(value)) is None else int(count)

@@ -19,14 +19,17 @@ def sources_of(
 ) -> tuple[list[str], list[Source]]:
     """The names as given, and the sources. A record is copied as it comes, since its owner may change it later."""
     paths, ready, lines = [], [], bytearray()
-    for log in [logs] if isinstance(logs, str | os.PathLike | Mapping | Source) else logs:
+    if isinstance(logs, str | os.PathLike | Mapping | Source):
+        logs = [logs]
+    for log in logs:
         if isinstance(log, Source):
             ready.append(log)
         elif isinstance(log, str | os.PathLike):
             paths.append(os.fspath(log))
         else:
             lines += _line(log)
-    ready += [Source(RECORDS, None, len(lines), content=bytes(lines))] * bool(lines)
+    if lines:
+        ready.append(Source(RECORDS, None, len(lines), content=bytes(lines)))
     if not paths and not ready:
         raise InputError("no log was given")
     names = ["stdin" if path == STDIN else path for path in paths] + [source.name for source in ready]

@@ -95,6 +95,12 @@ def test_rows_with_usage_alone_are_calls(row):
     assert billed([row, row]) == [(3000, 1024)] * 2
 
 
+def test_a_row_without_an_input_count_is_listed_and_a_request_with_hidden_counts_is_read():
+    rows = [*usage_rows(), usage_rows()[1] | {"input_tokens": None}]
+    assert (len(billed(rows)), [item["line"] for item in report(rows)["unreadable"]]) == (3, [4])
+    assert billed([{"body": openai_chat(1), "usage": {"prompt_tokens": "[hidden]"}}]) == [None]
+
+
 def test_a_sum_is_listed_and_not_counted():
     assert [item["line"] for item in report([*captures.native(), SUM])["unreadable"]] == [4]
     with pytest.raises(InputError, match="not counted"):

@@ -66,7 +66,8 @@ class Requests:
     def _join(self, role: str, message: Json) -> None:
         """A reply has a line for each block, and the results of its tools can stand between them."""
         blocks, reply_id = _blocks(message.get("content")), message.get("id")
-        for earlier_id, earlier in self._since_the_last[-2 if reply_id else -1 :]:
+        reach = 2 if reply_id else 1
+        for earlier_id, earlier in self._since_the_last[-reach:]:
             if earlier_id == reply_id and earlier["role"] == role:
                 earlier["content"] = earlier["content"] + blocks
                 return

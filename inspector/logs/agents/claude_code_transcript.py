@@ -5,12 +5,13 @@ from pathlib import PurePath
 from typing import Any
 
 from inspector.logs.agents.claude_code_requests import MISSING, Requests
-from inspector.logs.agents.conversation import NO_INPUT_COUNT, Conversation
+from inspector.logs.agents.conversation import Conversation
+from inspector.logs.counts import NO_INPUT_COUNT, lacks_its_input
 from inspector.logs.exchange import Exchange, Gap, Happening, Json, RecordError, Reply
 from inspector.logs.formats.kinds import Found, RecordsInOrder
 from inspector.logs.replies import read_reply
 from inspector.logs.sources import Source
-from inspector.logs.values import mapping, number, string
+from inspector.logs.values import mapping, string
 
 CLIENT = "Claude Code"
 _MARKS = {
@@ -21,6 +22,7 @@ _MARKS = {
 }
 _REQUEST_LINES = ("api-request", "api-request-shape", "api-request-blob")
 _TITLE_LINES = ("ai-title", "custom-title")
+_OF_THE_BILL = ("usage", "model", "diagnostics", "context_management")
 _EXIT = "<command-name>/exit<"
 _QUOTED = "a subagent's usage is quoted here, and is counted only from the subagent's own file, which is missing"
 
@@ -41,6 +43,7 @@ class Transcript:
         self._latest_call: dict[Conversation, int] = {}
         self._counted: set[tuple[Any, Any]] = set()
         self._open: tuple[tuple[Any, Any], int, Exchange] | None = None  # a reply that may have more lines
+        self._latest_bill: list[Any] = []
         self._quoted: set[str] = set()
         self._side_request: Json = {}
         self._named_by_the_user: set[str] = set()
@@ -106,15 +109,20 @@ class Transcript:
             conversation.note(Happening.REWIND)
 
     def _reply(self, line: int, record: Json, conversation: Conversation, identity: tuple[Any, Any]) -> None:
-        reply = read_reply(record["message"])
-        if reply.usage and self._open:  # behind a gateway, only the last line may have the whole usage
+        message = record["message"]
+        bill = [message.get(key) for key in _OF_THE_BILL]
+        if not self._open and identity not in self._counted:
+            reply = read_reply(message)
+            if reply.usage or lacks_its_input(mapping(message.get("usage"))):
+                self._open = identity, *self._call(line, record, conversation, reply)
+                self._latest_call[conversation] = line
+        # A reply's lines mostly repeat its usage, but behind a gateway only the last may have all of it.
+        elif self._open and bill != self._latest_bill and (reply := read_reply(message)).usage:
             exchange = self._open[2]
             exchange.reply = reply.replace(miss_reason=reply.miss_reason or exchange.reply.miss_reason)
-        elif (reply.usage or _lacks_its_input(record["message"])) and not self._open and identity not in self._counted:
-            self._open = identity, *self._call(line, record, conversation, reply)
-            self._latest_call[conversation] = line
+        self._latest_bill = bill
         self._calls_before[record.get("uuid")] = self._latest_call.get(conversation, 0)
-        if any(block.get("name") == "ToolSearch" for block in _blocks(record["message"].get("content"))):
+        if any(block.get("name") == "ToolSearch" for block in _blocks(message.get("content"))):
             conversation.note(Happening.TOOL_SEARCH)
 
     def _call(self, line: int, record: Json, conversation: Conversation, reply: Reply) -> tuple[int, Exchange]:
@@ -155,11 +163,6 @@ def _note_input(conversation: Conversation, record: Json, content: Any) -> None:
         conversation.note(Happening.COMPACTION)
     if isinstance(content, str) and _EXIT in content:
         conversation.note(Happening.RESTART)
-
-
-def _lacks_its_input(message: Json) -> bool:
-    usage = mapping(message.get("usage"))
-    return number(usage.get("input_tokens")) is None and any(map(number, usage.values()))
 
 
 def _is_typed(record: Json, content: Any) -> bool:

@@ -4,6 +4,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from inspector.logs.agents.titles import title_of
+from inspector.logs.counts import NO_INPUT_COUNT
 from inspector.logs.exchange import NO_GAPS, Event, Exchange, Gap, Happening, Json, RecordError, Reply, Usage
 from inspector.logs.framing import Record, records
 from inspector.logs.sources import Source
@@ -12,7 +13,6 @@ from inspector.logs.times import moment
 from inspector.logs.usage import read_usage
 from inspector.logs.values import mapping, number, string
 
-NO_INPUT_COUNT = "this reply has token counts but none for its input, so it is not counted"
 _NO_START = frozenset({Gap.START})
 # What clients call the providers that the rules know.
 _PROVIDERS = {"amazon-bedrock": "bedrock", "google": "gemini", "google-vertex": "vertex", "openai-codex": "openai"}

@@ -106,7 +106,9 @@ def _replies(conversation: Conversation, info: Json, parts: list[Json]) -> Itera
     start, end = times.get("created"), times.get("streamed") or times.get("completed")
     # Older versions make several calls for one message, which then has the usage of the last.
     steps = [part for part in parts if part.get("type") == "step-finish"]
-    for step, counted in enumerate(steps if len(steps) > 1 else [info]):
+    if len(steps) < 2:
+        steps = [info]
+    for step, counted in enumerate(steps):
         tokens = mapping(counted.get("tokens"))
         cache = mapping(tokens.get("cache"))
         if usage := usage_apart(tokens.get("input"), cache.get("read"), cache.get("write"), tokens.get("output")):

@@ -14,7 +14,8 @@ _NOT_TYPED = re.compile(r"<[\w-]+[ >]|# AGENTS\.md instructions|Caveat: The mess
 
 def title_of(content: Any) -> str:
     """From a text or a message's blocks. Empty if the user wrote none of it."""
-    for block in content if isinstance(content, list) else [content]:
+    blocks = content if isinstance(content, list) else [content]
+    for block in blocks:
         text = block.get("text") if isinstance(block, dict) else block
         if not isinstance(text, str):
             continue

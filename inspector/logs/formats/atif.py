@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from inspector.logs.agents.conversation import NO_INPUT_COUNT, Conversation
-from inspector.logs.counts import Counts, counts_in, usages_of_one_run
+from inspector.logs.agents.conversation import Conversation
+from inspector.logs.counts import NO_INPUT_COUNT, Counts, counts_in, usages_of_one_run
 from inspector.logs.exchange import Doubt, Exchange, Happening, Json, RecordError, Reply
 from inspector.logs.formats.kinds import EachRecord
 from inspector.logs.formats.providers import provider_of

@@ -24,7 +24,8 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
     if isinstance(found, Exchange):
         name = string(record.get("custom_id"))
         found.call_id, found.batch, found.labels = f"batch {name}", True, {"custom_id": name}
-    return filter(None, [found])
+    if found:
+        yield found
 
 
 def _request(record: Json) -> Exchange | RecordError | None:

@@ -20,9 +20,13 @@ _OWN_KEYS = ("schemaType", "schemaVersion", "timestamp", "accountId", "modelId",
 _SCHEMA = "ModelInvocationLog"
 _BODY_FILE = re.compile(r"(^|[/\\])data[/\\][^/\\]+_(input|output)\.json(\.gz)?$")
 _MESSAGES = ("message", "@message")
+_LISTS = ("events", "logEvents")
+_MAY_HOLD_EVENTS = frozenset(_MESSAGES + _LISTS)
 
 
 def recognises(record: Json) -> bool:
+    if _MAY_HOLD_EVENTS.isdisjoint(record):
+        return record.get("schemaType") == _SCHEMA
     return record.get("schemaType") == _SCHEMA or any(map(_holds_an_invocation, _events(record)))
 
 
@@ -48,7 +52,7 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
 
 
 def _events(record: Json) -> list[Any]:
-    events = first_of(record, ("events", "logEvents"))
+    events = first_of(record, _LISTS)
     return events if isinstance(events, list) else [record]
 
 

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from inspector.logs.counts import counts_in
+from inspector.logs.counts import counts_in, names_of_counts
 from inspector.logs.endpoints import is_request_body
 from inspector.logs.exchange import NO_REPLY, Json, Reply, Usage
 from inspector.logs.replies import read_reply
@@ -75,13 +75,13 @@ def _as_a_body(layer: Json) -> Json | None:
         return None
     if isinstance(layer.get("messages"), str):
         layer = layer | {key: unwrap(layer[key]) for key in ("messages", "tools") if key in layer}
-    elif "messages" not in layer and (key := _key_of_messages(layer)):
+    elif "model" in layer and "messages" not in layer and (key := _key_of_messages(layer)):
         layer = {name: value for name, value in layer.items() if name != key} | {"messages": unwrap(layer[key])}
     return layer if is_request_body(layer) else None
 
 
 def _key_of_messages(layer: Json) -> str:
-    for key in ("prompt", "request") if "model" in layer else ():
+    for key in ("prompt", "request"):
         if isinstance(listed := layer.get(key), list) and listed and "role" in mapping(listed[0]):
             return key
     return ""
@@ -117,12 +117,18 @@ def reply_in(record: Json) -> Reply:
     reply = _reply(record, _MOST_DEPTH)
     if reply.usage and reply.usage.reports_reads:
         return reply
-    own = _usage_by_name(record, string(first_of(record, MODELS)) or reply.model)
+    own = _usage_by_name(record, reply.model)
     return reply.replace(usage=own) if own and (own.reports_reads or not reply.usage) else reply
 
 
-def _usage_by_name(record: Json, model: str) -> Usage | None:
-    for fields in (*(mapping(record[key]) for key in _USAGES if key in record), record):
+def holders_of_counts(record: Json) -> list[Json]:
+    holders = [*(mapping(record[key]) for key in _USAGES if key in record), record]
+    return [fields for fields in holders if names_of_counts(tuple(fields))]
+
+
+def _usage_by_name(record: Json, answered_by: str) -> Usage | None:
+    for fields in holders_of_counts(record):
+        model = string(first_of(record, MODELS)) or answered_by
         # Only Anthropic's own names for its own models say that the input leaves out the cache.
         apart = "claude" in model.lower() and "input_tokens" in fields and "cache_read_input_tokens" in fields
         if usage := counts_in(fields).usage(apart):
@@ -132,8 +138,8 @@ def _usage_by_name(record: Json, model: str) -> Usage | None:
 
 def _reply(layer: Json, depth: int) -> Reply:
     found = NO_REPLY
-    for key in _response_keys(tuple(layer)) if depth else ():
-        if layer[key]:
+    for key in _response_keys(tuple(layer)):
+        if depth and layer[key]:
             inner: Any = unwrap(layer[key])
             reply = _reply(inner, depth - 1) if isinstance(inner, dict) else read_reply(inner)
             if reply.usage:

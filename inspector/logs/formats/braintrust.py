@@ -30,7 +30,8 @@ def _page(record: Json) -> list[Any]:
 
 
 def _spans(record: Json) -> Iterator[Span]:
-    for span in [record] if _is_a_span(record) else _page(record):
+    spans = [record] if _is_a_span(record) else _page(record)
+    for span in spans:
         kind, metrics = mapping(span.get("span_attributes")).get("type"), mapping(span.get("metrics"))
         usage = _usage(metrics)
         is_a_call = kind == "llm" or (kind is None and usage and "model" in mapping(span.get("metadata")))

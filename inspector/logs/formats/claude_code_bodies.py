@@ -53,7 +53,9 @@ class Index:
         yield line, call
 
     def finish(self) -> Iterator[Found]:
-        for name in self._source.neighbours() if self._source.name.endswith(_INDEX) else ():
+        if not self._source.name.endswith(_INDEX):
+            return
+        for name in self._source.neighbours():
             if name.endswith(".request.json") and name not in self._named:
                 yield self._line, RecordError("a request file is not in the index, so its call failed or was stopped")
 

@@ -38,7 +38,8 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
 def _call(record: Json) -> Iterator[Exchange | RecordError]:
     request, response = mapping(record.get("request")), mapping(record.get("response"))
     if not is_request_body(body := mapping(request.get("body"))):
-        yield from filter(None, [why_unreadable(string(request.get("path")), body or request.get("body"))])
+        if error := why_unreadable(string(request.get("path")), body or request.get("body")):
+            yield error
         return
     end = moment(record.get("timestamp"))
     start = (

@@ -35,7 +35,8 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
         return
     sent = _text(mapping(request.get("postData")), request.get("headers"))
     if not is_request_body(body := mapping(sent)):
-        yield from filter(None, [why_unreadable(string(request.get("url")), body or sent)])
+        if error := why_unreadable(string(request.get("url")), body or sent):
+            yield error
         return
     start = moment(record.get("startedDateTime"))
     timings = mapping(record.get("timings"))

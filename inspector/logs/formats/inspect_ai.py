@@ -34,7 +34,8 @@ def exchanges(record: Json, source: Source) -> Iterator[Exchange | RecordError]:
             yield _exchange(record, None, NO_GAPS, source.name.rpartition("/events/")[0], {})
         return
     task = mapping(record.get("eval")).get("task")
-    for sample in record.get("samples") or () if _is_a_log(record) else [record]:
+    samples = record.get("samples") if _is_a_log(record) else [record]
+    for sample in samples or ():
         yield from _Sample(sample).exchanges(source, task)
 
 

@@ -26,7 +26,7 @@ class LineReader(Protocol):
     def finish(self) -> Iterable[Found]: ...
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class EachRecord:
     """JSON records that stand alone. `is_a_part` tells the files of a folder that are read through another."""
 
@@ -35,7 +35,7 @@ class EachRecord:
     is_a_part: Callable[[Source], bool] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class RecordsInOrder:
     """JSON records that build on earlier ones. A source gets a reader at the first that is recognised.
 
@@ -48,7 +48,7 @@ class RecordsInOrder:
     renames_calls: bool = False  # a later record can give a title to earlier calls, so they wait for the file's end
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class LinesInOrder:
     """Lines that are no JSON."""
 
@@ -56,7 +56,7 @@ class LinesInOrder:
     reader: Callable[[Source], LineReader]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class WholeSource:
     """A source that is not framed as JSON, known by its first bytes."""
 
@@ -64,7 +64,7 @@ class WholeSource:
     exchanges: Callable[[io.BufferedReader, Source], Iterable[Found]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Database:
     """An SQLite database, known by the names of its tables."""
 

@@ -27,6 +27,8 @@ _OUTPUTS = ("output", "output_tokens", "completion_tokens", "completionTokens", 
 
 
 def recognises(record: Json) -> bool:
+    if "trace" not in record and "observations" not in record:
+        return _is_an_observation(record)
     return _is_an_observation(record) or any(map(_is_an_observation, _observations(record)[:1]))
 
 
@@ -47,7 +49,8 @@ def _observations(record: Json) -> list[Any]:
 def _spans(record: Json) -> Iterator[Span]:
     is_alone = _is_an_observation(record)
     trace = {} if is_alone else _snake_case(mapping(record.get("trace")) or record)
-    for observation in map(_snake_case, [record] if is_alone else _observations(record)):
+    observations = [record] if is_alone else _observations(record)
+    for observation in map(_snake_case, observations):
         kind = observation.get("type")
         yield Span(
             string(observation.get("trace_id")),

@@ -72,7 +72,8 @@ def _exchanges(flow: Json) -> Iterator[Exchange | RecordError]:
         frames = [Frame(from_client, _decoded(text), moment(time)) for _, from_client, text, time, *_ in messages]
         yield from socket_exchanges(frames, url, headers, labels)
     elif not is_request_body(body := mapping(sent := text_of(request.get("content") or b"", headers))):
-        yield from filter(None, [why_unreadable(url, body or sent)])
+        if error := why_unreadable(url, body or sent):
+            yield error
     else:
         yield Exchange(
             body=body,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from inspector.logs.agents.conversation import NO_INPUT_COUNT, Conversation
-from inspector.logs.counts import counts_in, usages_of_one_run
+from inspector.logs.agents.conversation import Conversation
+from inspector.logs.counts import NO_INPUT_COUNT, counts_in, lacks_its_input, usages_of_one_run
 from inspector.logs.exchange import Exchange, Happening, Json, RecordError, Reply
 from inspector.logs.formats.kinds import EachRecord, Found, RecordsInOrder
 from inspector.logs.formats.providers import provider_of
@@ -80,7 +80,7 @@ def _billed(conversation: Conversation, metrics: Json) -> Iterator[Exchange | Re
             )
             start = shifted(end, seconds.get(reply.id), -1)
             yield conversation.call(reply, start, end, provider_of(reply.model), reply.id and _call_id(reply))
-        elif call.get("prompt_tokens") is None:
+        elif lacks_its_input(call):
             yield RecordError(NO_INPUT_COUNT)
 
 

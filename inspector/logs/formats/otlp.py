@@ -127,7 +127,8 @@ def _attributes_of(span: Json) -> Json:
 
 def _flattened(key: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict | list) and not key.endswith(("json_schema", ".value", "parameters", "input.messages")):
-        for name, inner in value.items() if isinstance(value, dict) else enumerate(value):
+        members = value.items() if isinstance(value, dict) else enumerate(value)
+        for name, inner in members:
             yield from _flattened(f"{key}.{name}", inner)
     elif value is not None:
         yield key, value

@@ -62,7 +62,8 @@ class SpanTree:
         if isinstance(value, dict) and self._recognises(value):
             yield value
         elif depth and isinstance(value, dict | list):
-            for inner in value.values() if isinstance(value, dict) else value:
+            members = value.values() if isinstance(value, dict) else value
+            for inner in members:
                 yield from self._own_records(inner, depth - 1)
 
     def _add(self, line: int, span: Span) -> Key:
