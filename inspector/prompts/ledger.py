@@ -47,6 +47,10 @@ class Ledger:
         return self._sightings.duplicates
 
     @property
+    def has_usage(self) -> bool:
+        return self._bills > 0
+
+    @property
     def taken_for_proxies(self) -> frozenset[Rules]:
         """The models that were called at an unknown host, and taken to be their maker's."""
         return frozenset(rules for rules, host in self._places if self._book.is_assumed(rules, host))
@@ -71,7 +75,7 @@ class Ledger:
         self.requests = self._sightings.requests
         self.unreadable: list[Unreadable] = []
         self.files: set[str] = set()  # those in which a call was found
-        self.has_usage = False
+        self._bills = 0
         self._calls_in: Counter[str] = Counter()
 
     def _entry(self, item: Logged | Unreadable) -> _Entry:
@@ -97,10 +101,11 @@ class Ledger:
         elif unclaimed := self._sightings.add_answer(request):
             reason = _UNCLAIMED if self._sightings.has_prompts else _NO_MODEL
             self.unreadable += [Unreadable(one.file, one.line, reason) for one in unclaimed if one.reply.usage]
-            self.has_usage &= len(unclaimed) == 1 or any(one.reply.usage for one in self.requests)
+            self._bills -= sum(1 for taken_back in unclaimed[:-1] if taken_back.reply.usage)
             return
         self.files.add(request.file)
-        self.has_usage |= request.reply.usage is not None
+        if request.reply.usage:
+            self._bills += 1
 
     def _compact(self, file: str, line: int, exchange: Exchange) -> Request:
         body, reply, account = exchange.body, exchange.reply, exchange.account
