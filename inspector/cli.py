@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import click
 
 import inspector
-from inspector.api import options
+from inspector.api import completion, options
 from inspector.basics.display import counted, visible
 from inspector.basics.errors import InputError, sentence_for
 
 if TYPE_CHECKING:
-    from inspector.api.analysing import Format
+    from inspector.reports.formats import Format
 
 GATE_FAILED = 1
 ANY_OTHER_FAILURE = 2
@@ -36,6 +36,7 @@ Other ways to start:
 @options.logs
 @options.by
 @options.framework
+@options.scales
 @options.filters
 @options.reads_logs
 @click.option("-f", "--follow", is_flag=True, help="Keep reading as the logs grow.")
@@ -61,16 +62,17 @@ def inspect(logs: tuple[str, ...], follow: bool, request: str, **asked: Any) -> 
         if not launch(logs or ("-",) * (not sys.stdin.isatty()), follow, request, **asked):
             click.echo(_NO_TRANSCRIPTS, err=True)
             sys.exit(ANY_OTHER_FAILURE)
-    elif follow or request:
-        raise click.UsageError(f"{'--follow' if follow else '--request'} needs a terminal on standard output")
+    elif follow:
+        raise click.UsageError("--follow needs a terminal on standard output")
     else:
-        click.get_current_context().invoke(report, logs=logs, **asked)
+        click.get_current_context().invoke(report, logs=logs, request=request, **asked)
 
 
 @click.command(context_settings=_CONTEXT)
 @options.logs
 @options.by
 @options.framework
+@options.scales
 @options.filters
 @options.writes_a_report
 @click.option(
@@ -88,9 +90,11 @@ def inspect(logs: tuple[str, ...], follow: bool, request: str, **asked: Any) -> 
     help=f"Exit 1 for one of these causes, separated by commas: {', '.join(options.CAUSES.split())}. "
     "Of changed, setting_changed and no_breakpoint only faults count.",
 )
+@click.option("--request", default="", metavar="N|ID", help="Explain only this request, with its diff.")
 @options.reads_logs
 def report(
     logs: tuple[str, ...],
+    request: str,
     output_format: "Format | None",
     output: Path | None,
     min_hit_rate: float | None,
@@ -101,12 +105,22 @@ def report(
 
     Exit status: 0 done, 1 a gate failed, 2 anything else went wrong.
     """
-    from inspector.api.analysing import format_for
+    import orjson
+
+    from inspector.reports.formats import format_for
     from inspector.reports.gate import what_was_not_read
 
+    form = output_format or format_for(output)
+    if request and form == "html":
+        raise click.UsageError("one request is explained as markdown or JSON")
     _begin(logs := _or_standard_input(logs), output)
     result = inspector.analyse(logs, progress=sys.stderr.isatty(), **asked)
-    _write(result.pieces(output_format or format_for(output)), output)
+    if not request:
+        _write(result.pieces(form), output)
+    elif form == "json":
+        _write([orjson.dumps(result.request(request), option=orjson.OPT_INDENT_2).decode(), "\n"], output)
+    else:
+        _write([result.explain(request)], output)
     failures = result.failures(min_hit_rate, fail_on or ())
     if fail_on and not failures and (unjudged := result.summary.unjudged):
         _tell(f"the gate could not judge {counted(unjudged, 'request')}")
@@ -143,8 +157,8 @@ def mend(logs: tuple[str, ...], output: Path, redact: bool, **asked: Any) -> Non
 
 
 @click.command(context_settings=_CONTEXT)
-@click.argument("old")
-@click.argument("new")
+@click.argument("old", type=click.Path(readable=False))
+@click.argument("new", type=click.Path(readable=False))
 @click.option("--fail-on-new", is_flag=True, help="Exit 1 if NEW has a fault that OLD does not.")
 @options.writes_a_report
 @options.filters
@@ -158,21 +172,22 @@ def compare(
     unless you give --format, --output or --fail-on-new.
     Exit status: 0 done, 1 the gate failed, 2 anything else went wrong.
     """
-    from inspector.api.analysing import format_for
     from inspector.comparing.reports import comparison_json, comparison_markdown, gate_failures
+    from inspector.reports.formats import format_for
     from inspector.reports.gate import what_was_not_read
 
     if old == new == "-":
         raise click.UsageError("only one side can be standard input")
+    if (form := output_format or format_for(output)) == "html":
+        raise click.UsageError("a comparison is written as markdown or JSON")
     _begin((old, new), output)
     comparison = inspector.compare(old, new, progress=sys.stderr.isatty(), **asked)
-    if sys.stdout.isatty() and not (output or output_format or fail_on_new):
+    if sys.stdout.isatty() and not (output or output_format or fail_on_new or comparison.difference):
         from inspector.tui.launch import show_comparison
 
         show_comparison(comparison, (old, new))
         _end([], comparison.missing)
-    is_json = (output_format or format_for(output)) == "json"
-    _write([comparison_json(comparison) if is_json else comparison_markdown(comparison, (old, new))], output)
+    _write([comparison_json(comparison) if form == "json" else comparison_markdown(comparison, (old, new))], output)
     for word, summary in (("old", comparison.old), ("new", comparison.new)):
         for sentence in what_was_not_read(summary):
             _tell(f"on the {word} side, {sentence}")
@@ -272,9 +287,10 @@ def _expanded(arguments: list[str]) -> list[str]:
 def main() -> None:
     """Click would give status 1 for an interruption, and Python would for an error. That status is for gates."""
     arguments, command, name = sys.argv[1:], inspect, "prompt-diff"
-    if arguments and (
-        chosen := {"report": report, "mend": mend, "compare": compare, "record": record}.get(arguments[0])
-    ):
+    commands = {one.name: one for one in (report, mend, compare, record) if one.name}
+    if instruction := os.environ.get(completion.VARIABLE):
+        sys.exit(completion.complete(name, inspect, commands, instruction))
+    if arguments and (chosen := commands.get(arguments[0])):
         arguments, command, name = arguments[1:], chosen, f"{name} {arguments[0]}"
     if sys.platform == "win32":
         arguments = _expanded(arguments)

@@ -30,7 +30,7 @@ def test_the_walk_through_goes_the_whole_way(tmp_path):
             assert done.returncode == command.endswith("exit 1"), command
             printed += done.stdout.decode()
     told = ("It began at 10:04 UTC", "`release` = `v2.8`; `tenant` = `harbour` and `station`", f"mixed.py:{line}`")
-    told += ("from 56% to 78%. Faults: 1 fixed, 0 new and 2 remaining", "| ~78.")
+    told += ("from 56% to 78%", "Faults: 1 fixed, 0 new and 2 remaining", "| ~78.")
     assert [words for words in told if words not in printed] == []
 
 

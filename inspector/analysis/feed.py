@@ -14,6 +14,7 @@ from inspector.analysis.result import Analysis
 from inspector.logs.exchange import Logged, Unreadable
 from inspector.logs.following import Follower, Revision
 
+FOLLOWING = "following"
 _FIRST_SLICE_SECONDS = 0.08
 _LEAST_PAUSE_SECONDS = 0.25
 _PAUSE_FACTOR = 3  # a snapshot may take a quarter of the loading time
@@ -61,7 +62,7 @@ class Feed:
             return "" if self.latest.planned else "trying fixes"
         if self._has_caught_up:
             missing = [one.name for one in self.loader.sources if one.path and not one.size and not one.path.exists()]
-            return f"waiting for {missing[0]}" if missing else "following"
+            return f"waiting for {missing[0]}" if missing else FOLLOWING
         fraction = self.loader.fraction_read
         return (
             "reading; verdicts are provisional"

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from inspector.analysis.result import Analysis, Questions
+from inspector.analysis.what_if import rules_of
 from inspector.basics.errors import InputError
 from inspector.costs.prices import PriceList
 from inspector.diagnosis.diagnose import diagnose
@@ -45,6 +46,7 @@ class Loader:
         if options.input_format not in (None, *FORMAT_NAMES):
             raise InputError(f"{options.input_format!r} is not one of {', '.join(FORMAT_NAMES)}")
         self._book = RuleBook(options.rules)
+        self._other_models = [rules_of(self._book, model) for model in options.questions.as_models]
         self._store = PassageStore(Countings(options.tokenizer, options.chat_template))
         self._ledger = Ledger(self._book, self._store)
         self._prices = PriceList()
@@ -125,26 +127,25 @@ class Loader:
         counter = self._counter if self._counter.installed and not ledger.has_usage else None
         diagnosis = diagnose(self._store, tuple(ledger.requests), self._prices, counter, on_step and count_step)
         diagnosis = with_claims(diagnosis)
-        used_ctok = self._counter.used and not ledger.has_usage
-        unreadable, dated = tuple(ledger.unreadable), self._book.dated
         without_calls = [
             one.name for one in self.sources if not one.in_folder and not any(map(one.holds, ledger.files))
         ]
         questions = self.options.questions
         files = frozenset(one.path.resolve() for one in self.sources if one.path and questions.source)
         return Analysis(
-            diagnosis,
-            self.names,
-            diagnosis.timeline,
-            unreadable,
-            without_calls,
-            ledger.duplicates,
-            dated,
-            used_ctok,
-            questions,
-            files,
-            dict(self._store.countings.used),
-            ledger.taken_for_proxies,
+            diagnosis=diagnosis,
+            names=self.names,
+            timeline=diagnosis.timeline,
+            unreadable=tuple(ledger.unreadable),
+            without_calls=without_calls,
+            duplicates=ledger.duplicates,
+            rules_date=self._book.dated,
+            used_ctok=self._counter.used and not ledger.has_usage,
+            questions=questions,
+            files=files,
+            countings=dict(self._store.countings.used),
+            taken_for_proxies=ledger.taken_for_proxies,
+            other_models=self._other_models,
         ).in_scope()
 
     def require_calls(self) -> None:

@@ -6,16 +6,17 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from inspector.analysis.what_if import WhatIf, what_if
 from inspector.basics.display import counted, family_name
 from inspector.basics.errors import InputError
 from inspector.basics.setbacks import Setbacks
 from inspector.breakdown.groups import Group, groups
 from inspector.breakdown.labels import Labels, LabelVoice
 from inspector.breakdown.names import family_title
-from inspector.breakdown.projection import Projection, project
+from inspector.breakdown.projection import Projection, at_volume, project
 from inspector.breakdown.scope import Scope
 from inspector.breakdown.shape import Shape, shape_of
-from inspector.breakdown.source_lines import Sought, SourceLine, find_lines
+from inspector.breakdown.source_lines import Found, Sought, find_lines
 from inspector.breakdown.story import Story, story_of
 from inspector.caches.entries import Cause
 from inspector.diagnosis.conversations import Idle, idle_before
@@ -25,9 +26,11 @@ from inspector.diagnosis.patterns import Key
 from inspector.diagnosis.shares import Repeat, largest_repeat
 from inspector.diagnosis.totals import Totals, add_up
 from inspector.diagnosis.verdict import Verdict
+from inspector.diagnosis.warmth import Warmth, warmth
 from inspector.fixes.findings import Finding, Kind
 from inspector.fixes.planner import Plan, Step, make_plan, narrow_plan
 from inspector.fixes.repeats import Repeats, find_repeats
+from inspector.fixes.trade_offs import TradeOff, trade_offs
 from inspector.logs.exchange import Unreadable
 from inspector.prompts.voice import Voice
 from inspector.recipes.book import FRAMEWORK_NAMES
@@ -47,10 +50,14 @@ class Questions:
     by: tuple[str, ...] = ()
     source: Path | None = None
     framework: str | None = None
+    as_models: tuple[str, ...] = ()
+    requests_per_day: int | None = None
 
     def __post_init__(self) -> None:
         if self.source and not self.source.is_dir():
             raise InputError(f"{self.source}: this is no folder to search for source code")
+        if self.requests_per_day is not None and self.requests_per_day < 1:
+            raise InputError("the requests per day must be 1 or more")
         if self.framework and self.framework not in FRAMEWORK_NAMES:
             raise InputError(f"{self.framework!r} is not one of {', '.join(FRAMEWORK_NAMES)}")
 
@@ -69,6 +76,7 @@ class Analysis:
     files: frozenset[Path] = frozenset()  # the logs, resolved
     countings: Mapping[Rules, Counting] = field(default_factory=dict)  # those that the diagnosis used
     taken_for_proxies: frozenset[Rules] = frozenset()
+    other_models: Sequence[Rules] = ()  # those that the questions name
     selection: str = ""  # describes the filter, if this is only a part of the log
     whole: "Analysis | None" = None
 
@@ -147,7 +155,32 @@ class Analysis:
 
     @cached_property
     def projection(self) -> Projection | None:
+        if volume := self.questions.requests_per_day:
+            return at_volume(self.plan, self.timeline, volume)
         return project(self.plan, self.timeline, self.story)
+
+    @cached_property
+    def warmth(self) -> Warmth | None:
+        """Only of a coding agent's conversation."""
+        return warmth([verdict for verdict in self.timeline if verdict.request.client])
+
+    @cached_property
+    def lost_seconds(self) -> float | None:
+        return self.diagnosis.seconds_for((verdict.request, verdict.lost_tokens) for verdict in self.timeline)
+
+    @cached_property
+    def what_ifs(self) -> list[WhatIf]:
+        found, shown = [], {verdict.number for verdict in self.timeline} if self.whole and self.other_models else None
+        for rules in self.other_models:
+            with self.setbacks.around("the replay as another model"):
+                found.append(what_if(self.diagnosis, rules, shown))
+        return found
+
+    @cached_property
+    def trade_offs(self) -> list[TradeOff]:
+        with self.setbacks.around("the trade-offs"):
+            return list(trade_offs(self.diagnosis, self.timeline))
+        return []
 
     def label_voice(self, redact: bool) -> LabelVoice:
         return self._label_voices[redact]
@@ -182,8 +215,8 @@ class Analysis:
                 whole._shapes[number] = shape_of(self.diagnosis, family, findings, fixes)
         return whole._shapes[number]
 
-    def source_lines(self, finding: Finding, voice: Voice) -> list[SourceLine]:
-        """A redacted report has none, since the names of files are private too."""
+    def source_lines(self, finding: Finding, voice: Voice) -> list[Found]:
+        """One for each value that was looked for. A redacted report has none, since the names of files are private."""
         return [] if voice.redact else (self.whole or self)._source_lines.get(finding.key, [])
 
     @cached_property
@@ -205,7 +238,7 @@ class Analysis:
         return {one.key: story_of(self.diagnosis, self.labels, one, causes[one.cause]) for one in self.findings}
 
     @cached_property
-    def _source_lines(self) -> dict[Key, list[SourceLine]]:
+    def _source_lines(self) -> dict[Key, list[Found]]:
         if self.questions.source is None:
             return {}
         sought = [
@@ -214,10 +247,10 @@ class Analysis:
             for variable in finding.varies
             if finding.kind == Kind.FAULT and finding.cause == Cause.CHANGED
         ]
-        found: dict[Key, list[SourceLine]] = {}
+        found: dict[Key, list[Found]] = {}
         lines = find_lines(self.questions.source, [one for _, one in sought], self.files)
         for (key, _), line in zip(sought, lines, strict=True):
-            if line and line not in found.setdefault(key, []):
+            if line not in found.setdefault(key, []):
                 found[key].append(line)
         return found
 
@@ -233,6 +266,9 @@ class Analysis:
             self.family_totals,
             self.largest_repeat,
             self.projection,
+            self.lost_seconds,
+            self.what_ifs,
+            self.trade_offs,
             whole._stories,
             whole._source_lines,
         )
@@ -283,6 +319,11 @@ class Analysis:
             found.append(f"The filter leaves out {counted(untimed, 'request')} with no time.")
         if self.duplicates:
             found.append(f"{counted(self.duplicates, 'record')} repeated a call that was already counted.")
+        found += [
+            f"Each token that {voice.term(model)} does not read adds {pace * 1000:.2g} ms before its answer begins, "
+            "going by this log's own times."
+            for model, pace in self.diagnosis.seconds_per_token.items()
+        ]
         found += about_proxies(self.taken_for_proxies, voice)
         found += about_the_counts(self.countings, self.used_ctok, voice)
         return [*found, f"Cache rules are as of {self.rules_date}. Dollars cover input tokens only."]

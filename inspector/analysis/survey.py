@@ -10,6 +10,7 @@ from inspector.analysis.result import Questions
 from inspector.basics.errors import sentence_for
 from inspector.diagnosis.totals import Totals, add_up
 from inspector.diagnosis.verdict import Verdict
+from inspector.diagnosis.warmth import Warmth, warmth
 from inspector.logs.agents.usual_folders import Transcript
 from inspector.logs.given import sources_of
 
@@ -21,6 +22,8 @@ class Entry(NamedTuple):
     session: str = ""  # set where the file holds others too
     totals: Totals | None = None
     problem: str = ""
+    title: str = ""  # log text
+    warmth: Warmth | None = None
 
 
 class Survey:
@@ -54,7 +57,17 @@ class Survey:
             yield Entry(transcript, transcript.modified, problem=analysis.unreadable[0].reason)
         sessions: dict[str, list[Verdict]] = {}
         for verdict in analysis.timeline:
-            sessions.setdefault(verdict.request.labels.get("session", "") * transcript.holds_many, []).append(verdict)
+            session = verdict.request.labels.get("session", "") if transcript.holds_many else ""
+            sessions.setdefault(session, []).append(verdict)
         for session, verdicts in sessions.items():
             totals, project = add_up(verdicts), verdicts[0].request.labels.get("project", "")
-            yield Entry(transcript, totals.last_start or transcript.modified, project, session, totals)
+            titles = [one.request.labels.get("title", "") for one in verdicts if not one.request.is_a_subagents]
+            yield Entry(
+                transcript=transcript,
+                time=totals.last_start or transcript.modified,
+                project=project,
+                session=session,
+                totals=totals,
+                title=titles[-1] if titles else "",
+                warmth=warmth(verdicts),
+            )

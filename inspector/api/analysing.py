@@ -1,11 +1,11 @@
 """The Python API. The command line is built on it, and docs/python.md describes it."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from inspector.analysis.loading import Loader, Options
 from inspector.analysis.result import Analysis, Questions
@@ -13,29 +13,32 @@ from inspector.api.progress import progress_bar
 from inspector.basics.display import counted, dollars
 from inspector.basics.errors import InputError
 from inspector.breakdown.scope import Condition, Moment, Scope, condition
+from inspector.breakdown.search import request_named
 from inspector.caches.entries import Cause
+from inspector.diagnosis.verdict import Verdict
+from inspector.logs.exchange import Json
 from inspector.logs.given import Logs, sources_of
-from inspector.logs.sources import Source
 from inspector.prompts.labels import spelled
+from inspector.prompts.voice import Voice
 from inspector.reports import sentences
+from inspector.reports.formats import Format, format_for, report_as
 from inspector.reports.gate import gate_failures
-from inspector.reports.json_report import json_report
-from inspector.reports.markdown import markdown_report
+from inspector.reports.markup import code
+from inspector.reports.one_request import difference, request_report
 from inspector.reports.saving import save
 from inspector.results import model
 from inspector.results.values import Values
 
 AnyPath = str | os.PathLike[str]
 Where = str | Iterable[str] | Mapping[str, Any]
-Format = Literal["markdown", "json"]
 _MOST_PRINTED = 3  # faults
 
 
 class Result:
     """The attributes have the names and the contents of the JSON report's fields."""
 
-    def __init__(self, analysis: Analysis, redact: bool, sources: Collection[Source]) -> None:
-        self._analysis, self._redact, self._sources = analysis, redact, sources
+    def __init__(self, analysis: Analysis, redact: bool, loader: Loader) -> None:
+        self._analysis, self._redact, self._loader = analysis, redact, loader
         self._values = Values(analysis, redact)
 
     @property
@@ -52,12 +55,20 @@ class Result:
 
     @property
     def faults(self) -> tuple[model.Finding, ...]:
-        """The findings that a fix wins back, the one that saves most first."""
+        """The findings that a fix wins back, the one that loses most first."""
         return tuple(finding for finding in self.findings if finding.kind == "fault")
 
     @cached_property
     def plan(self) -> tuple[model.Step, ...]:
         return self._values.plan()
+
+    @cached_property
+    def what_if(self) -> tuple[model.WhatIf, ...]:
+        return self._values.what_if()
+
+    @cached_property
+    def trade_offs(self) -> tuple[model.TradeOff, ...]:
+        return self._values.trade_offs()
 
     @cached_property
     def groups(self) -> tuple[model.Group, ...]:
@@ -103,16 +114,36 @@ class Result:
             raise InputError(f"{min(unknown)!r} is not one of {', '.join(Cause)}")
         return gate_failures(self._analysis, min_hit_rate, causes, self._redact)
 
+    def request(self, name: int | str) -> model.Request:
+        """By its number, or by an id that it has."""
+        return self._values.request(self._verdict(name))
+
+    def explain(self, name: int | str) -> str:
+        """One request's explanation and diff, as markdown."""
+        return request_report(self._analysis, self._verdict(name), self._redact)
+
     def report(self, format: Format = "markdown") -> str:
         return "".join(self.pieces(format))
 
     def pieces(self, format: Format = "markdown") -> Iterator[str]:
         """The report in pieces, so that a large one is never held whole."""
-        return {"markdown": markdown_report, "json": json_report}[format](self._analysis, self._redact)
+        return report_as(format, self._analysis, self._redact)
 
     def save(self, path: AnyPath, format: Format | None = None) -> None:
-        """Without a format, a name that ends in .json gives JSON."""
-        save(self.pieces(format or format_for(Path(path))), Path(path), self._sources)
+        """Without a format, a name that ends in .json or .html gives that."""
+        save(self.pieces(format or format_for(Path(path))), Path(path), self._loader.sources)
+
+    def _verdict(self, name: int | str) -> Verdict:
+        verdicts = self._analysis.diagnosis.verdicts
+        if (found := request_named(verdicts, str(name))) is None:
+            raise InputError(f"no request has the number or id {name}; the log has {counted(len(verdicts), 'request')}")
+        return found
+
+    def _repr_html_(self) -> str:
+        """For a notebook."""
+        from inspector.reports.page import summary_table
+
+        return summary_table(self._analysis, self._redact)
 
     def __repr__(self) -> str:
         analysis, totals, voice = self._analysis, self._analysis.totals, self._values.voice
@@ -139,6 +170,8 @@ def analyse(
     until: Moment | None = None,
     source: AnyPath | None = None,
     framework: str | None = None,
+    as_model: str | Iterable[str] = (),
+    requests_per_day: int | None = None,
     redact: bool = False,
     rules: AnyPath | None = None,
     tokenizer: AnyPath | None = None,
@@ -151,13 +184,22 @@ def analyse(
     The options are those of `prompt-diff report`. `progress` draws a bar on standard error.
     Raises `InputError` for a log or an option that cannot be used.
     """
-    asked = questions(by, where, since, until, source, framework)
+    asked = questions(
+        by=by,
+        where=where,
+        since=since,
+        until=until,
+        source=source,
+        framework=framework,
+        as_model=as_model,
+        requests_per_day=requests_per_day,
+    )
     loader = loader_for(logs, rules, tokenizer, chat_template, input_format, asked)
     with progress_bar(loader) if progress else nullcontext() as on_item:
         analysis = loader.load(on_item)
         analysis.check_questions(redact)
         analysis.prepare_plan()
-    return Result(analysis, redact, loader.sources)
+    return Result(analysis, redact, loader)
 
 
 def loader_for(
@@ -174,23 +216,29 @@ def loader_for(
 
 
 def questions(
+    *,
     by: str | Iterable[str],
     where: Where,
     since: Moment | None,
     until: Moment | None,
     source: AnyPath | None,
     framework: str | None,
+    as_model: str | Iterable[str],
+    requests_per_day: int | None,
 ) -> Questions:
     if isinstance(where, Mapping):
         conditions = [Condition(name, "=", spelled(one)) for name, values in where.items() for one in _several(values)]
     else:
         conditions = [condition(text) for text in _several(where)]
     names = tuple(dict.fromkeys(name.strip() for given in _several(by) for name in given.split(",")))
-    return Questions(Scope(tuple(conditions), since, until), names, Path(source) if source else None, framework)
-
-
-def format_for(path: Path | None) -> Format:
-    return "json" if path and path.suffix == ".json" else "markdown"
+    return Questions(
+        scope=Scope(tuple(conditions), since, until),
+        by=names,
+        source=Path(source) if source else None,
+        framework=framework,
+        as_models=tuple(dict.fromkeys(_several(as_model))),
+        requests_per_day=requests_per_day,
+    )
 
 
 def _tokenizer(given: AnyPath | None) -> str | None:
@@ -199,3 +247,16 @@ def _tokenizer(given: AnyPath | None) -> str | None:
 
 def _several(given: Any) -> list[Any]:
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def only_record(result: Result) -> Json | None:
+    """Of a log that holds one request, and its body."""
+    requests = [verdict.request for verdict in result._analysis.timeline]
+    found = next(result._loader.read_again(requests), None) if len(requests) == 1 else None
+    return found and {"url": found[1].url, "request": {"model": found[0].rules.logged_model} | (found[1].body or {})}
+
+
+def difference_of_two(result: Result) -> str:
+    """Where the second request of a log leaves the first, as markdown."""
+    (first, second), voice = result._analysis.verdicts, Voice(code, code, result._redact)
+    return "\n\n".join(difference(result._analysis, second, first, voice))

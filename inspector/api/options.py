@@ -18,7 +18,7 @@ CAUSES = (
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-logs = click.argument("logs", nargs=-1, metavar="LOG...")
+logs = click.argument("logs", nargs=-1, type=click.Path(readable=False), metavar="LOG...")
 by = click.option("--by", multiple=True, metavar="LABEL", help="Add totals for each value of a label, such as tenant.")
 framework = click.option(
     "--framework",
@@ -26,6 +26,25 @@ framework = click.option(
     metavar="NAME",
     help=f"Give each step as code for this framework, instead of detecting it: {', '.join(FRAMEWORK_NAMES)}.",
 )
+
+
+def scales(command: Command) -> Command:
+    for decorate in (
+        click.option(
+            "--requests-per-day",
+            type=click.IntRange(1),
+            metavar="N",
+            help="Project a month of this many requests a day, mixed as in the log.",
+        ),
+        click.option(
+            "--as-model",
+            multiple=True,
+            metavar="NAME",
+            help="Also price this traffic on another model. Can be repeated.",
+        ),
+    ):
+        command = decorate(command)
+    return command
 
 
 def reads_logs(command: Command) -> Command:
@@ -69,7 +88,7 @@ def filters(command: Command) -> Command:
         ),
         click.option("--until", metavar="TIME", help="Only the requests before this time."),
         click.option(
-            "--since", metavar="TIME", help="Only the requests from this time on, such as 13:00 or 2026-12-02."
+            "--since", metavar="TIME", help="Only the requests from this time on, such as 7d, 13:00 or 2026-12-02."
         ),
         click.option(
             "--where",
@@ -96,8 +115,8 @@ def writes_a_report(command: Command) -> Command:
         click.option(
             "--format",
             "output_format",
-            type=click.Choice(["markdown", "json"]),
-            help="The default is markdown, or JSON for a FILE that ends in .json.",
+            type=click.Choice(["markdown", "json", "html"]),
+            help="The default is markdown, unless FILE ends in .json or .html.",
         ),
     ):
         command = decorate(command)

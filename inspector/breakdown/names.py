@@ -20,7 +20,7 @@ def family_title(family: Family, labels: Labels) -> str:
     ]
     count, value = min(fitting, default=(0, ""))
     if family.client:
-        value = family.client.name
+        value = f"{family.client.name}'s subagents" if family.is_of_subagents else family.client.name
     elif not 0 < count < 2 * len(family.calls):
         value = f"“{shorten(family.first_line, _LONGEST_OPENING)}”" if family.first_line else ""
     return visible(f"{family_name(family.number)} {value or family.calls[0].request.rules.model}")

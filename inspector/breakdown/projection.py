@@ -1,5 +1,6 @@
 """What the traffic would cost over thirty days."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -8,17 +9,22 @@ from inspector.caches.entries import Cause
 from inspector.diagnosis.verdict import Verdict
 from inspector.fixes.findings import Finding
 from inspector.fixes.planner import Plan
+from inspector.fixes.search import Gain
+from inspector.fixes.trials import Trial
 
 LEAST_SPAN = 3600
 LEAST_REQUESTS = 20
-_THIRTY_DAYS = 30 * 86400
+_DAY = 86400
+_THIRTY_DAYS = 30 * _DAY
 _WITH_THE_LOAD = (Cause.EXPIRED, Cause.RACED, Cause.EVICTED)  # these come and go with the time of day
 
 
 class Projection(NamedTuple):
     cost_usd: float
     step_savings: tuple[float, ...]
-    from_onset: bool  # some step counts only the time since its fault began
+    from_onset: bool = False  # some step counts only the time since its fault began
+    requests_per_day: int = 0  # if it is scaled to a volume, and not by the log's own time
+    stays_warm: bool = True  # at that volume, calls come closer together than an entry lives
 
     @property
     def saves_usd(self) -> float:
@@ -50,3 +56,48 @@ def project(plan: Plan, timeline: Sequence[Verdict], story_of: Callable[[Finding
     savings = [(step.saves_usd or 0) * _THIRTY_DAYS / span for step, span in zip(plan.steps, spans, strict=True)]
     mended = (totals.cost_usd - (plan.saves_usd or 0)) * _THIRTY_DAYS / totals.span
     return Projection(mended + sum(savings), tuple(savings), min(spans, default=totals.span) < totals.span)
+
+
+def at_volume(plan: Plan, timeline: Sequence[Verdict], requests_per_day: int) -> Projection | None:
+    """The log's mix of requests, so many times a day. None if it has no price."""
+    totals = plan.totals
+    if totals.cost_usd is None:
+        return None
+    times = 30 * requests_per_day / totals.requests
+    families: defaultdict[int | None, list[Verdict]] = defaultdict(list)
+    for verdict in [verdict for verdict in timeline if verdict.cost_usd]:
+        families[verdict.family].append(verdict)
+    warm = {
+        own[0].number: own
+        for own in families.values()
+        if _DAY * totals.requests / (requests_per_day * len(own)) < own[0].request.rules.ttl().seconds
+    }
+    cold_starts = sum(
+        [
+            _cold_start([(one.cost_usd or 0, one.reading.tokens.input) for one in own if not one.continues])
+            for own in warm.values()
+        ]
+    )
+
+    def saving(gain: Gain) -> float:
+        if gain.joint or gain.fix.case.verdicts[0].number not in warm:
+            return gain.saving
+        return max(gain.saving - _cold_start_in(gain.unpaid, gain) + _cold_start_in(gain.after, gain), 0)
+
+    savings = tuple([times * sum(map(saving, step.gains)) if step.saves_usd else 0 for step in plan.steps])
+    return Projection(
+        times * (totals.cost_usd - cold_starts), savings, False, requests_per_day, len(warm) == len(families)
+    )
+
+
+def _cold_start_in(trial: Trial, gain: Gain) -> float:
+    bills = zip(gain.fix.case.verdicts, trial.bills[::4], trial.bills[1::4], strict=True)
+    return _cold_start([(cost, tokens) for verdict, cost, tokens in bills if not verdict.continues])
+
+
+def _cold_start(starts: Sequence[tuple[float, float]]) -> float:
+    """What a family's first request cost above the others that begin a conversation. Each has a cost and a size."""
+    if len(starts) < 2:
+        return 0
+    (cost, tokens), *others = starts
+    return max(cost - tokens * sum([one for one, _ in others]) / sum([size for _, size in others]), 0)

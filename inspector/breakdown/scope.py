@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time, tzinfo
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -16,6 +16,8 @@ from inspector.logs.times import moment
 
 Moment = str | float | datetime
 _CONDITION = re.compile(r"(.+?)(!?=)(.*)", re.DOTALL)
+_UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+_AGO = re.compile(rf"(\d+(?:\.\d+)?) ?([{''.join(_UNITS)}])")
 _ONE_DIGIT_HOUR = re.compile(r"(?<![\d:])(?=\d:\d\d)")
 
 
@@ -40,6 +42,7 @@ class Scope:
     since: Moment | None = None
     until: Moment | None = None
     zone: tzinfo | None = UTC  # for a time that names none; None is the machine's
+    now: float = field(default_factory=lambda: datetime.now(UTC).timestamp(), compare=False)
 
     def __post_init__(self) -> None:
         self._span(0)  # refuses a bad time before a long log is read
@@ -89,6 +92,8 @@ class Scope:
         )
 
     def _seconds(self, given: Moment, first_day: date) -> float:
+        if isinstance(given, str) and (ago := _AGO.fullmatch(given.strip())):
+            return self.now - float(ago[1]) * _UNITS[ago[2]]
         if isinstance(given, str) and not given.replace(".", "", 1).isdigit():
             given = _parsed(given, first_day)
         if isinstance(given, datetime):
@@ -109,7 +114,7 @@ def _parsed(given: str, first_day: date) -> datetime:
 
 
 def _no_time(given: object) -> InputError:
-    return InputError(f"{given!r} is no time; write 13:00, 2026-12-02, 2026-12-02T13:00+01:00 or epoch seconds")
+    return InputError(f"{given!r} is no time; write 7d, 13:00, 2026-12-02, 2026-12-02T13:00+01:00 or epoch seconds")
 
 
 def _starts(timeline: Sequence[Verdict]) -> list[float]:

@@ -19,6 +19,13 @@ from inspector.prompts.compare import shown_label, text_of
 from inspector.prompts.model import Prompt
 
 _OPENING_BYTES = 200
+_HOW_OFTEN = {
+    Per.CONSTANT: "never",
+    Per.PERIOD: "now and then",
+    Per.GROUP: "per group",
+    Per.CONVERSATION: "per chat",
+    Per.REQUEST: "per request",
+}
 
 
 class Portion(NamedTuple):
@@ -28,6 +35,11 @@ class Portion(NamedTuple):
     per: Per
     versions: int  # of a group's text
     breakpoint: str = ""  # the TTL of one at its end
+
+    @property
+    def how_often(self) -> str:
+        """That it changes."""
+        return f"{_HOW_OFTEN[self.per]} ({self.versions})" if self.versions else _HOW_OFTEN[self.per]
 
 
 class Shape(NamedTuple):

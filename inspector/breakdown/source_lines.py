@@ -1,4 +1,4 @@
-"""Finds the line of the user's code that writes a slot. A doubtful match is no match."""
+"""Finds the line of the user's code that writes a slot. A doubtful match is kept apart from a sure one."""
 
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -12,7 +12,8 @@ from inspector.diagnosis.variables import Variable
 _LARGEST_FILE = 1 << 20
 _OTHERS_CODE = ("node_modules", "site-packages")
 _LEAST_LETTERS = 4
-_TELLING_LETTERS = 12  # a label this long is no chance match; a shorter one needs more of the prompt beside it
+_TELLING_LETTERS = 12  # a line of the prompt with this many is no chance match
+_MOST_DOUBTFUL = 3
 _MOST_LINES_TRIED = 40
 _PIECE = 40  # characters of a line of the prompt; a whole line may be wrapped in the code
 # What follows the label where a value is filled in: a placeholder, or the end of a literal and an operator.
@@ -28,18 +29,26 @@ class SourceLine(NamedTuple):
     line: int
 
 
+class Found(NamedTuple):
+    """At most one of the two is given."""
+
+    sure: SourceLine | None
+    doubtful: tuple[SourceLine, ...]
+
+
 class Sought(NamedTuple):
     variable: Variable
     constant_lines: Sequence[str]  # of its family
 
 
 class _Match(NamedTuple):
+    fills_in: bool  # and does not just have the label
     is_code: bool
     shared_lines: int
     place: SourceLine
 
 
-def find_lines(folder: Path, sought: Sequence[Sought], logs: Collection[Path]) -> list[SourceLine | None]:
+def find_lines(folder: Path, sought: Sequence[Sought], logs: Collection[Path]) -> list[Found]:
     patterns = [_pattern(one.variable.label) for one in sought]
     matches: list[list[_Match]] = [[] for _ in sought]
     for file in _files(folder, logs) if any(patterns) else ():
@@ -48,11 +57,11 @@ def find_lines(folder: Path, sought: Sequence[Sought], logs: Collection[Path]) -
         except OSError:
             continue
         for one, pattern, own in zip(sought, patterns, matches, strict=True):
-            if pattern and (lines := list(_lines_that_fill_in(text, pattern, one.variable.label))):
+            if pattern and (lines := list(_lines_with(text, pattern, one.variable.label))):
                 is_code = not _NO_CODE.search(file.relative_to(folder).as_posix())
                 shared = _shared_lines(text, one)
-                own += [_Match(is_code, shared, SourceLine(str(file), line)) for line in lines]
-    return [_beyond_doubt(own, one.variable.label) for one, own in zip(sought, matches, strict=True)]
+                own += [_Match(fills_in, is_code, shared, SourceLine(str(file), line)) for line, fills_in in lines]
+    return list(map(_best_of, matches))
 
 
 def _files(folder: Path, logs: Collection[Path]) -> Iterator[Path]:
@@ -75,17 +84,18 @@ def _pattern(label: str) -> re.Pattern[str] | None:
     if _letters(label) < _LEAST_LETTERS:
         return None
     spelled = re.sub(r"""["']""", lambda quote: rf"\\?{quote[0]}", re.escape(label.removeprefix("…")))
-    return re.compile(f"{spelled}(?:{_FILLED_IN})")
+    return re.compile(f"{spelled}(?P<value>{_FILLED_IN})?")
 
 
-def _lines_that_fill_in(text: str, pattern: re.Pattern[str], label: str) -> Iterator[int]:
+def _lines_with(text: str, pattern: re.Pattern[str], label: str) -> Iterator[tuple[int, bool]]:
+    """Each with whether it fills in a value."""
     for match in pattern.finditer(text):
         in_front = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
         ends_a_word = (
             label[0].isalnum() and in_front.removesuffix("\\n")[-1:].isalnum() and not in_front.endswith("\\n")
         )
         if not ends_a_word and not _COMMENT.match(in_front):
-            yield text.count("\n", 0, match.start()) + 1
+            yield text.count("\n", 0, match.start()) + 1, match["value"] is not None
 
 
 def _shared_lines(text: str, sought: Sought) -> int:
@@ -93,9 +103,10 @@ def _shared_lines(text: str, sought: Sought) -> int:
     return sum([line[:_PIECE] in text for line in lines[:_MOST_LINES_TRIED] if _letters(line) >= _TELLING_LETTERS])
 
 
-def _beyond_doubt(matches: list[_Match], label: str) -> SourceLine | None:
-    """The only line of code that fills it in, or the only one with more of the prompt in its file."""
-    ranked = sorted({match for match in matches if match.is_code}, reverse=True)
-    if not ranked or (len(ranked) > 1 and (not ranked[0].shared_lines or ranked[1].shared_lines)):
-        return None
-    return ranked[0].place if ranked[0].shared_lines or _letters(label) >= _TELLING_LETTERS else None
+def _best_of(matches: list[_Match]) -> Found:
+    """Sure is the only line of code that fills it in, or the only one with more of the prompt in its file."""
+    ranked = sorted(set(matches), key=lambda one: (not one.fills_in, not one.is_code, -one.shared_lines, one.place))
+    likely = [one for one in ranked if one.fills_in and one.is_code]
+    if len(likely) == 1 or (likely and likely[0].shared_lines and not likely[1].shared_lines):
+        return Found(likely[0].place, ())
+    return Found(None, tuple([one.place for one in (likely or ranked)[:_MOST_DOUBTFUL]]))

@@ -47,6 +47,7 @@ class Comparison:
     forecast: Forecast | None
     notes: tuple[str, ...]
     missing: tuple[str, ...] = ()
+    difference: str | None = None  # as markdown, where each side is a single request
 
     @property
     def new_faults(self) -> tuple[Compared, ...]:

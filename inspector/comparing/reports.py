@@ -59,7 +59,11 @@ def _what_changed(comparison: Comparison) -> str:
         status: sum(one.status == status and not one.not_sent for one in faults)
         for status in ("fixed", "new", "remaining")
     }
-    told = f"The hit rate went from {comparison.old.hit_rate:.0%} to {comparison.new.hit_rate:.0%}. "
+    old, new = comparison.old, comparison.new
+    told = f"The hit rate went from {old.hit_rate:.0%} to {new.hit_rate:.0%}"
+    if old.cost_usd is not None and new.cost_usd is not None:
+        told += f", and the cost from {dollars(old.cost_usd)} to {dollars(new.cost_usd)}"
+    told += ". "
     if not faults:
         return f"{told}No fault was found on either side."
     unsent = sum(one.not_sent for one in faults)
@@ -75,20 +79,13 @@ def figures(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
         return dollars(None if each is None else each * _PER)
 
     columns = [
-        ["", "Requests", "Hit rate", f"Input cost of {_PER:,} requests"],
-        ["Old", f"{old.requests:,}", f"{old.hit_rate:.1%}", cost(cost_per_request(old))],
-        ["New", f"{new.requests:,}", f"{new.hit_rate:.1%}", cost(cost_per_request(new))],
+        ["", "Requests", "Hit rate", "Input cost", f"Input cost of {_PER:,} requests"],
+        ["Old", f"{old.requests:,}", f"{old.hit_rate:.1%}", dollars(old.cost_usd), cost(cost_per_request(old))],
+        ["New", f"{new.requests:,}", f"{new.hit_rate:.1%}", dollars(new.cost_usd), cost(cost_per_request(new))],
     ]
     if forecast:
-        columns.insert(
-            2,
-            [
-                "Forecast" + " if mended" * (not forecast.is_made),
-                "",
-                f"~{forecast.hit_rate:.1%}",
-                cost(forecast.cost_per_request_usd),
-            ],
-        )
+        each, name = forecast.cost_per_request_usd, "Forecast" if forecast.is_made else "Forecast if mended"
+        columns.insert(2, [name, "", f"~{forecast.hit_rate:.1%}", dollars(each and each * old.requests), cost(each)])
     header, *rows = map(list, zip(*columns, strict=True))
     return header, rows
 
@@ -107,6 +104,9 @@ def remarks(comparison: Comparison) -> list[str]:
 def _blocks(comparison: Comparison, names: Sequence[str]) -> Iterator[str]:
     yield "# Prompt cache comparison"
     yield f"{code(names[0])} → {code(names[1])}"
+    if comparison.difference:
+        yield comparison.difference
+        return
     yield f"**{headline(comparison)}**"
     yield table(*figures(comparison))
     yield from filter(None, [" ".join(remarks(comparison))])

@@ -10,9 +10,9 @@ from inspector.rules.book import UNKNOWN_PROVIDER
 from inspector.rules.model import Rules
 
 TieredPrice = tuple[tuple[int, float], ...]  # dollars for a million tokens, above each size of input
-Listed = tuple[TieredPrice | None, ...]  # for input, reads, writes and one-hour writes
+Listed = tuple[TieredPrice | None, ...]  # for input, reads, writes, one-hour writes and output
 
-_KINDS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
+_KINDS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
 
 
 def listed_prices(rules: Rules, place: Endpoint, when: datetime, context: Mapping[str, str]) -> Listed | None:

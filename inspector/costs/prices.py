@@ -12,6 +12,7 @@ from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Request
 from inspector.rules.model import Rules
 
+_USUAL_OUTPUT_RATE = 5  # times the input price
 _PRICES_HOLD_FOR_SECONDS = 1800  # peak hours begin and end on the half hour
 
 
@@ -23,6 +24,7 @@ class Rates:
     read: float
     write: float
     long_write: float
+    output: float  # only for the summary calls of a trade-off
 
     def cost(self, tokens: Tokens) -> float:
         read, write, long_write = tokens.read, tokens.write, tokens.long_write
@@ -97,6 +99,10 @@ def _look_up(terms: _Terms) -> Tiers:
     return tuple((start, _rates(rules, *(_above(price, start, factor) for price in listed))) for start in starts)
 
 
+def has_a_price(rules: Rules) -> bool:
+    return bool(_look_up(_Terms(rules, Endpoint(), time.time() // _PRICES_HOLD_FOR_SECONDS, "", "", False)))
+
+
 def storage_cost(request: Request, tokens: int, seconds: float) -> float:
     """What an explicit cache costs to keep. Nothing where the price is not known."""
     return tokens * (request.rules.storage_price or 0) / 1e6 * seconds / 3600
@@ -107,14 +113,21 @@ def usual_rates(rules: Rules) -> Rates:
     return _rates(rules, 1, rules.read_rate or 0.1, None, None)
 
 
-def _rates(rules: Rules, base: Any, read: float | None, write: float | None, long_write: float | None) -> Rates:
+def _rates(
+    rules: Rules,
+    base: Any,
+    read: float | None,
+    write: float | None,
+    long_write: float | None,
+    output: float | None = None,
+) -> Rates:
     if read is None:
         read = base * (1 if rules.read_rate is None else rules.read_rate)
     if write is None or not scheme_of(rules).bills_writes:  # a listed fee there is for an explicit cache's storage
         write = base * rules.ttls[0].write_rate
     if long_write is None:
         long_write = base * rules.ttls[-1].write_rate
-    return Rates(base / 1e6, read / 1e6, write / 1e6, long_write / 1e6)
+    return Rates(base / 1e6, read / 1e6, write / 1e6, long_write / 1e6, (output or _USUAL_OUTPUT_RATE * base) / 1e6)
 
 
 def _above(price: TieredPrice | None, size: int, factor: float) -> float | None:

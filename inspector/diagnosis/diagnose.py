@@ -1,6 +1,6 @@
 """Replays a log, and gives each request a verdict."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +9,7 @@ from inspector.basics.setbacks import Setbacks
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
 from inspector.costs.prices import PriceList, storage_cost
+from inspector.costs.waiting import seconds_per_token
 from inspector.diagnosis.baselines import Baselines
 from inspector.diagnosis.blame import blame, read_through
 from inspector.diagnosis.habits.registry import habits
@@ -44,6 +45,11 @@ class Diagnosis:
         return max((verdict.request.start for verdict in self.timeline if verdict.request.start), default=None)
 
     @cached_property
+    def seconds_per_token(self) -> dict[str, float]:
+        """By model, where the log's own times show it."""
+        return seconds_per_token([verdict.reading for verdict in self.timeline])
+
+    @cached_property
     def failed_prompts(self) -> dict[tuple[int, ...], Prompt]:
         """By their digests."""
         failed = [verdict.reading.prompt for verdict in reversed(self.timeline) if verdict.request.failed]
@@ -60,6 +66,12 @@ class Diagnosis:
     def members(self, family: Family) -> Sequence[Verdict]:
         """In order of start."""
         return self._members[family.number - 1]
+
+    def seconds_for(self, tokens: Iterable[tuple[Request, int]]) -> float | None:
+        """That these requests take to compute so many tokens each. None if no model of theirs has such times."""
+        paces = self.seconds_per_token
+        known = [count * paces[one.rules.model] for one, count in tokens if one.rules.model in paces] if paces else []
+        return sum(known) if known else None
 
     def was_ever_read(self, verdict: Verdict) -> bool:
         """Whether any request to its model read anything."""
@@ -81,8 +93,9 @@ def diagnose(
     prices: PriceList,
     counter: CloseCounter | None = None,
     on_step: Callable[[], None] | None = None,
+    setbacks: Setbacks | None = None,
 ) -> Diagnosis:
-    setbacks = Setbacks()
+    setbacks = setbacks or Setbacks()
     learnt = learn(store, requests, setbacks, counter, on_step)
     readings = {reading.call.request.number: reading for reading in learnt.readings}
     index, served = Index(store), [reading.call for reading in readings.values() if not reading.call.request.failed]

@@ -12,6 +12,7 @@ from inspector.diagnosis.verdict import Hurdle, Site, Spot
 from inspector.families.family import Family
 from inspector.logs.exchange import Happening
 from inspector.prompts.settings import MODEL
+from inspector.rules.client_settings import settings_of
 
 SPEED = "speed"
 # What can lie behind each change that a provider reports, the likeliest first.
@@ -30,6 +31,7 @@ class _Past(NamedTuple):
 
     opening: int  # the smallest prompt, which is as much as other conversations can keep alive
     turn_start: int  # the first prompt since the user last spoke
+    survived: float = 0  # the longest pause after which it lost nothing, in seconds
 
 
 class UsageAlone:
@@ -42,11 +44,13 @@ class UsageAlone:
             size, previous = reading.tokens.input, self._previous(reading)
             past = self._pasts[previous.request.number] if previous else _Past(size, size)
             turn_start = size if Happening.USER_TURN in happened else past.turn_start
-            self._pasts[call.request.number] = _Past(min(past.opening, size), turn_start)
+            survived = _idle(reading, previous) if previous and not _lost(reading, previous) else 0
+            self._pasts[call.request.number] = _Past(min(past.opening, size), turn_start, max(past.survived, survived))
             if previous:
                 drops.update(dict.fromkeys(happened, 1 if _lost(reading, previous) else -1))
         # As with any suspect, what mostly goes with hits is not the cause of a miss.
-        self._suspects = {what for what, balance in drops.items() if balance >= 0}
+        self._harmless = settings_of(family.client).keeps_cache
+        self._suspects = {what for what, balance in drops.items() if balance >= 0 and what not in self._harmless}
 
     def hurdles(self, reading: Reading, previous: Reading) -> list[Hurdle]:
         happened, lost = _happened(reading), _lost(reading, previous)
@@ -60,21 +64,21 @@ class UsageAlone:
 
     def _causes(self, reading: Reading, previous: Reading, happened: set[Happening]) -> Iterator[Hurdle]:
         """The first takes the loss, so those come first that would have lost it whatever else had happened."""
-        keeps_history = reading.tokens.read > self._pasts[previous.request.number].opening + SAME_BILL
-        now, then, marks = reading.request.start, previous.request.start, previous.call.marks
-        idle = now - then if now is not None and then is not None and marks and not keeps_history else 0
-        if idle and idle > marks[-1].ttl.at_most:
+        past, marks = self._pasts[previous.request.number], previous.call.marks
+        keeps_history, idle = reading.tokens.read > past.opening + SAME_BILL, _idle(reading, previous) if marks else 0
+        # What it still read, another conversation kept warm; unless this one has outlived such a pause before.
+        if idle and idle > max(marks[-1].ttl.at_most, past.survived if keeps_history else 0):
             yield Hurdle(Cause.EXPIRED)
         yield from _settings(reading, previous)
         if Happening.CLEARING in happened:
             yield Hurdle(Cause.COMPACTED)
         elif said := reported(reading.request.reply):
             behind = _BEHIND.get(subject_of(reading.request.reply.miss_reason), ())
-            yield next((_recorded(what) for what in behind if what in happened), said)
-        elif idle and idle > marks[-1].ttl.seconds:
+            yield next((_recorded(what) for what in behind if what in happened and what not in self._harmless), said)
+        elif idle and idle > marks[-1].ttl.seconds and not keeps_history:
             yield Hurdle(Cause.EXPIRED)
         else:
-            possible = _ANYWHERE + _IN_THE_OPENING * (not keeps_history)
+            possible = _ANYWHERE if keeps_history else _ANYWHERE + _IN_THE_OPENING
             yield from (_recorded(what) for what in possible if what in happened and what in self._suspects)
 
     def _unannounced(
@@ -86,7 +90,7 @@ class UsageAlone:
             in_front = min(max(turn_start - tokens.read, 0), lost)
             ends_there = abs(turn_start - tokens.read) <= max(rules.slack, rules.step, LEAST_LOSS)
             if (ends_there or tokens.input < previous.tokens.input) and lost > in_front:
-                unexplained = in_front * (not ends_there)
+                unexplained = 0 if ends_there else in_front
                 yield Hurdle(Cause.CHANGED, Site(Spot.THINKING), lost - unexplained)
                 lost = unexplained
         if lost and tokens.read < FULL_HIT * _held(previous):
@@ -107,10 +111,15 @@ def _happened(reading: Reading) -> set[Happening]:
     return {event.what for event in reading.request.events}
 
 
+def _idle(reading: Reading, previous: Reading) -> float:
+    now, then = reading.request.start, previous.request.start
+    return 0 if now is None or then is None else now - then
+
+
 def _held(reading: Reading) -> int:
     """What a call should have left in the cache. One that is far over the minimum should have left all of it."""
     cached, tokens = reading.call.prompt.ends[-1], reading.tokens
-    return cached or tokens.input * (tokens.input >= DOUBTFUL_MINIMUM * reading.request.rules.minimum)
+    return cached or (tokens.input if tokens.input >= DOUBTFUL_MINIMUM * reading.request.rules.minimum else 0)
 
 
 def _lost(reading: Reading, previous: Reading) -> int:

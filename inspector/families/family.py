@@ -115,6 +115,10 @@ class Family:
         openings = (self.store.text(text).lstrip() for text in texts if text)
         return client_of(request.client, request.labels.get("client", ""), openings)
 
+    @cached_property
+    def is_of_subagents(self) -> bool:
+        return all(call.request.is_a_subagents for call in self.calls)
+
     def _lines(self, block: Block) -> list[str]:
         return [line for field in block.fields for line in self.store.text(field.passage).splitlines()]
 
@@ -193,11 +197,16 @@ def find_families(index: Index, calls: Sequence[Call]) -> list[Family]:
     turns = _turns(likeness, with_prompts, kinship, heads)
     _join_strangers(with_prompts, kinship, heads, turns)
 
-    members: defaultdict[int | str, list[Call]] = defaultdict(list)
+    members: defaultdict[Hashable, list[Call]] = defaultdict(list)
     for call in calls:
         head = heads.get(call.request.number)
-        members[call.request.client if head is None else kinship.groups.leader(head)].append(call)
+        members[_sender(call) if head is None else kinship.groups.leader(head)].append(call)
     return [_family(likeness, number, own, turns) for number, own in enumerate(members.values(), 1)]
+
+
+def _sender(call: Call) -> tuple[str, bool]:
+    """Subagents are kept apart, since an agent can have other settings for them."""
+    return call.request.client, call.request.is_a_subagents
 
 
 def _family(likeness: Likeness, number: int, calls: list[Call], every_turn: Mapping[int, Turn]) -> Family:

@@ -38,6 +38,11 @@ class Step:
     def families(self) -> tuple[int, ...]:
         return tuple(gain.fix.case.family.number for gain in self.gains)
 
+    @property
+    def saves_seconds(self) -> float | None:
+        cases = [(gain.fix.case, gain.saved_tokens) for gain in self.gains]
+        return self.fix.case.diagnosis.seconds_for([(case.calls[0].request, tokens) for case, tokens in cases])
+
     def told(self, voice: Voice) -> Advice:
         first, *others = [fix.told(voice) for fix in self.gains[0].fixes]
         return first._replace(change=" ".join([first.change, *(other.change for other in others)]))
@@ -72,6 +77,10 @@ class Plan:
     @property
     def saves_usd(self) -> float | None:
         return None if self.totals.cost_usd is None else sum(step.saves_usd or 0 for step in self.steps)
+
+    @property
+    def cost_after_usd(self) -> float | None:
+        return None if self.totals.cost_usd is None else self.totals.cost_usd - (self.saves_usd or 0)
 
 
 class _Bundle(NamedTuple):

@@ -8,7 +8,7 @@ from inspector.diagnosis.totals import Totals
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Fix
 from inspector.fixes.kinds.keep_alive import KeepAlive, can_keep_alive
-from inspector.fixes.kinds.other_ttl import OtherTtl, has_a_choice
+from inspector.fixes.kinds.other_ttl import OtherTtl, has_a_choice, ttl_setting
 from inspector.fixes.trials import Trials
 
 
@@ -26,12 +26,14 @@ class TtlChoices:
     def add(self, case: Case, trials: Trials, candidates: Sequence[Fix]) -> None:
         offered = {call.request.rules: call for call in case.calls if call.marks and has_a_choice(call)}
         client = case.family.client
-        if not offered or not case.is_priced or (client and not client.longer_ttl):
+        if not offered or not case.is_priced or (client and not ttl_setting(case.family, longer=True)):
             return
         self._short.update(rules.ttls[0].name for rules in offered)
         self._long.update(rules.ttls[-1].name for rules in offered)
         fixes: list[Fix] = [OtherTtl(case, (), longer=False), OtherTtl(case, (), longer=True)]
-        fixes += [KeepAlive(case, (), long=False)] * (not client and any(map(can_keep_alive, offered.values())))
+        keep_alive = KeepAlive(case, (), long=False)
+        if any(map(can_keep_alive, offered.values())) and (not client or keep_alive.is_open_to(client)):
+            fixes.append(keep_alive)
         tried = {fix.shared_as: fix for fix in candidates}
         for fix in fixes:
             self._extra[fix.name] += trials.run((tried.get(fix.shared_as, fix),)).cost - trials.as_sent.cost

@@ -69,6 +69,7 @@ class Reply(Value, frozen=True):
     server: str = ""  # the program that answered, where the response shows it
     opening: int = 0  # a digest of the first thing that such a server wrote
     output_bytes: int = 0  # of a stored response's text, where it has no usage
+    prefill_seconds: float = 0  # by the server's own clock
 
 
 class Happening(StrEnum):

@@ -14,10 +14,12 @@ _USAGE = re.compile(r'"usage(?:Metadata)?"\s*:\s*\{')
 _USAGE_KEYS = ("usage", "usageMetadata", "usage_metadata")
 _BARE_USAGE = ("prompt_eval_count", "prompt_eval_cached_count", "tokens_evaluated")
 _TIER_KEYS = ("service_tier", "serviceTier")
+_PREFILL = "prompt_eval_duration"  # Ollama's, in nanoseconds
 _REMARKS = (
     "provider",
     "error",
     "timings",
+    _PREFILL,
     "diagnostics",
     "prompt_cache_diagnostics",
     "context_management",
@@ -69,6 +71,7 @@ def read_reply(response: Any) -> Reply:
         server=LLAMA_CPP if is_llama_cpp else "",
         opening=_opening(response) if is_llama_cpp else 0,
         output_bytes=0 if billed else _size(response),
+        prefill_seconds=(number(timings.get("prompt_ms")) or 0) / 1e3 or (number(response.get(_PREFILL)) or 0) / 1e9,
     )
 
 

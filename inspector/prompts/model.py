@@ -297,6 +297,11 @@ class Request(Thing):
         return bool(self.rules.disabled or self.turned_off)
 
     @property
+    def is_a_subagents(self) -> bool:
+        """Or a coding agent's other side call, as its transcript says."""
+        return bool(self.client) and self.labels.get("agent", "main") != "main"
+
+    @property
     def may_be_self_hosted(self) -> bool:
         """So that its user may be able to change the server's settings."""
         return self.rules.provider in OWN_SERVERS or (self.rules.evicts and not self.endpoint.is_public)

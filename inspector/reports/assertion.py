@@ -49,5 +49,5 @@ def _fault(analysis: Analysis, finding: Finding, voice: Voice) -> str:
             lines.append(f"{' ' * (width + 4 + cell_len(texts.after[: texts.column]))}^ byte {texts.byte:,}")
     lines.append(finding_advice(diagnosis, finding, voice))
     if place := stories.where_in_the_code(analysis, finding, voice):
-        lines.append(f"See {place}.")
+        lines.append(place)
     return "\n".join(lines)

@@ -19,6 +19,8 @@ def json_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
         "summary": values.summary(),
         "findings": values.findings(),
         "plan": values.plan(),
+        "what_if": values.what_if(),
+        "trade_offs": values.trade_offs(),
         "groups": values.groups(),
         "ttl_choices": values.ttl_choices(),
         "projection_30_days": values.projection(),

@@ -2,52 +2,97 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from statistics import median
 
 from inspector.analysis.result import Analysis
 from inspector.basics.display import counted, dollars, duration, family_name, request_list
+from inspector.breakdown.shape import Portion
 from inspector.diagnosis.patterns import example_of
 from inspector.diagnosis.variables import Variable
 from inspector.fixes.findings import Finding
 from inspector.prompts.voice import Voice
 from inspector.reports import opening, sentences, stories
 from inspector.reports.markup import bullets, code, code_block, table
-from inspector.wording import evidence
+from inspector.wording import evidence, trade_offs
 from inspector.wording.advice import finding_advice, finding_evidence, finding_headline
 from inspector.wording.excerpts import excerpt
 from inspector.wording.snippets import snippet
 
 _MOST_FINDINGS = 12
 _MOST_ROWS = 8
+_PLACES = ("tools", "system", "user", "assistant", "tool", "history", "transcript")  # any other role is log text
+_MOST_LAYOUTS, _MOST_PORTIONS = 3, 12
+
+Section = Callable[[Analysis, Voice], Iterator[str]]
 
 
-def markdown_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
+def markdown_report(analysis: Analysis, redact: bool = False, is_roomy: bool = False) -> Iterator[str]:
+    """`is_roomy` quotes more of the text around each difference."""
     voice = Voice(code, code, redact)
-    sections = (
-        opening.actions,
-        opening.trend,
-        opening.groups,
-        _findings,
-        _plan,
-        _totals,
-        _gaps,
-        _repeats,
-        _provider_diagnoses,
-        _unreadable,
-        _assumptions,
-    )
-    blocks = [block for section in sections for block in _unless_it_fails(section, analysis, voice)]
+    sections: dict[str, Section] = {
+        "actions": opening.actions,
+        "other models": _other_models,
+        "trade-offs": _trade_offs,
+        "trend": opening.trend,
+        "groups": opening.groups,
+        "findings": partial(_findings, is_roomy=is_roomy),
+        "layouts": _layouts,
+        "plan": _plan,
+        "totals": _totals,
+        "gaps": _gaps,
+        "repeats": _repeats,
+        "provider diagnoses": _provider_diagnoses,
+        "unreadable": _unreadable,
+        "assumptions": _assumptions,
+    }
+    blocks = [block for name, section in sections.items() for block in _unless_it_fails(name, section, analysis, voice)]
     # The top is written last, so that it can tell of a section that is missing.
-    top = _unless_it_fails(opening.bill, analysis, voice) or [opening.TITLE, *analysis.setbacks.sentences]
+    top = _unless_it_fails("bill", opening.bill, analysis, voice) or [opening.TITLE, *analysis.setbacks.sentences]
     yield "\n\n".join([*top, *blocks]) + "\n"
 
 
-def _unless_it_fails(
-    section: Callable[[Analysis, Voice], Iterator[str]], analysis: Analysis, voice: Voice
-) -> list[str]:
-    with analysis.setbacks.around(f"the report's section on {section.__name__.strip('_').replace('_', ' ')}"):
+def _unless_it_fails(name: str, section: Section, analysis: Analysis, voice: Voice) -> list[str]:
+    with analysis.setbacks.around(f"the report's section on {name}"):
         return list(section(analysis, voice))
     return []
+
+
+def _other_models(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    if analysis.what_ifs:
+        yield "## On another model"
+        yield table(*sentences.other_models(analysis, voice))
+        yield bullets(sentences.about_other_models(analysis, voice))
+
+
+def _trade_offs(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    if analysis.trade_offs:
+        yield "## Trade-offs"
+        yield trade_offs.BASIS
+        told = [(trade_offs.told(one), dollars(one.saves_usd)) for one in analysis.trade_offs]
+        yield bullets(
+            f"**{one.name.capitalize()}** saves {saving}. {one.change} {one.gives_up}" for one, saving in told
+        )
+
+
+def _layouts(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    families = list(dict.fromkeys([finding.key.family for finding in analysis.findings if finding.remedies]))
+    for family in families[:_MOST_LAYOUTS]:
+        if (shape := analysis.shape(family)) and shape.best:
+            yield f"## Layout of {code(analysis.family_title(family, voice.redact))}"
+            yield f"A cache reads from the top until the first change. This is #{shape.example}; ◆ is a breakpoint."
+            for title, portions in (("Now", shape.now), ("With the plan", shape.best)):
+                rows = [_portion(one, voice) for one in portions[:_MOST_PORTIONS]]
+                if len(portions) > _MOST_PORTIONS:
+                    rows.append((f"{len(portions) - _MOST_PORTIONS:,} more parts", "", "", ""))
+                yield table((title, "Changes", "", "Tokens"), rows, left=3)
+
+
+def _portion(portion: Portion, voice: Voice) -> tuple[str, str, str, str]:
+    opening = "" if voice.redact or not portion.opening else f" {voice.quote(portion.opening, 48)}"
+    breakpoint = f"◆ {voice.name(portion.breakpoint)}" if portion.breakpoint else ""
+    place = portion.place if portion.place in _PLACES else voice.quote(portion.place)
+    return place + opening, portion.how_often, breakpoint, f"~{portion.tokens:,}"
 
 
 def _totals(analysis: Analysis, voice: Voice) -> Iterator[str]:
@@ -67,13 +112,13 @@ def _totals(analysis: Analysis, voice: Voice) -> Iterator[str]:
     yield sentences.trust(totals)
 
 
-def _findings(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _findings(analysis: Analysis, voice: Voice, is_roomy: bool) -> Iterator[str]:
     findings = [finding for finding in analysis.findings if finding.stands_out]
     if analysis.findings:
         yield "## Findings"
     for rank, finding in enumerate(findings[:_MOST_FINDINGS], 1):
         with analysis.setbacks.around(f"the words for finding {rank}"):
-            yield from _finding(analysis, rank, finding, voice)
+            yield from _finding(analysis, rank, finding, voice, is_roomy)
     yield from _the_rest(findings[_MOST_FINDINGS:])
     if expected := analysis.findings[len(findings) :]:
         yield f"{sentences.expected(expected)}. Each was meant, or no fix for it pays."
@@ -81,7 +126,7 @@ def _findings(analysis: Analysis, voice: Voice) -> Iterator[str]:
             yield from _expected(analysis, expected, voice)
 
 
-def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice) -> Iterator[str]:
+def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice, is_roomy: bool) -> Iterator[str]:
     diagnosis = analysis.diagnosis
     example, hurdle = example_of(diagnosis, finding.key, finding.example)
     title = finding_headline(diagnosis, finding, voice)
@@ -92,6 +137,7 @@ def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice) -> I
         "Place": (f"{voice.path(finding.path)} in " if finding.path else "") + _family(analysis, finding, voice),
         "Source": stories.where_in_the_code(analysis, finding, voice),
         "When": stories.when(analysis, finding),
+        "Conversations": stories.conversations(analysis, finding, voice),
         "For whom": stories.for_whom(analysis, finding, voice),
         f"Requests ({len(finding.requests):,})": request_list(finding.requests) + lost * bool(finding.lost_tokens),
         "Varies": "; ".join(_variable(variable, voice) for variable in finding.varies[:_MOST_ROWS]),
@@ -99,8 +145,8 @@ def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice) -> I
         "Advice": finding_advice(diagnosis, finding, voice),
     }
     yield bullets(f"**{name}:** {text}" for name, text in lines.items() if text)
-    if not voice.redact and (texts := excerpt(diagnosis, example, hurdle)):
-        yield code_block([f"- {texts.before}", f"+ {texts.after}"], "diff")
+    if not voice.redact and (texts := excerpt(diagnosis, example, hurdle, is_roomy)):
+        yield code_block(texts.lines() if is_roomy else [f"- {texts.before}", f"+ {texts.after}"], "diff")
 
 
 def _family(analysis: Analysis, finding: Finding, voice: Voice) -> str:

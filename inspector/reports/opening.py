@@ -31,26 +31,26 @@ def bill(analysis: Analysis, voice: Voice) -> Iterator[str]:
         scope += f", only {voice.quote(analysis.selection, 200)}"
     yield f"{scope}."
     headline = sentences.headline(analysis, voice)
-    yield f"**{_savings(analysis)}** {headline}" if plan.steps else f"**{headline}**"
+    opening = f"**{_savings(analysis)}** {headline}" if plan.steps else f"**{headline}**"
+    yield f"{opening} {sentences.best_trade_off(analysis)}".rstrip()
     if not totals.requests:
         return
     yield from _shares(analysis, voice)
     rows = [("Now", f"{totals.about}{totals.hit_rate:.0%}", totals.cost_usd, month and month.cost_usd)]
     if plan.steps:
-        cost = None if totals.cost_usd is None else totals.cost_usd - (plan.saves_usd or 0)
         after = f"~{plan.steps[-1].hit_rate_after:.0%}"
-        rows.append(("With the plan", after, cost, month and month.cost_usd - month.saves_usd))
+        rows.append(("With the plan", after, plan.cost_after_usd, month and month.cost_usd - month.saves_usd))
     header = ("", "Read from the cache", "Input cost", "In 30 days")[: 3 + bool(month)]
     yield table(
         header, [(name, rate, dollars(own), dollars(monthly))[: len(header)] for name, rate, own, monthly in rows]
     )
-    yield sentences.projection_basis(analysis)
+    yield " ".join(filter(None, [sentences.waiting(analysis), sentences.projection_basis(analysis)]))
 
 
 def _shares(analysis: Analysis, voice: Voice) -> Iterator[str]:
     totals, families = analysis.totals, analysis.family_totals
     figures = "   ".join(f"{name} {share:.0%}" for name, share in sentences.shares(totals).items())
-    yield code_block(["".join(sentences.share_cells(totals, _SHARES_BAR).values()) + f"   {figures}"], "text")
+    yield code_block(["".join(sentences.share_cells(totals, _SHARES_BAR).values()) + f"   {figures}"], "shares")
     yield " ".join(filter(None, [sentences.ceiling(totals), sentences.largest_repeat(analysis, voice)]))
     if len(families) > 1:
         largest = sorted(families, key=lambda one: (-(families[one].cost_usd or 0), -families[one].input_tokens))
@@ -71,14 +71,16 @@ def _savings(analysis: Analysis) -> str:
     totals, plan, month = analysis.totals, analysis.plan, analysis.projection
     changes = counted(len(plan.steps), "change")
     if not totals.cost_usd or not plan.saves_usd:
+        seconds = sum([step.saves_seconds or 0 for step in plan.steps])
+        waiting = f"save {duration(seconds)} of waiting, and " if seconds else ""
         told = (
-            f"{changes} would raise the hit rate from {totals.hit_rate:.0%} to about "
+            f"{changes} would {waiting}raise the hit rate from {totals.hit_rate:.0%} to about "
             f"{plan.steps[-1].hit_rate_after:.0%}."
         )
     else:
         told = f"{changes} would save {dollars(plan.saves_usd)} of {dollars(totals.cost_usd)}"
         told += f", or {plan.saves_usd / totals.cost_usd:.0%}."
-        told += f" At this pace that is {dollars(month.saves_usd)} a month." if month else ""
+        told += f" That is {dollars(month.saves_usd)} a month." if month else ""
     return told
 
 
@@ -104,7 +106,7 @@ def actions(analysis: Analysis, voice: Voice) -> Iterator[str]:
             if is_one_family and (whom := stories.for_whom(analysis, finding, voice)):
                 parts.append(f"It hits {whom}.")
             if place := stories.where_in_the_code(analysis, finding, voice):
-                parts.append(f"See {place}.")
+                parts.append(place)
         items.append(f"{rank + 1}. {' '.join(parts)} {step.fix.doubt()}".rstrip())
     yield "\n".join(items)
     families = [family for step in steps[:_MOST_ACTIONS] for family in step.families]

@@ -12,7 +12,7 @@ from inspector.logs.exchange import Logged
 from inspector.logs.reader import read
 from inspector.logs.sources import Source
 
-_OWN_HEADING = b"# Prompt cache "
+_OWN_HEADINGS = (b"# Prompt cache ", b"<!doctype html>\n<!-- prompt-diff -->")
 
 
 def save(report: Iterable[str], target: Path, sources: Iterable[Source]) -> None:
@@ -43,7 +43,7 @@ def replace_file(pieces: Iterable[bytes], target: Path, mode: int | None = None)
 def _is_a_report(path: Path) -> bool:
     """It quotes pieces of requests, so it can read as a log."""
     with path.open("rb") as file:
-        return file.read(len(_OWN_HEADING)) == _OWN_HEADING
+        return file.read(max(map(len, _OWN_HEADINGS))).startswith(_OWN_HEADINGS)
 
 
 def refuse_to_overwrite(

@@ -5,17 +5,19 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate, pairwise
 
 from inspector.analysis.result import Analysis
-from inspector.basics.display import counted, dollars, duration, family_name
+from inspector.basics.display import counted, dollars, duration, family_name, listed
 from inspector.breakdown.projection import LEAST_REQUESTS, LEAST_SPAN
 from inspector.caches.entries import Cause
 from inspector.diagnosis.totals import AGREEMENT, Totals
 from inspector.diagnosis.verdict import Spot
 from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.fix import marker_name
 from inspector.fixes.planner import Plan, Step
 from inspector.fixes.repeats import NEARLY_IDENTICAL, Repeats
 from inspector.fixes.search import LEAST_SAVING
 from inspector.prompts.voice import Voice
 from inspector.tokens.passages import Passage
+from inspector.wording import trade_offs
 from inspector.wording.advice import finding_headline
 
 _MOST_NAMED = 8
@@ -50,7 +52,7 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     if top is None and totals.read_tokens:
         return f"{all_clear}.{aside}" if aside else "No losses: the cache read about all that it could."
     if top is None:
-        return f"{all_clear}.{aside or ' These requests share too little for that.'}"
+        return f"{all_clear}.{aside or _why_nothing_was_read(analysis, voice)}"
     what = title(analysis, top, voice)
     if top.kind == Kind.FAULT:
         step = analysis.plan.steps[top.remedies[0].step]
@@ -64,6 +66,53 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     if not totals.lost_tokens or not totals.read_tokens:
         return f"{all_clear}. Noted: {what}.{aside}"
     return f"{all_clear}; expected losses come to {loss(totals.lost_usd, totals.lost_tokens)}.{aside}"
+
+
+def _why_nothing_was_read(analysis: Analysis, voice: Voice) -> str:
+    if analysis.totals.requests > 1:
+        return " These requests share too little for that."
+    reading = next(verdict.reading for verdict in analysis.timeline if not verdict.request.failed)
+    call = reading.call
+    if call.scheme.takes_breakpoints and not call.marks and reading.tokens.input >= call.request.rules.minimum:
+        return f" This request has no {marker_name(call, voice)}, so nothing of it will be cached."
+    return " It takes a second request to show what is read."
+
+
+def waiting(analysis: Analysis) -> str:
+    """Empty unless the log's times show what a miss costs."""
+    if not (seconds := analysis.lost_seconds):
+        return ""
+    count = sum([verdict.lost_tokens > 0 for verdict in analysis.timeline])
+    each = f"{duration(seconds / count)} to each of {counted(count, 'request')}"
+    return f"Misses added {duration(seconds)} of waiting, or {each}."
+
+
+def best_trade_off(analysis: Analysis) -> str:
+    best = max(analysis.trade_offs, key=lambda one: one.saves_usd, default=None)
+    return f"A trade-off would save {dollars(best.saves_usd)}: {trade_offs.told(best).name}." if best else ""
+
+
+def other_models(analysis: Analysis, voice: Voice) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
+    """A table's header and rows."""
+    plans = [
+        ("as logged", analysis.plan),
+        *[(voice.name(one.rules.logged_model), one.plan) for one in analysis.what_ifs],
+    ]
+    rows = [
+        (name, f"~{plan.totals.hit_rate:.0%}", dollars(plan.totals.cost_usd), dollars(plan.cost_after_usd))
+        for name, plan in plans
+    ]
+    return ("Model", "Hit rate", "Input cost", "With its plan"), [*rows]
+
+
+def about_other_models(analysis: Analysis, voice: Voice) -> Iterator[str]:
+    for one in analysis.what_ifs:
+        told = f"{voice.name(one.rules.logged_model)} is taken to count {one.token_ratio:.0%} of the tokens in the log."
+        titles = [step.told(voice).title for step in one.plan.steps]
+        yield f"{told} Its plan: {listed(titles, _MOST_NAMED)}." if titles else told
+    yield "Each is priced at its maker's own API, with the requests' markers as they are. Output is left out."
+    if not all(verdict.request.prompt for verdict in analysis.timeline):
+        yield "A request without its prompt is taken to hit and miss as it did."
 
 
 def shares(totals: Totals) -> dict[str, float]:
@@ -156,7 +205,7 @@ def nothing_to_judge(totals: Totals) -> str:
 def ttl_rows(plan: Plan) -> list[tuple[str, float]]:
     """The plan stands last, so that no row seems to be its rival."""
     rows = [(choice.name, choice.cost_usd) for choice in plan.ttl_choices]
-    return [*rows, ("the plan", _planned_cost(plan))] if rows and plan.steps else rows
+    return [*rows, ("the plan", plan.cost_after_usd or 0)] if rows and plan.steps else rows
 
 
 def ttl_notes(plan: Plan) -> Iterator[str]:
@@ -166,12 +215,8 @@ def ttl_notes(plan: Plan) -> Iterator[str]:
             "Every row but the last gives all breakpoints one lifetime and mends nothing. "
             "A lifetime that is dearer there can still pay in the plan, on mended prompts or on some breakpoints."
         )
-    if any(choice.cost_usd < _planned_cost(plan) * (1 - LEAST_SAVING) for choice in plan.ttl_choices):
+    if any(choice.cost_usd < (plan.cost_after_usd or 0) * (1 - LEAST_SAVING) for choice in plan.ttl_choices):
         yield "The cheaper choice is not advised: this log is too short or too unclear to show that it would hold."
-
-
-def _planned_cost(plan: Plan) -> float:
-    return (plan.totals.cost_usd or 0) - (plan.saves_usd or 0)
 
 
 def stake(finding: Finding) -> str:
@@ -194,7 +239,10 @@ def trust(totals: Totals) -> str:
 
 
 def saving(step: Step) -> str:
-    return "pays with the next step" if step.joint else gain(step.saves_usd, step.saves_tokens)
+    if step.joint:
+        return "pays with the next step"
+    seconds = step.saves_seconds
+    return gain(step.saves_usd, step.saves_tokens) + (f" and {duration(seconds)}" if seconds else "")
 
 
 def reach(step: Step) -> str:
@@ -216,6 +264,11 @@ def projection(analysis: Analysis) -> str:
 def projection_basis(analysis: Analysis) -> str:
     """What the monthly figure assumes, or what it lacks."""
     totals = analysis.totals
+    if (month := analysis.projection) and month.requests_per_day:
+        told = f"The monthly figures are for {month.requests_per_day:,} requests a day, mixed and paced as in this log"
+        if month.stays_warm:
+            return f"{told}, with no cold start."
+        return f"{told}. So few calls can come further apart than the cache lasts, and would then cost more."
     if month := analysis.projection:
         onset = ", and that a fault which began during it stays" * month.from_onset
         return (
@@ -230,7 +283,8 @@ def projection_basis(analysis: Analysis) -> str:
         ),
         f"it has {totals.requests} of the {LEAST_REQUESTS} requests needed": totals.requests < LEAST_REQUESTS,
     }
-    return f"No 30-day projection for this log: {', and '.join(why for why, holds in lacking.items() if holds)}."
+    told = f"No 30-day projection for this log: {', and '.join(why for why, holds in lacking.items() if holds)}."
+    return told if totals.cost_usd is None else f"{told} --requests-per-day gives one."
 
 
 def repeats(found: Repeats) -> list[str]:

@@ -1,13 +1,17 @@
 """Sentences on when a finding began and whom it hits, for both the markdown and the screen."""
 
+from collections import Counter
+from collections.abc import Sequence
 from datetime import UTC, tzinfo
 
 from inspector.analysis.result import Analysis
 from inspector.basics.display import clock, listed
+from inspector.breakdown.source_lines import SourceLine
 from inspector.fixes.findings import Finding
 from inspector.prompts.voice import Voice
 
 _MOST_LABELS, _MOST_VALUES = 3, 4
+_LONGEST_TITLE = 48
 
 
 def time_pattern(analysis: Analysis, zone: tzinfo | None = UTC) -> str:
@@ -40,6 +44,34 @@ def for_whom(analysis: Analysis, finding: Finding, voice: Voice, most_values: in
 
 
 def where_in_the_code(analysis: Analysis, finding: Finding, voice: Voice) -> str:
-    return listed(
-        [voice.set_name(f"{file}:{line}") for file, line in analysis.source_lines(finding, voice)], _MOST_VALUES
-    )
+    """Empty if no code was searched for it."""
+    found = analysis.source_lines(finding, voice)
+    if sure := [one.sure for one in found if one.sure]:
+        return f"See {_places(sure, voice)}."
+    if doubtful := [place for one in found for place in one.doubtful]:
+        return f"No line of code is a sure match; it may be {_places(doubtful, voice)}."
+    return "No line of code was found that writes it." if found else ""
+
+
+def conversations(analysis: Analysis, finding: Finding, voice: Voice, zone: tzinfo | None = UTC) -> str:
+    """Those of a coding agent that lost most, as their user knows them."""
+    if not finding.client or voice.redact:
+        return ""
+    losses: Counter[int] = Counter()
+    latest = {}  # a title can come late
+    for verdict in map(analysis.diagnosis.__getitem__, finding.requests):
+        losses[verdict.conversation] += verdict.lost_tokens
+        latest[verdict.conversation] = verdict.request.labels
+    names = []
+    for number, _ in losses.most_common():
+        labels, began = latest[number], analysis.diagnosis[number].request.start
+        about = [voice.name(labels["project"])] if "project" in labels else []
+        if began:
+            about.append(clock(began, "%b %d %H:%M", zone))
+        name = voice.quote(labels["title"], _LONGEST_TITLE) if "title" in labels else analysis.conversations[number]
+        names.append(f"{name} ({', '.join(about)})" if about else name)
+    return listed(names, _MOST_VALUES)
+
+
+def _places(places: Sequence[SourceLine], voice: Voice) -> str:
+    return listed([voice.set_name(f"{file}:{line}") for file, line in dict.fromkeys(places)], _MOST_VALUES)

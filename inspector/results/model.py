@@ -27,6 +27,7 @@ class Summary:
     new_tokens: int | None = None
     repeated_tokens: int | None = None
     ceiling: float | None = None
+    lost_seconds: float | None = None
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,7 @@ class Finding:
     lost_usd: float | None
     varies: tuple[Variable, ...]
     source: tuple[SourceLine, ...]
+    doubtful_source: tuple[SourceLine, ...]
     example: int
     evidence: str
     advice: str
@@ -102,6 +104,23 @@ class Step:
     joint_with_next: bool
     saves_tokens: int
     recipe: Recipe | None = None
+    saves_seconds: float | None = None
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    model: str
+    hit_rate: float
+    cost_usd: float | None
+    cost_with_plan_usd: float | None
+
+
+@dataclass(frozen=True)
+class TradeOff:
+    name: str
+    change: str
+    saves_usd: float
+    gives_up: str
 
 
 @dataclass(frozen=True)
@@ -122,6 +141,7 @@ class Projection:
     span_seconds: float
     cost_usd: float
     saves_usd: float
+    requests_per_day: int | None = None
 
 
 @dataclass(frozen=True)

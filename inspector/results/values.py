@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from inspector.analysis.result import Analysis
 from inspector.basics.display import compact_json, family_name, visible
+from inspector.breakdown.source_lines import SourceLine
 from inspector.diagnosis.hurdle_names import name_of
 from inspector.diagnosis.identities import family_id
 from inspector.diagnosis.verdict import Verdict
@@ -12,9 +13,11 @@ from inspector.fixes.planner import Step
 from inspector.logs.exchange import Tokens
 from inspector.prompts.voice import Voice
 from inspector.results import model
-from inspector.wording import evidence
+from inspector.wording import evidence, trade_offs
 from inspector.wording.advice import Adviser, finding_advice, finding_evidence, finding_headline
 from inspector.wording.snippets import snippet
+
+_DIGITS = 8
 
 
 class Values:
@@ -50,6 +53,7 @@ class Values:
             new_tokens=totals.new_tokens,
             repeated_tokens=totals.repeated_tokens,
             ceiling=totals.ceiling,
+            lost_seconds=_rounded(analysis.lost_seconds),
         )
 
     def families(self) -> tuple[model.Family, ...]:
@@ -95,7 +99,28 @@ class Values:
 
     def projection(self) -> model.Projection | None:
         found = self.analysis.projection
-        return found and model.Projection(self.analysis.totals.span, found.cost_usd, found.saves_usd)
+        if found is None:
+            return None
+        return model.Projection(
+            self.analysis.totals.span, found.cost_usd, found.saves_usd, found.requests_per_day or None
+        )
+
+    def what_if(self) -> tuple[model.WhatIf, ...]:
+        return tuple(
+            model.WhatIf(
+                model=one.rules.logged_model,
+                hit_rate=one.plan.totals.hit_rate,
+                cost_usd=_rounded(one.plan.totals.cost_usd),
+                cost_with_plan_usd=_rounded(one.plan.cost_after_usd),
+            )
+            for one in self.analysis.what_ifs
+        )
+
+    def trade_offs(self) -> tuple[model.TradeOff, ...]:
+        return tuple(
+            model.TradeOff(saves_usd=round(one.saves_usd, _DIGITS), **trade_offs.told(one)._asdict())
+            for one in self.analysis.trade_offs
+        )
 
     def ttl_choices(self) -> tuple[model.TtlChoice, ...]:
         return tuple(model.TtlChoice(*choice) for choice in self.analysis.plan.ttl_choices)
@@ -115,9 +140,12 @@ class Values:
         adviser = self.analysis.adviser(self.voice)
         return (self._request(verdict, adviser) for verdict in self.analysis.verdicts)
 
+    def request(self, verdict: Verdict) -> model.Request:
+        return self._request(verdict, (self.analysis.whole or self.analysis).adviser(self.voice))
+
     def _finding(self, finding: Finding) -> model.Finding:
         diagnosis, voice, story = self.analysis.diagnosis, self.voice, self.analysis.story(finding)
-        title, shown, advice = finding.cause.value, "", ""
+        title, shown, advice, places = finding.cause.value, "", "", self.analysis.source_lines(finding, voice)
         with diagnosis.setbacks.around("the words for a finding"):
             title = finding_headline(diagnosis, finding, voice)
             shown, advice = finding_evidence(diagnosis, finding, voice), finding_advice(diagnosis, finding, voice)
@@ -151,9 +179,8 @@ class Values:
                 )
                 for path, label, examples, per in finding.varies
             ),
-            source=tuple(
-                model.SourceLine(visible(file), line) for file, line in self.analysis.source_lines(finding, voice)
-            ),
+            source=tuple(_line(one.sure) for one in places if one.sure),
+            doubtful_source=tuple(_line(place) for one in places for place in one.doubtful),
             example=finding.example,
             evidence=shown,
             advice=advice,
@@ -173,6 +200,7 @@ class Values:
             hit_rate_after=step.hit_rate_after,
             joint_with_next=step.joint,
             saves_tokens=step.saves_tokens,
+            saves_seconds=_rounded(step.saves_seconds),
             recipe=model.Recipe(recipe.framework.name, recipe.text) if recipe else None,
         )
 
@@ -229,9 +257,13 @@ class Values:
         )
 
 
+def _line(place: SourceLine) -> model.SourceLine:
+    return model.SourceLine(visible(place.file), place.line)
+
+
 def _tokens(tokens: Tokens) -> model.Tokens:
     return model.Tokens(tokens.input, tokens.read, tokens.write)
 
 
 def _rounded(amount: float | None) -> float | None:
-    return None if amount is None else round(amount, 8)
+    return None if amount is None else round(amount, _DIGITS)

@@ -15,7 +15,6 @@ class Client:
     transcripts: Sequence[str]
     user_agents: Sequence[str] = ()
     compact: str = ""
-    longer_ttl: str = ""
     switches: Mapping[str, str] = field(default_factory=dict)
 
 

@@ -155,7 +155,7 @@ class ExportDialog(Dialog[Export]):
 
     def compose(self) -> ComposeResult:
         with self.box("Export the report"):
-            yield Static("A name that ends in .json gives JSON. Enter saves; tab and space change the options.")
+            yield Static("A name can end in .json or .html. Enter saves; tab and space change the options.")
             yield Input("cache-report.md", compact=True)
             only = Text(f"Only the current filter: {visible(self._selection) or 'none'}")
             yield Tick(only, bool(self._selection), id="filtered", compact=True, disabled=not self._selection)

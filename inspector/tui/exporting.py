@@ -11,8 +11,7 @@ from inspector.analysis.result import Analysis
 from inspector.basics.display import visible
 from inspector.basics.errors import sentence_for
 from inspector.logs.sources import Source
-from inspector.reports.json_report import json_report
-from inspector.reports.markdown import markdown_report
+from inspector.reports.formats import format_for, report_as
 from inspector.reports.saving import refuse_to_overwrite, save
 from inspector.tui.dialogs import Export, Question
 from inspector.tui.selection import Selection
@@ -29,8 +28,7 @@ async def export(
             return
         if wanted.filtered:
             analysis = selection.apply(analysis)
-        report = json_report if wanted.path.suffix == ".json" else markdown_report
-        await asyncio.to_thread(save, report(analysis, wanted.redact), wanted.path, sources)
+        await asyncio.to_thread(save, report_as(format_for(wanted.path), analysis, wanted.redact), wanted.path, sources)
     except Exception as error:  # a failed export must not end the inspector
         app.notify(visible(sentence_for(error)), severity="error", markup=False)
     else:

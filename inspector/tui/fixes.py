@@ -14,6 +14,7 @@ from inspector.reports import sentences, stories
 from inspector.tui.base_app import zone_of
 from inspector.tui.pair import Shown
 from inspector.tui.palette import BOLD, bar, palette_of
+from inspector.wording import trade_offs
 from inspector.wording.snippets import snippet
 
 _LINE_FEED = re.compile(r'(?<=\\n)(?!\\n|",?$)')  # as JSON spells it
@@ -32,19 +33,13 @@ class Fixes(VerticalScroll):
         plan, lines = analysis.plan, []
         for rank, step in enumerate(plan.steps, 1):
             told = step.told(PLAIN)
-            saving = "saves " * (not step.joint) + sentences.saving(step)
+            saving = sentences.saving(step) if step.joint else f"saves {sentences.saving(step)}"
             result = (f"  {saving}, hit rate ~{step.hit_rate_after:.0%}", palette.good)
             lines += [Text.assemble((f"{rank}. {told.title}", BOLD), result), Text(told.change + sentences.reach(step))]
             for finding in [one for one in plan.findings if one.id in step.findings[:1] and len(step.families) == 1]:
-                whom, place = (
-                    stories.for_whom(analysis, finding, PLAIN),
-                    stories.where_in_the_code(analysis, finding, PLAIN),
-                )
-                story = (
-                    stories.when(analysis, finding, zone_of(self))
-                    + f" It hits {whom}." * bool(whom)
-                    + f" See {place}." * bool(place)
-                )
+                whom = stories.for_whom(analysis, finding, PLAIN)
+                parts = [stories.when(analysis, finding, zone_of(self)), whom and f"It hits {whom}."]
+                story = " ".join(filter(None, [*parts, stories.where_in_the_code(analysis, finding, PLAIN)]))
                 lines.append(Text(visible(story), palette.accent))
             if recipe := analysis.recipe(step):
                 lines += [Text(f"In {recipe.framework.title}:", BOLD), Text(textwrap.indent(recipe.text, "  "))]
@@ -54,6 +49,12 @@ class Fixes(VerticalScroll):
                 lines += [Text(line, styles.get(line[0], palette.muted)) for line in fitted]
             lines.append(Text())
         lines += [Text(sentences.EMPTY_PLAN)] * (not plan.steps) + [Text(sentences.projection(analysis))]
+        if analysis.trade_offs:
+            lines += [Text(), Text("Trade-offs", BOLD), Text(trade_offs.BASIS, palette.muted)]
+        for one in analysis.trade_offs:
+            name, change, gives_up = trade_offs.told(one)
+            lines.append(Text.assemble((name, BOLD), (f"  saves {dollars(one.saves_usd)}", palette.good)))
+            lines.append(Text(f"{change} {gives_up}"))
         if choices := sentences.ttl_rows(plan):
             lines += [Text(), Text("These prompts, over their real gaps, with", BOLD)]
             dearest = max(cost for _, cost in choices) or 1

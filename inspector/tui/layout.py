@@ -22,13 +22,6 @@ from inspector.tui.pair import Shown
 from inspector.tui.palette import BOLD, Palette, palette_of
 
 _SIDE_BY_SIDE_FROM = 116  # columns
-_HOW_OFTEN = {
-    Per.CONSTANT: "never",
-    Per.PERIOD: "now and then",
-    Per.GROUP: "per group",
-    Per.CONVERSATION: "per chat",
-    Per.REQUEST: "per request",
-}
 _HOW_TO_READ = (
     "A cache reads a prompt from the top until the first change, so what changes least belongs on top. "
     "◆ is a breakpoint with its TTL. A group is a set of conversations that share a text, such as a tenant."
@@ -103,12 +96,11 @@ def _table(title: str, portions: Sequence[Portion], palette: Palette) -> Table:
     table.add_column("tokens", justify="right", no_wrap=True)
     table.add_column("changes", no_wrap=True)
     table.add_column("", no_wrap=True)
-    for place, opening, tokens, per, versions, ttl in portions:
-        style = {Per.CONSTANT: palette.good, Per.REQUEST: palette.warning}.get(per, "")
+    for portion in portions:
         table.add_row(
-            Text.assemble((f"{visible(place):<7}", palette.muted), f" {visible(opening)}"),
-            Text(f"~{tokens:,}"),
-            Text(_HOW_OFTEN[per] + f" ({versions})" * bool(versions), style),
-            Text(f"◆ {visible(ttl)}" * bool(ttl), palette.accent),
+            Text.assemble((f"{visible(portion.place):<7}", palette.muted), f" {visible(portion.opening)}"),
+            Text(f"~{portion.tokens:,}"),
+            Text(portion.how_often, {Per.CONSTANT: palette.good, Per.REQUEST: palette.warning}.get(portion.per, "")),
+            Text(f"◆ {visible(portion.breakpoint)}" if portion.breakpoint else "", palette.accent),
         )
     return table

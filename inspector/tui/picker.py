@@ -10,39 +10,48 @@ from textual.widgets import Static
 
 from inspector.analysis.survey import Entry, Survey
 from inspector.basics.display import clock, counted, dollars, visible
-from inspector.reports.sentences import loss, shares
+from inspector.reports.sentences import loss
+from inspector.tui import warmth
 from inspector.tui.base_app import BaseApp
 from inspector.tui.footer import Footer
 from inspector.tui.palette import BOLD, palette_of
+from inspector.tui.rows import NARROW_UNDER
 from inspector.tui.table import Cell, Column, Table
 
 _POLL_SECONDS = 0.2
+_COOLING_SECONDS = 5
 
 
 class Entries(Table[Entry]):
     def columns(self) -> dict[str, Column]:
-        return {
+        columns = {
             "time": Column(f"last call ({clock(self.items[0].time if self.items else 0, '%Z', None)})", 16),
             "client": Column("client", 11),
-            "project": Column("project", 0),
+            "project": Column("project", 12),
+            "title": Column("conversation", 0),
             "requests": Column("calls", 6, right=True),
             "rate": Column("hit rate", 8, right=True),
-            "repeated": Column("repeated", 8, right=True),
             "cost": Column("input", 8, right=True),
-            "lost": Column("lost", 9, right=True),
+            "lost": Column("lost", 8, right=True),
+            "cache": Column("cache", 8),
         }
+        left_out = ("client", "requests", "rate") if self.app.size.width < NARROW_UNDER else ()
+        return {name: column for name, column in columns.items() if name not in left_out}
 
     def cells(self, item: Entry) -> dict[str, Cell]:
         palette, totals = palette_of(self), item.totals
         cells: dict[str, Cell] = {"time": clock(item.time, "%F %H:%M", None), "client": item.transcript.client}
         if totals is None:
-            return cells | {"project": Text("cannot be read" if item.problem else "…", palette.muted)}
+            return cells | {"title": Text("cannot be read" if item.problem else "…", palette.muted)}
+        if item.warmth:
+            style = palette.good if warmth.is_warm(item.warmth) else palette.muted
+            cells["cache"] = Text(warmth.state(item.warmth), style)
         lost = palette.loss(totals.lost_usd, totals.lost_tokens)
         return cells | {
             "project": visible(item.project) or "–",
+            "title": visible(item.title) or "–",
             "requests": f"{totals.requests:,}",
-            "rate": f"{totals.about}{totals.hit_rate:.0%}",
-            "repeated": Text(f"{shares(totals)['repeated']:.0%}", palette.warning if totals.has_much_repeated else ""),
+            "rate": Text(f"{totals.about}{totals.hit_rate:.0%}", palette.warning if totals.has_much_repeated else ""),
             "cost": dollars(totals.cost_usd),
             "lost": "?" if totals.unjudged and not totals.lost_tokens else lost,
         }
@@ -78,6 +87,7 @@ class Picker(BaseApp[list[Entry]]):
         if self._earlier:
             self.table.select(self.table.index_of(self.table.identity(self._earlier)) or 0)
         self.set_interval(_POLL_SECONDS, self.poll)
+        self.set_interval(_COOLING_SECONDS, lambda: self.table.list(self.table.items))
         self.call_after_refresh(self._survey.running.set)
 
     def poll(self) -> None:
@@ -106,4 +116,6 @@ class Picker(BaseApp[list[Entry]]):
 
     def _show_place(self) -> None:
         if entry := self.table.selected:
-            self._place.update(Text(visible(entry.problem or str(entry.transcript.path))))
+            price = warmth.next_turn(entry.warmth) if entry.warmth else ""
+            place = entry.problem or str(entry.transcript.path)
+            self._place.update(Text(visible(" · ".join(filter(None, [entry.transcript.client, price, place])))))

@@ -1,8 +1,10 @@
 """What caching saved and what was lost."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import ClassVar
 
+from rich.console import Group, RenderableType
+from rich.table import Table as Grid
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
@@ -17,7 +19,7 @@ from inspector.prompts.voice import PLAIN
 from inspector.reports import sentences
 from inspector.tui.messages import FindingChosen
 from inspector.tui.pair import Shown
-from inspector.tui.palette import BOLD, bar, palette_of
+from inspector.tui.palette import BOLD, Palette, bar, palette_of
 from inspector.tui.table import Cell, Column, Table
 from inspector.wording.advice import finding_headline
 
@@ -95,5 +97,19 @@ class Savings(Vertical):
                 Text.assemble(f"{name:<15}{figure:>12} ", (bar(cost / dearest, self.app.size.width // 2), style))
             )
         outlook = sentences.projection(analysis) if view.planned else "Findings come once the log has loaded."
-        self._costs.update(Text("\n").join([*lines, Text(outlook, palette.muted), Text()]))
+        if view.planned and (waiting := sentences.waiting(analysis)):
+            lines.append(Text(waiting, palette.warning))
+        lines += [Text(outlook, palette.muted), Text()]
+        self._costs.update(Group(*lines, *(_other_models(analysis, palette) if view.planned else ())))
         self._losses.show(view)
+
+
+def _other_models(analysis: Analysis, palette: Palette) -> Iterator[RenderableType]:
+    if analysis.what_ifs:
+        (first, *figures), rows = sentences.other_models(analysis, PLAIN)
+        grid = Grid(first, box=None, header_style=BOLD, pad_edge=False)
+        for name in figures:
+            grid.add_column(name, justify="right")
+        for row in rows:
+            grid.add_row(*map(Text, row))
+        yield from (grid, Text(" ".join(sentences.about_other_models(analysis, PLAIN)), palette.muted), Text())

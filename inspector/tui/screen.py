@@ -9,13 +9,13 @@ from typing import Any, ClassVar, cast
 from rich.text import Text
 from textual.binding import BindingType
 
-from inspector.analysis.feed import Feed, Snapshot
+from inspector.analysis.feed import FOLLOWING, Feed, Snapshot
 from inspector.analysis.result import Analysis
 from inspector.basics.display import counted, visible
 from inspector.breakdown.search import Search, request_named
 from inspector.diagnosis.verdict import Outcome, Verdict
 from inspector.logs.masking import masked_text
-from inspector.tui import exporting
+from inspector.tui import exporting, warmth
 from inspector.tui.base_app import BaseApp, setbacks_of
 from inspector.tui.breakdown import Groups
 from inspector.tui.browsing import Place, opening
@@ -56,6 +56,8 @@ class MainScreen(Panes):
             self.app.exit()
             return
         latest, status = self.feed.latest, self.feed.status
+        if status == FOLLOWING and latest and (found := latest.analysis.warmth):
+            status = " · ".join(filter(None, [warmth.state(found), warmth.next_turn(found)]))
         if latest is not self.snapshot and latest is not None:
             was_planned = self.snapshot is not None and self.snapshot.planned
             self.snapshot, self.status = latest, status

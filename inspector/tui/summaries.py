@@ -36,6 +36,7 @@ def of_a_finding(analysis: Analysis, finding: Finding, palette: Palette, zone: t
         "What": Text(f"{finding_headline(diagnosis, finding, PLAIN)}; {sentences.stake(finding)}.", BOLD),
         "When": stories.when(analysis, finding, zone),
         "For whom": f"{whom}; in " * bool(whom) + f"family {family}",
+        "Where": stories.conversations(analysis, finding, PLAIN, zone),
         "Source": stories.where_in_the_code(analysis, finding, PLAIN),
         "Fix" if finding.remedies else "Advice": Text(finding_advice(diagnosis, finding, PLAIN), palette.good),
         "Evidence": "" if brief and finding.remedies else finding_evidence(diagnosis, finding, PLAIN),

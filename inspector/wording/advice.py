@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from inspector.basics.display import counted
+from inspector.basics.display import counted, duration
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.patterns import Key, example_of
@@ -27,6 +27,10 @@ _COLD = "Nothing to change: this is not a loss."
 
 
 def finding_headline(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
+    if finding.client and finding.cause == Cause.EXPIRED:
+        gaps = [gap for number in finding.requests if diagnosis[number].continues and (gap := diagnosis[number].gap)]
+        if gaps and duration(min(gaps)) != duration(max(gaps)):
+            return f"resumed after pauses of {duration(min(gaps))} to {duration(max(gaps))}"
     return evidence.headline(diagnosis, *example_of(diagnosis, finding.key, finding.example), voice, finding.path)
 
 

@@ -28,8 +28,7 @@ def findings(log):
         (warm().says().reply(0, model="claude-opus-4-6"), "setting_changed", "switched model"),
         (warm().says().reply(0, speed="fast"), "setting_changed", "switched fast mode"),
         (warm(effort="low").says().reply(0, effort="high"), "setting_changed", "changed the effort to high"),
-        (warm().says(permissionMode="plan").reply(0), "changed", "entered plan mode"),
-        (warm().says(permissionMode="acceptEdits").reply(0), "unexplained", "unexplained"),
+        (warm().says(permissionMode="plan").reply(0), "unexplained", "unexplained"),
         (warm().says(EXIT).says().reply(0, reason="system_changed"), "changed", "restarted Claude Code"),
         (warm().says(EXIT).says(version="2.1.2").reply(0, version="2.1.2"), "changed", "Claude Code was updated"),
         (warm().says().reply(0, reason="system_changed"), "changed", "Claude Code changed the system prompt"),
@@ -38,7 +37,7 @@ def findings(log):
     ],
 )
 def test_a_loss_is_told_as_what_happened(session, cause, title):
-    assert findings(session.lines) == [(cause, title, 22_000)]
+    assert [one for one in findings(session.lines) if one[2]] == [(cause, title, 22_000)]
     assert not FOR_AUTHORS.search("".join(markdown_report(analyse(session.lines))))
 
 
@@ -64,10 +63,19 @@ def test_a_pause_takes_the_loss_from_a_switch_that_came_with_it():
     assert [one[0] for one in findings(log)] == ["expired"]
 
 
-def test_a_pause_is_not_blamed_when_the_history_was_read():
+def test_a_pause_is_the_cause_though_something_else_kept_the_start_warm():
     session = warm().says().reply(grows=9000).says(after=900).reply(22_000)
-    assert [one[0] for one in findings(session.lines)] == ["unexplained"]
-    assert "older entry of #2" in report(session.lines)["findings"][0]["evidence"]
+    assert [one[0] for one in findings(session.lines)] == ["expired"]
+
+
+def test_a_miss_within_the_ttl_names_the_older_entry_that_was_read():
+    (found,) = report(warm().says().reply(grows=9000).says().reply(22_000).lines)["findings"]
+    assert found["cause"] == "unexplained" and "older entry of #2" in found["evidence"]
+
+
+def test_several_pauses_are_given_as_a_range():
+    log = warm().says(after=599).reply(0).says(after=2399).reply(0).lines
+    assert [one[1] for one in findings(log)] == ["resumed after pauses of 10m to 40m"]
 
 
 def test_an_event_that_mostly_goes_with_hits_is_not_blamed():
@@ -117,17 +125,17 @@ def test_the_longer_ttl_is_advised_as_the_clients_setting_and_only_where_it_has_
         session.says(after=600).reply(0)
     (step,) = report(session.lines)["plan"]
     assert (step["fix"], step["before"]) == ("longer_ttl", None)
-    assert "ENABLE_PROMPT_CACHING_1H" in step["change"]
+    assert "promptCacheTtl" in step["change"]
     export = opencode([(20_000 + n, 0) for n in range(5)])
     for n, message in enumerate(export["messages"]):
         message["info"]["time"]["created"] += 600_000 * n
-    assert report([export])["plan"] == report([export])["ttl_choices"] == []
+    assert [step["fix"] for step in report([export])["plan"]] == ["keep_alive"]
 
 
 def test_a_users_losses_are_shown_in_full_and_lead_the_report():
-    markdown = "".join(markdown_report(analyse(warm().says(permissionMode="plan").reply(0).lines)))
-    assert "**Biggest loss: entered `plan` mode" in markdown
-    assert "**Advice:** Each mode" in markdown
+    markdown = "".join(markdown_report(analyse(warm().says().reply(0, speed="fast").lines)))
+    assert "**Biggest loss: switched fast mode" in markdown
+    assert "**Advice:**" in markdown
 
 
 def ticking(user_agent, opening=""):

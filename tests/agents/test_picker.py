@@ -37,7 +37,7 @@ def contents(folder):
 
 
 def listed(terminal):
-    return [line[18:].split()[:-4] for line in terminal.screen.display[2:7] if line.strip()]
+    return [[*line[18:46].split(), line.split()[-5]] for line in terminal.screen.display[2:7] if line.strip()]
 
 
 def test_it_lists_the_transcripts_newest_first_and_opens_one_or_all(home):

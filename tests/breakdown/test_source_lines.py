@@ -11,13 +11,13 @@ PYTHON = 'def opening(queue):\n    return f"Queue position: {queue}\\n"\n'
 FIRST_LINE = HANDBOOK.partition("\n")[0]
 
 
-def found(folder, files, label="Queue position:", **options):
+def found(folder, files, label="Queue position:", field="source", **options):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(content)
     log = folder / "calls.jsonl"
     log.write_bytes(jsonl(calls(*(chat(n, f"{label} {n}\n") for n in range(1, 5)))))
-    lines = analyse(log, source=folder, **options).faults[0].source
+    lines = getattr(analyse(log, source=folder, **options).faults[0], field)
     return [(str(Path(one.file).relative_to(folder)), one.line) for one in lines]
 
 
@@ -53,13 +53,18 @@ def test_what_is_no_rival(tmp_path, others):
 
 def test_two_candidates_are_doubtful_unless_one_has_more_of_the_prompt(tmp_path):
     assert found(tmp_path, {"a.py": PYTHON, "b.py": PYTHON}) == []
+    assert found(tmp_path, {}, field="doubtful_source") == [("a.py", 2), ("b.py", 2)]
     assert found(tmp_path, {"b.py": PYTHON + repr(FIRST_LINE)}) == [("b.py", 2)]
 
 
-def test_a_common_word_needs_more_of_the_prompt_beside_it(tmp_path):
+def test_a_label_whose_value_is_filled_in_elsewhere_is_doubtful(tmp_path):
+    assert found(tmp_path, {"a.py": 'LABEL = "Queue position:"\n'}) == []
+    assert found(tmp_path, {}, field="doubtful_source") == [("a.py", 1)]
+
+
+def test_the_only_match_is_named_unless_it_ends_a_longer_word(tmp_path):
     line = 'print(f"Time: {now}")\n'
-    assert found(tmp_path, {"a.py": line}, "Time:") == []
-    assert found(tmp_path, {"a.py": line + repr(FIRST_LINE)}, "Time:") == [("a.py", 1)]
+    assert found(tmp_path, {"a.py": line}, "Time:") == [("a.py", 1)]
     assert found(tmp_path, {"a.py": line.replace("Time", "RunTime") + repr(FIRST_LINE)}, "Time:") == []
 
 

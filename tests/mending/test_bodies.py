@@ -187,3 +187,15 @@ def test_a_note_from_a_tool_does_not_shift_a_history_that_is_kept():
         blocks = [block for message in record["request"]["messages"] for block in message["content"]]
         uses, results = ([one[key] for one in blocks if key in one] for key in ("id", "tool_use_id"))
         assert uses == results
+
+
+def test_an_opening_that_is_built_anew_is_not_lost_when_the_history_is_kept():
+    def body(count, chat):
+        said = [("user", f"{RULES}\nTurn {count}.")]
+        for at in range(max(count - 3, 0), count):
+            said += [("assistant", prose(500, (chat, at))), ("user", prose(40, (chat, -at - 1)))]
+        return {"model": "gpt-5", "messages": [{"role": role, "content": content} for role, content in said]}
+
+    log = calls(*[body(count, chat) for chat in range(2) for count in range(12)], url=OPENAI)
+    assert "Stop dropping the oldest turn" in report(log)["plan"][0]["change"]
+    assert all(RULES[:40] in str(record["request"]["messages"][0]) for record in mended_log(log))

@@ -15,6 +15,8 @@ from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage, inline
 from inspector.fixes.kinds.other_ttl import EVERYWHERE, has_a_choice
 from inspector.prompts.voice import Voice
+from inspector.rules.client_settings import settings_of
+from inspector.rules.clients import Client
 from inspector.rules.model import Rules, Ttl
 
 PING_AT = 0.9  # of the TTL
@@ -76,10 +78,17 @@ class KeepAlive(Fix):
                 call = edits.assign(call, Assignment(path, value))
             yield from (edits.schedule(call, start) for start in starts)
 
+    def is_open_to(self, client: Client) -> bool:
+        return bool(settings_of(client).keep_alive) and not self._index and not self.case.family.is_of_subagents
+
     def advice(self, voice: Voice) -> Advice:
         verdict, hurdle = self.case.example(self.patterns[0])
         call, rules = verdict.reading.call, verdict.request.rules
         ttl = rules.ttls[self._index]
+        if setting := settings_of(self.case.family.client).keep_alive:
+            every = ttl.seconds * PING_AT
+            times = {"every": duration(every), "duration": duration(every * _most_pings(rules, self._index))}
+            return Advice("keep the cache alive", None, setting.format(**times))
         ping = {path: value for path, value in call.scheme.ping(call.request).items() if value is not None}
         change = (
             f"While a conversation is idle, repeat its last request with {inline(ping, voice)} and without streaming, "

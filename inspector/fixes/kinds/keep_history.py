@@ -51,6 +51,7 @@ class KeepHistory(Fix):
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         family, histories, mended, result = self.case.family, dict[int, Blocks](), set[int](), []
+        openings: dict[int, Blocks] = {}
         for call in calls:
             number, turn = call.request.number, family.turns.get(call.request.number)
             earlier = histories.get(turn.previous) if turn and not turn.compacted else None
@@ -59,6 +60,9 @@ class KeepHistory(Fix):
             else:
                 start = self._history_start(call)
                 histories[number] = history = call.prompt.blocks[start:]
+                openings[number] = call.prompt.blocks[call.prompt.system_end : start]
+                if turn and earlier is not None and not openings[number]:  # here the opening counts as history
+                    earlier = openings.get(turn.previous, ()) + earlier
                 if turn and earlier is not None and (number in self._troubled or turn.previous in mended):
                     kept = earlier[: len(earlier) - turn.dropped] + history[len(history) - turn.added :]
                     whole = edits.freeze(call, start, len(call.prompt.blocks), kept)
@@ -179,7 +183,10 @@ class MoveOutOfHistory(KeepHistory):
         return sent_last(super().apply(calls), news, self.case.family.turns, self.case.keeps_what_is_added)
 
     def advice(self, voice: Voice) -> Advice:
-        return moving_advice(self.case, self._rewritten, voice)
+        advice = moving_advice(self.case, self._rewritten, voice)
+        if any(one.key.site.spot == Spot.WINDOW for one in self.patterns):
+            return advice._replace(change=f"{advice.change} {super().advice(voice).change}")
+        return advice
 
 
 def _summary_calls(case: Case, numbers: set[int]) -> dict[int, int]:

@@ -7,11 +7,13 @@ from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Site, Spot
+from inspector.families.family import Family
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.fixes.kinds.drop_breakpoint import fee_pattern
 from inspector.prompts.voice import Voice
+from inspector.rules.client_settings import settings_of
 from inspector.rules.clients import Client
 
 UNUSED_LIFETIME = Site(Spot.SETTING, "ttl")
@@ -45,14 +47,15 @@ class OtherTtl(Fix):
         self.name = "longer_ttl" if longer else "shorter_ttl"
         self.choice = Stage.LIFETIME
         self.wins_only = Cause.EXPIRED if longer else None
-        self.shared_as = (self.name, in_part, case.calls[0].request.rules.model, case.family.client)
+        self._setting = ttl_setting(case.family, longer)
+        self.shared_as = (self.name, in_part, self._setting or case.calls[0].request.rules.model, case.family.client)
         self._index, self._in_part = -1 if longer else 0, in_part
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [self._retimed(call) if has_a_choice(call) else call for call in calls]
 
     def is_open_to(self, client: Client) -> bool:
-        return self._index < 0 and not self._in_part and (bool(client.longer_ttl) or self._is_lost_on_the_way())
+        return not self._in_part and (bool(self._setting) or (self._index < 0 and self._is_lost_on_the_way()))
 
     def advice(self, voice: Voice) -> Advice:
         call = self.case.example(self.patterns[0])[0].reading.call
@@ -68,9 +71,10 @@ class OtherTtl(Fix):
                 "so a gateway or a proxy drops it on the way. Update or configure that, or call the provider directly."
             )
             return Advice(f"make the {voice.name(new.name)} TTL reach the provider", None, change)
-        if client := self.case.family.client:
-            change = f"{client.longer_ttl} That asks for the {voice.name(new.name)} TTL: over this log's gaps {why}."
-            return Advice(f"use the {voice.name(new.name)} TTL", None, change)
+        if self._setting:
+            change = f"{self._setting} That asks for the {voice.name(new.name)} TTL: over this log's gaps {why}."
+            whose = " for subagents" if self.case.family.is_of_subagents else ""
+            return Advice(f"use the {voice.name(new.name)} TTL{whose}", None, change)
         position = call.marks[0 if self._in_part and self._index else -1].position if call.marks else 0
         path = call.prompt.path(position - 1) if position and call.request.prompt else None
         return Advice(f"use the {voice.name(new.name)} TTL", path, change)
@@ -83,6 +87,13 @@ class OtherTtl(Fix):
 
     def _is_lost_on_the_way(self) -> bool:
         return any(mark.ttl.instead_of for call in self.case.calls for mark in call.marks)
+
+
+def ttl_setting(family: Family, longer: bool) -> str:
+    """How a coding agent's user asks for it. Empty if they cannot, or if this is no coding agent."""
+    settings = settings_of(family.client)
+    how = settings.subagent_ttl if family.is_of_subagents and settings.subagent_ttl else settings.ttl
+    return how.get("long" if longer else "short", "")
 
 
 def has_a_choice(call: Call) -> bool:
