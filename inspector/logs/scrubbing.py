@@ -26,9 +26,11 @@ _LONG_ENOUGH = re.compile(r".{12}|(?=.*\d).{8}")  # a shorter one is a placehold
 _ESCAPED_BY_SOME = re.compile("[=&<>]")
 _TOKEN = re.compile(r"[\w.~+/=-]{20,}")
 _FIELD_IN_A_STREAM = re.compile(r'("(?:authorization|authorization_token|api_key)": ?")(?:[^"\\]|\\.)+')
-_BEARS_ON_THE_CACHE = re.compile(
+_KEPT_HEADER = re.compile(
     r"beta|version|affinity|session|conv|thread|rout|sticky|region|replica|shard|pool|rank|tier|cache|tenant|project"
+    r"|^user-agent$"
 )
+_IN_AN_AWS_SIGNATURE = re.compile(r"(?:Credential|Signature)=(\w+)")
 _MOST_REMEMBERED = 500
 
 
@@ -44,14 +46,15 @@ class Scrubber:
             self._fields(mapping(value))
             if names_a_credential(name):
                 self._note(value, value.rpartition(" ")[2], *(part.partition("=")[2] for part in value.split(";")))
+                self._note(*_IN_AN_AWS_SIGNATURE.findall(value))
                 self._note_basic(value)
 
     def headers(self, headers: Iterable[tuple[str, str]]) -> dict[str, str]:
-        """Only those that can choose a cache or a server, since any other may hold a key under any name."""
+        """Only the client's name and those that can choose a cache or a server. Any other may hold a key."""
         return {
             name.lower(): self.text(value).encode(errors="replace").decode()
             for name, value in headers
-            if _BEARS_ON_THE_CACHE.search(name.lower()) and not is_credential(name, value)
+            if _KEPT_HEADER.search(name.lower()) and not is_credential(name, value)
         }
 
     def url(self, url: URL) -> str:

@@ -20,4 +20,5 @@ class Call:
     status: int | None = None
     response: bytes = b""
     response_encoding: str = ""
+    response_type: str = ""
     error: str = ""

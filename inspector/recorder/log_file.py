@@ -11,6 +11,7 @@ from typing import Any
 from inspector.basics.errors import InputError
 from inspector.logs.endpoints import endpoint, is_request_body
 from inspector.logs.exchange import Json
+from inspector.logs.formats.wire import text_of
 from inspector.logs.scrubbing import Scrubber
 from inspector.logs.times import written
 from inspector.logs.values import dumps, unwrap
@@ -52,7 +53,7 @@ class LogFile:
             if not place.calls_a_model or not (is_request_body(body) or (place.is_a_models and isinstance(body, dict))):
                 self.tally.count_other(call)
                 return
-            response = _content(call.response, call.response_encoding) or None
+            response = _response(call) or None
             self._write(dumps(self._record(call, body, response, end)) + b"\n")
         except Exception as error:
             self.tally.unwritten += 1
@@ -87,6 +88,13 @@ class LogFile:
         while data:
             data = data[os.write(self._descriptor, data) :]
             self._inside_a_line = bool(data)
+
+
+def _response(call: Call) -> Any:
+    if "amazon.eventstream" in call.response_type:
+        with suppress(ValueError):
+            return unwrap(text_of(call.response, {"content-type": call.response_type}))
+    return _content(call.response, call.response_encoding)
 
 
 def _content(body: bytes, encoding: str) -> Any:

@@ -7,14 +7,19 @@ import ssl
 import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
+from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 import aiohttp_socks
+import python_socks
 import truststore
 from aiohttp.client_middlewares import ClientMiddlewareType
 from multidict import CIMultiDict
+from python_socks.async_.asyncio.v2 import Proxy
 from yarl import URL
+
+from inspector.recorder.trust import CERTIFICATE_VARIABLES
 
 HEADER_LIMITS = {"max_line_size": 1 << 20, "max_field_size": 1 << 20, "max_headers": 10_000}
 UNREACHABLE = (
@@ -24,22 +29,17 @@ UNREACHABLE = (
     aiohttp_socks.ProxyError,
     aiohttp_socks.ProxyConnectionError,
     aiohttp_socks.ProxyTimeoutError,
+    python_socks.ProxyError,
     asyncio.IncompleteReadError,  # a SOCKS proxy hung up
 )
 _HOP_BY_HOP = frozenset(
     ("connection", "keep-alive", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade", "host", "expect")
 )
 _CLIENT_DEFAULTS = ("Accept", "Accept-Encoding", "User-Agent", "Content-Type")
-_CERTIFICATE_VARIABLES = (
-    "SSL_CERT_FILE",
-    "NODE_EXTRA_CA_CERTS",
-    "REQUESTS_CA_BUNDLE",
-    "CURL_CA_BUNDLE",
-    "CODEX_CA_CERTIFICATE",
-)
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _SOCKS_PORT = 1080
 _CONNECT_SECONDS = 30
+_NEXT_ADDRESS_SECONDS = 0.25
 _WATCH_SECONDS = 0.5
 
 
@@ -68,31 +68,43 @@ class Connections:
             **HEADER_LIMITS,  # type: ignore[arg-type]
         )
 
+    async def tunnel(self, origin: URL) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        host, port = origin.raw_host or "", origin.port or 0
+        if proxy := _proxy_for(origin):
+            trust = self._trust if proxy.scheme == "https" else None
+            stream = await Proxy(**_settings_of(proxy), proxy_ssl=trust).connect(host, port, timeout=_CONNECT_SECONDS)
+            return stream.reader, stream.writer
+        async with asyncio.timeout(_CONNECT_SECONDS):
+            return await asyncio.open_connection(host, port, happy_eyeballs_delay=_NEXT_ADDRESS_SECONDS)
+
     async def aclose(self) -> None:
         for connector in (self._direct, *self._by_socks.values()):
             await connector.close()
 
     def _through_socks(self, proxy: URL) -> aiohttp.TCPConnector:
         if proxy not in self._by_socks:
-            kinds = aiohttp_socks.ProxyType
-            self._by_socks[proxy] = aiohttp_socks.ProxyConnector(
-                host=proxy.host or "",
-                port=proxy.port or _SOCKS_PORT,
-                proxy_type=kinds.SOCKS4 if proxy.scheme.startswith("socks4") else kinds.SOCKS5,
-                username=proxy.user,
-                password=proxy.password,
-                rdns=proxy.scheme != "socks4",  # the SDKs leave names to the proxy, also under socks5://
-                limit=0,
-                ssl=self._trust,
-            )
+            self._by_socks[proxy] = aiohttp_socks.ProxyConnector(**_settings_of(proxy), limit=0, ssl=self._trust)
         return self._by_socks[proxy]
+
+
+def _settings_of(proxy: URL) -> dict[str, Any]:
+    kinds = python_socks.ProxyType
+    kind = {"socks4": kinds.SOCKS4, "socks4a": kinds.SOCKS4, "http": kinds.HTTP, "https": kinds.HTTP}
+    return {
+        "proxy_type": kind.get(proxy.scheme, kinds.SOCKS5),
+        "host": proxy.host or "",
+        "port": proxy.port or _SOCKS_PORT,
+        "username": proxy.user,
+        "password": proxy.password,
+        "rdns": proxy.scheme != "socks4",  # the SDKs leave names to the proxy, also under socks5://
+    }
 
 
 def _trusted_certificates() -> ssl.SSLContext:
     # On Linux, OpenSSL's files are the system's store, and truststore would read them again for each connection.
     is_in_files = sys.platform == "linux"
     trust = ssl.create_default_context() if is_in_files else truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    for path in filter(None, map(os.environ.get, _CERTIFICATE_VARIABLES)):
+    for path in filter(None, map(os.environ.get, CERTIFICATE_VARIABLES)):
         with suppress(OSError):  # the program's own runtime passes over a bad file too
             trust.load_verify_locations(path)
     return trust

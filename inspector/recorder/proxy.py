@@ -1,11 +1,8 @@
-"""A reverse proxy on loopback that passes each call to its upstream, unchanged, and logs it."""
+"""Passes each call to its upstream, unchanged, and logs it."""
 
 import asyncio
-import logging
-import socket
 import time
-from collections.abc import AsyncIterator, Sequence
-from contextlib import aclosing, asynccontextmanager
+from collections.abc import Sequence
 
 import aiohttp
 from aiohttp import web
@@ -18,37 +15,13 @@ from inspector.recorder.routes import Routes
 from inspector.recorder.stream_end import StreamEnd
 from inspector.recorder.websockets import relay
 
-BACKLOG = 4096
-_SHUTDOWN_SECONDS = 1
 
-
-@asynccontextmanager
-async def serving(listener: socket.socket, routes: Routes, log: LogFile) -> AsyncIterator[None]:
-    async with aclosing(outbound.Connections()) as connections:
-        proxy = _Proxy(routes, connections, log)
-        server = web.Server(
-            proxy.handle,
-            handler_cancellation=True,
-            auto_decompress=False,
-            access_log=None,
-            logger=_silent_logger(),
-            **outbound.HEADER_LIMITS,  # type: ignore[arg-type]
-        )
-        runner = web.ServerRunner(server, shutdown_timeout=_SHUTDOWN_SECONDS)
-        await runner.setup()
-        try:
-            await web.SockSite(runner, listener, backlog=BACKLOG).start()
-            yield
-        finally:
-            await runner.cleanup()
-
-
-class _Proxy:
+class Proxy:
     def __init__(self, routes: Routes, connections: outbound.Connections, log: LogFile) -> None:
         self._routes, self._connections, self._log = routes, connections, log
 
     async def handle(self, request: web.BaseRequest) -> web.StreamResponse:
-        start, targets = time.time(), self._routes.targets(request.rel_url, request.headers)
+        start, targets = time.time(), self._routes.targets(request.rel_url)
         if not targets:
             self._log.tally.unrouted += 1
             return _error(404, "prompt-diff record does not forward this path; use the whole base URL, or --upstream")
@@ -98,6 +71,7 @@ class _Proxy:
         """The call is on disk before the client gets the last of it."""
         call.first_byte, call.status = time.time(), answer.status
         call.response_encoding = answer.headers.get("Content-Encoding", "")
+        call.response_type = answer.headers.get("Content-Type", "")
         self._routes.note_reply(call.url, answer.headers)
         response = web.StreamResponse(
             status=answer.status,
@@ -131,13 +105,6 @@ class _Proxy:
         finally:
             log_once("" if end.is_answered else ABANDONED)
         return response
-
-
-def _silent_logger() -> logging.Logger:
-    """The server's own messages would land in the program's terminal, and can quote a header."""
-    logger = logging.Logger("proxy")
-    logger.disabled = True
-    return logger
 
 
 def _error(status: int, message: str) -> web.Response:

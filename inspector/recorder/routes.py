@@ -12,7 +12,6 @@ _NAMING_HEADERS = ("Location", "X-Goog-Upload-URL")
 class Route(NamedTuple):
     upstream: URL
     version: str = ""  # a first step that some clients leave to the base URL
-    with_header: tuple[str, URL] | None = None  # another upstream, for requests that have this header
 
 
 class Routes:
@@ -20,13 +19,12 @@ class Routes:
         self._by_name, self._fallback = by_name, fallback
         self._named_by_replies: dict[str, URL] = {}
 
-    def targets(self, asked: URL, headers: Mapping[str, str]) -> list[URL]:
+    def targets(self, asked: URL) -> list[URL]:
         """A second one is tried if the first gives 404. Empty for a path that is not forwarded."""
         path = asked.raw_path
         name, slash, rest = path.removeprefix(PREFIX).partition("/")
         if path.startswith(PREFIX) and (route := self._by_name.get(name)):
-            has_header = route.with_header and route.with_header[0] in headers
-            upstream = route.with_header[1] if route.with_header and has_header else route.upstream
+            upstream = route.upstream
             lacks_version = (
                 route.version and upstream.raw_path == "/" and rest.startswith(("messages", "models", "files"))
             )

@@ -1,4 +1,4 @@
-"""Runs a command with its API calls going through the proxy."""
+"""Runs a command with its API calls going through the recorder."""
 
 import asyncio
 import os
@@ -8,18 +8,22 @@ import signal
 import socket
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from inspector.basics.display import visible
 from inspector.basics.errors import InputError
-from inspector.recorder.clients.registry import arrange
+from inspector.recorder.authority import Authority
+from inspector.recorder.clients.registry import arrange, default_way
 from inspector.recorder.log_file import LogFile
-from inspector.recorder.proxy import BACKLOG, serving
+from inspector.recorder.proxy_variables import LOOPBACK
 from inspector.recorder.routes import Routes
-from inspector.recorder.wiring import Wiring, http_url
+from inspector.recorder.serving import serving
+from inspector.recorder.trust import trusting
+from inspector.recorder.tunnels import Tunnels
+from inspector.recorder.wiring import Via, Wiring, http_url
 
-_LOOPBACK = "127.0.0.1"
+_BACKLOG = 4096
 _PASSED_ON = (signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2)
 _FROM_THE_KEYBOARD = (signal.SIGINT, signal.SIGQUIT)
 _NOT_FOUND, _NOT_EXECUTABLE = 127, 126
@@ -36,19 +40,25 @@ def run(
     hosts: Sequence[str],
 ) -> int:
     """Returns the command's exit status, or dies of the signal that it died of."""
-    if via == "proxy" or hosts:
-        raise InputError("recording as a proxy is not available yet")
     fallback = http_url(upstream)
     if upstream is not None and fallback is None:
         raise InputError("--upstream must be an http or https URL")  # its value may hold a key
-    with _listener(port) as listener, closing(LogFile(output)) as log:
-        address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
-        wiring = Wiring(address, environment, command)
+    if hosts and via == Via.BASE_URL:
+        raise InputError("--host needs --via proxy; behind a base URL, use --upstream")
+    way = Via(via or (Via.PROXY if hosts else default_way(command, environment)))
+    named_hosts = list(map(_host_name, hosts))
+    with _listener(port) as listener, closing(LogFile(output)) as log, ExitStack() as stack:
+        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+        wiring, tunnels = Wiring(address, environment, command, way, named_hosts), None
         arrange(wiring)
         if fallback:
             wiring.variables["PROMPT_DIFF_BASE_URL"] = address
-        status = asyncio.run(_record(listener, Routes(wiring.routes, fallback), log, wiring))
-    _tell(log.tally.last_line(output, () if fallback else wiring.notes))
+        if way == Via.PROXY:
+            authority = Authority()
+            wiring.variables |= stack.enter_context(trusting(authority.certificate, environment))
+            tunnels = Tunnels(wiring.hosts, authority, log.tally)
+        status = asyncio.run(_record(listener, Routes(wiring.routes, fallback), tunnels, log, wiring))
+    _tell(log.tally.last_line(output, way, () if fallback else wiring.notes))
     if status < 0:
         if -status != signal.SIGKILL:
             signal.signal(-status, signal.SIG_DFL)
@@ -56,15 +66,24 @@ def run(
     return status
 
 
+def _host_name(given: str) -> str:
+    url = http_url(given if "://" in given else f"https://{given}")
+    if url is None or not url.raw_host:
+        raise InputError("--host must be a host's name, such as llm.example.com")
+    return url.raw_host
+
+
 def _listener(port: int) -> socket.socket:
     try:
-        return socket.create_server((_LOOPBACK, port), backlog=BACKLOG)
+        return socket.create_server((LOOPBACK, port), backlog=_BACKLOG)
     except OSError as error:
         raise InputError(f"--port {port}: {os.strerror(error.errno or 0)}") from error
 
 
-async def _record(listener: socket.socket, routes: Routes, log: LogFile, wiring: Wiring) -> int:
-    async with serving(listener, routes, log):
+async def _record(
+    listener: socket.socket, routes: Routes, tunnels: Tunnels | None, log: LogFile, wiring: Wiring
+) -> int:
+    async with serving(listener, routes, tunnels, log):
         if wiring.command:
             return await _run_command(wiring.command, {**wiring.environment, **wiring.variables})
         stop = asyncio.Event()

@@ -1,21 +1,21 @@
-"""What a command is started with, so that its calls pass the proxy."""
+"""What a command is started with, so that its calls pass the recorder."""
 
 import os
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from importlib import import_module
+from enum import StrEnum
 from pathlib import Path
 from urllib.parse import quote
-from urllib.request import getproxies
 
 from yarl import URL
 
+from inspector.recorder.hosts import ModelHosts
+from inspector.recorder.proxy_variables import LOOPBACK, as_the_proxy, beside_the_proxies, covers
 from inspector.recorder.routes import PREFIX, Route
 
 ANTHROPIC, OPENAI, GEMINI = "ANTHROPIC_BASE_URL", "OPENAI_BASE_URL", "GOOGLE_GEMINI_BASE_URL"
-# The proxy's name for what each variable leads to, and where the SDKs go without it.
+# The recorder's name for what each variable leads to, and where the SDKs go without it.
 PROVIDERS = {
     ANTHROPIC: ("anthropic", "https://api.anthropic.com"),
     OPENAI: ("openai", "https://api.openai.com/v1"),
@@ -29,21 +29,46 @@ _OLDER_VARIABLES = {
     "GEMINI_API_BASE": "",
 }
 _ENV_FILES = (".env", ".env.local")
-_ASSIGNED = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*['"]?[\w$]""", re.MULTILINE)
+_ASSIGNED = re.compile(r"""^[ \t]*(?:export[ \t]+)?(\w+)[ \t]*=[ \t]*['"]?([\w$/~.][^\s'"]*)""", re.MULTILINE)
+
+
+class Via(StrEnum):
+    PROXY = "proxy"
+    BASE_URL = "base-url"
 
 
 class Wiring:
-    """A variable is set only where it is known which host the program would have called without it."""
+    """A base URL is set only where it is known which host the program would have called without it."""
 
-    def __init__(self, address: str, environment: Mapping[str, str], command: Sequence[str]) -> None:
-        self.environment = environment
+    def __init__(
+        self, address: str, environment: Mapping[str, str], command: Sequence[str], via: Via, hosts: Sequence[str] = ()
+    ) -> None:
+        self.environment, self.via = environment, via
         self.command = list(command)
         self.variables: dict[str, str] = {}
         self.routes: dict[str, Route] = {}
+        self.hosts = ModelHosts(hosts)
         self.notes: list[str] = []  # on what is not recorded
         self._address = address
-        self._point_the_variables()
-        self._keep_loopback_from_proxies()
+        if via == Via.PROXY:
+            usual_hosts = [URL(url).host or "" for _, url in PROVIDERS.values()]
+            self._proxy_variables = as_the_proxy(address, environment, usual_hosts, self.hosts)
+            self._follow_the_variables()
+        else:
+            self._proxy_variables = beside_the_proxies(environment)
+            self._point_the_variables()
+        self.variables |= self._proxy_variables
+
+    def opens(self, base_url: object) -> bool:
+        """Has the proxy open its host, if the program's calls to it will come by the proxy."""
+        url = http_url(base_url)
+        if self.via != Via.PROXY or url is None or url.scheme != "https" or not url.raw_host:
+            return False
+        host, bypassed = url.raw_host, self._proxy_variables["no_proxy"].split(",")
+        if host in (LOOPBACK, "localhost") or any(covers(entry, host) for entry in bypassed):
+            return False
+        self.hosts.add(host)
+        return True
 
     def forward(self, name: str, route: Route) -> str:
         """Returns the base URL that leads there."""
@@ -55,50 +80,40 @@ class Wiring:
         if not self.environment.get(variable):
             self.variables.pop(variable, None)
 
-    def folder(self, variable: str, in_home: str) -> Path:
-        """Where a client keeps its settings."""
-        return Path(self.environment.get(variable) or Path(self.environment.get("HOME", os.devnull), in_home))
+    def _follow_the_variables(self) -> None:
+        """A base URL that the program has is replaced only if its calls would not come by the proxy."""
+        in_file = set_in_env_files()
+        for variable in (*PROVIDERS, *_OLDER_VARIABLES):
+            if value := self.environment.get(variable):
+                if not self.opens(value):
+                    self._point(variable, value)
+            elif variable in in_file and not self.opens(in_file[variable]):
+                self._note_only_in_file(variable)
 
     def _point_the_variables(self) -> None:
-        environment, in_file = self.environment, _set_in_env_files()
-        for variable, (name, default) in PROVIDERS.items():
-            self._point(variable, name, environment.get(variable) or default)
+        environment, in_file = self.environment, set_in_env_files()
+        for variable, (_, default) in PROVIDERS.items():
+            self._point(variable, environment.get(variable) or default)
         for older, newer in _OLDER_VARIABLES.items():
             if environment.get(older):
-                self._point(older, older.lower(), environment[older])
+                self._point(older, environment[older])
                 self.leave_alone(newer)
         # A program that loads the file would now keep the recorder's value, and send its key to the default host.
         for variable, newer in ({name: name for name in PROVIDERS} | _OLDER_VARIABLES).items():
             if variable in in_file and not environment.get(variable) and not environment.get(newer):
                 self.leave_alone(newer)
-                self.notes.append(f"{variable} is set only in .env, so those calls are not recorded: export it first.")
+                self._note_only_in_file(variable)
 
-    def _keep_loopback_from_proxies(self) -> None:
-        """Otherwise the command would send its prompts for loopback to a proxy, unencrypted."""
-        environment, loopback = self.environment, URL(self._address).host
-        if sys.platform == "darwin" and not any(name.lower().endswith("_proxy") for name in environment):
-            # Python leaves the system's settings aside once NO_PROXY is set, so they are spelt out.
-            self.variables |= (environment := _proxy_settings_of_macos())
-        for name, other in (("NO_PROXY", "no_proxy"), ("no_proxy", "NO_PROXY")):
-            bypassed = environment.get(name) or environment.get(other)
-            if bypassed == "*":  # it means every host only when it stands alone
-                self.variables[name] = bypassed
-            else:
-                self.variables[name] = ",".join(filter(None, [bypassed, loopback]))
+    def _note_only_in_file(self, variable: str) -> None:
+        self.notes.append(f"{variable} is set only in .env, so those calls are not recorded: export it first.")
 
-    def _point(self, variable: str, name: str, value: str) -> None:
+    def _point(self, variable: str, value: str) -> None:
+        name = PROVIDERS[variable][0] if variable in PROVIDERS else variable.lower()
         if upstream := http_url(value):
-            self.variables[variable] = self.forward(name, Route(upstream, "v1" * name.startswith("anthropic")))
+            version = "v1" if name.startswith("anthropic") else ""
+            self.variables[variable] = self.forward(name, Route(upstream, version))
         else:  # its value may hold a key
             self.notes.append(f"{variable} is not an http or https URL, so those calls are not recorded.")
-
-
-def _proxy_settings_of_macos() -> dict[str, str]:
-    variables = {f"{scheme}_proxy": url for scheme, url in getproxies().items() if scheme in ("http", "https")}
-    if variables:
-        exceptions = import_module("_scproxy")._get_proxy_settings().get("exceptions", ())
-        variables["no_proxy"] = ",".join(host.removeprefix("*") for host in exceptions)
-    return variables
 
 
 def http_url(value: object) -> URL | None:
@@ -109,6 +124,10 @@ def http_url(value: object) -> URL | None:
     return None
 
 
+def settings_folder(environment: Mapping[str, str], variable: str, in_home: str) -> Path:
+    return Path(environment.get(variable) or Path(environment.get("HOME", os.devnull), in_home))
+
+
 def settings_text(path: Path) -> str:
     """Empty for a file that cannot be read: the client will say so itself."""
     with suppress(OSError, ValueError):
@@ -116,7 +135,6 @@ def settings_text(path: Path) -> str:
     return ""
 
 
-def _set_in_env_files() -> set[str]:
-    return {
-        name for file in _ENV_FILES if os.path.isfile(file) for name in _ASSIGNED.findall(settings_text(Path(file)))
-    }
+def set_in_env_files() -> dict[str, str]:
+    texts = [settings_text(Path(file)) for file in _ENV_FILES if os.path.isfile(file)]
+    return {name: value for text in texts for name, value in _ASSIGNED.findall(text)}

@@ -6,14 +6,10 @@ import ssl
 import subprocess
 import threading
 from contextlib import contextmanager
-from datetime import UTC, datetime, timedelta
-from ipaddress import ip_address
 from socketserver import ThreadingTCPServer
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+import trustme
 
 from tests.making import COMMAND, patched
 from tests.recorder.mock import VARIABLES, Provider, recording
@@ -113,22 +109,16 @@ def test_the_command_bypasses_proxies_for_loopback_and_where_it_did(log, monkeyp
 
 def test_on_macos_the_command_keeps_the_systems_proxy_and_its_exceptions(log):
     system = f"""{AS_ON_MACOS}
-inspector.recorder.wiring.getproxies = lambda: {{'https': 'http://proxy.test:3128'}}
+inspector.recorder.proxy_variables.getproxies = lambda: {{'https': 'http://proxy.test:3128'}}
 sys.modules['_scproxy'] = types.SimpleNamespace(_get_proxy_settings=lambda: {{'exceptions': ('*.local',)}})"""
     seen = seen_by_the_command(log, "$https_proxy $NO_PROXY", patched(system))
     assert seen == ["http://proxy.test:3128", ".local,127.0.0.1"]
 
 
 def self_signed(path):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=mock")
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
-    builder = builder.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False)
-    pem = serialization.Encoding.PEM
-    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    path.write_bytes(private + builder.sign(key, hashes.SHA256()).public_bytes(pem))
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(path)
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.cert_pem.write_to_path(path)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
     return context
 
 

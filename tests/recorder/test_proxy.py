@@ -167,8 +167,8 @@ def test_a_chosen_port_and_upstream(log, provider):
         ("/status/401", chat(1), "1 request got 401 from 127.0.0.1: check the key"),
         ("/status/429", chat(1), "1 request got 429 from 127.0.0.1: the reply is in the log"),
         ("/plain/chat/completions", openai_chat(1, stream=True), "1 stream did not ask for usage"),
-        ("/plain", {}, "no model call was recorded. 1 request passed, but none held a prompt"),
-        (None, {}, "no model call was recorded. No request came"),
+        ("/plain", {}, "no model call was recorded via base-url. 1 request passed, but none held a prompt"),
+        (None, {}, "no model call was recorded via base-url. If it does not take"),
     ],
     ids=["key", "status", "usage", "no prompt", "nothing"],
 )

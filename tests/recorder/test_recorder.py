@@ -44,7 +44,10 @@ for head, stream in (("Ticket 1", False), ("Ticket 1", True), ("Ticket 2", True)
 def test_three_sdks_plain_and_streamed(log, provider):
     done = run("record", "-o", log, "--", sys.executable, "-c", PROGRAM, KEY, HANDBOOK)
     assert done.stdout.split() == [b"ok", b"2", b"2"] * 3, done.stderr
-    assert done.stderr.decode().splitlines()[-1] == f"prompt-diff: 9 calls, hit rate 33%. Open with: prompt-diff {log}"
+    assert (
+        done.stderr.decode().splitlines()[-1]
+        == f"prompt-diff: 9 calls via proxy, hit rate 33%. Open with: prompt-diff {log}"
+    )
     assert verdicts(log) == ["miss cold", "hit", "miss changed"] * 3
     assert all(KEY in str(headers) for _, headers, _ in provider.received)
     assert (KEY in log.read_text(), stat.S_IMODE(log.stat().st_mode)) == (False, 0o600)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from inspector.recorder.wiring import GEMINI, Wiring, settings_text
+from inspector.recorder.wiring import GEMINI, Via, Wiring, settings_folder, settings_text
 
 _OVERRIDE = "GEMINI_CLI_AUTH_OVERRIDE"
 _OTHER_WAYS = ("GOOGLE_GENAI_USE_GCA", "GOOGLE_GENAI_USE_VERTEXAI")
@@ -14,14 +14,17 @@ def keep_the_api_key(wiring: Wiring) -> None:
 
 
 def arrange(wiring: Wiring, first_argument: int) -> None:
-    if not wiring.environment.get("GEMINI_API_KEY") and not _has_chosen(wiring):
+    if wiring.via == Via.BASE_URL and not wiring.environment.get("GEMINI_API_KEY") and not _has_chosen(wiring):
         wiring.leave_alone(GEMINI)
         wiring.notes.append("Gemini CLI is recorded only when it uses an API key: export GEMINI_API_KEY first.")
 
 
 def _has_chosen(wiring: Wiring) -> bool:
     environment = wiring.environment
-    files = (wiring.folder("GEMINI_CLI_HOME", "") / ".gemini/settings.json", Path(".gemini/settings.json"))
+    files = (
+        settings_folder(environment, "GEMINI_CLI_HOME", "") / ".gemini/settings.json",
+        Path(".gemini/settings.json"),
+    )
     if _OVERRIDE in environment or any(environment.get(name) == "true" for name in _OTHER_WAYS):
         return True
     return any('"selectedType"' in settings_text(file) for file in files)  # the file may have comments
