@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint samples screenshots benchmark
+.PHONY: demo test lint samples screenshots benchmark recipes
 
 demo: .venv/installed
 	$(BIN)/prompt-diff samples/mixed.jsonl
@@ -24,6 +24,9 @@ benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.screen
 
+recipes: .venv/installed-recipes
+	$(BIN)/python -m recipe_apps.check
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -33,4 +36,9 @@ $(BIN)/python:
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed
+
+.venv/installed-recipes: pyproject.toml $(wildcard inspector/recipes/frameworks/*.toml) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[recipes]'
+	$(BIN)/python -m recipe_apps.install
 	touch $@ .venv/installed

@@ -1,0 +1,1 @@
+"""Small synthetic apps on real frameworks, on which `make recipes` runs every recipe."""
