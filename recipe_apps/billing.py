@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 
 from tests.billers import AnyPrefix, Bill, Claude, Part
 
@@ -25,13 +26,14 @@ class Caches:
         for role, content in [*sections, *((message["role"], message["content"]) for message in body["messages"])]:
             for block in _blocks(content):
                 if "cachePoint" in block:
-                    parts[-1] = Part(parts[-1].role, parts[-1].words, _ttl(block["cachePoint"]))
+                    parts[-1] = replace(parts[-1], ttl=_ttl(block["cachePoint"]))
                 else:
                     parts.append(Part(role, _words(block), _ttl(block.get("cache_control"))))
-        automatic = _ttl(body.get("cache_control"))
-        if len([ttl for ttl in (*(part.ttl for part in parts), automatic) if ttl]) > _MOST_BREAKPOINTS:
+        if automatic := _ttl(body.get("cache_control")):
+            parts[-1] = replace(parts[-1], ttl=automatic)
+        if len([part for part in parts if part.ttl]) > _MOST_BREAKPOINTS:
             raise Refused("too many breakpoints")
-        return self._claude.bill(at, parts, automatic)
+        return self._claude.bill(at, parts)
 
     def openai(self, at: float, body: dict) -> Bill:
         """For Responses and for Chat Completions. Each prompt_cache_key has a cache of its own."""

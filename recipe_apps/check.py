@@ -15,6 +15,7 @@ from recipe_apps.running import run, with_recipe
 from recipe_apps.workloads import BUSY, SLOW, workload
 
 _APPS = Path(__file__).with_name("apps")
+_NO_SIGN = {("litellm", "openai")}  # the user agent is that of OpenAI's own SDK
 _MOST_POINTS = 0.03  # of hit rate
 _MOST_ERROR = 0.05  # of the forecast's cost
 
@@ -30,7 +31,7 @@ def holds(framework: Framework, entry: Entry, api: str, gap: int) -> bool:
         recorded = run(framework, with_recipe(app, Template(entry.text).safe_substitute(ttl="5m")), traffic)
     else:
         recorded = run(framework, app, traffic)
-    before = inspector.analyse(recorded.log)
+    before = inspector.analyse(recorded.log, framework=framework.name if (framework.name, api) in _NO_SIGN else None)
     name = f"{framework.name:14}{api:10}{entry.need:27}{'1h' if gap == SLOW else '':3}"
     step = before.plan[-1] if before.plan else None
     wanted = Template(entry.text).safe_substitute(ttl="1h" if gap == SLOW else "5m").strip()

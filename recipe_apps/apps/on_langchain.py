@@ -9,14 +9,7 @@ workload = json.load(sys.stdin)
 instructions = workload["instructions"]
 names = {"anthropic": "anthropic:claude-sonnet-4-6", "converse": "bedrock_converse:us.anthropic.claude-sonnet-4-6"}
 model = init_chat_model(names[workload["api"]], max_tokens=500)
-
-
-def track_parcel(number: str) -> str:
-    """Says where a parcel is."""
-    return "at the depot"
-
-
-tools = [track_parcel]
+tools = []
 
 for conversation in workload["conversations"]:
     history = []

@@ -154,3 +154,30 @@ print([b"PRIVATE" in open(os.path.join(folder, name), "rb").read() for name in o
 def test_a_run_that_logged_nothing_suggests_the_other_way(record, script, options, hints):
     said = record(script, *options)[1]
     assert [hint for hint in hints if hint not in said] == []
+
+
+def test_a_websocket_to_an_opened_host_is_logged(internet, tmp_path):
+    internet.authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(tmp_path / "server.pem")
+    script = """
+import asyncio, os, ssl, aiohttp
+from aiohttp import test_utils, web
+
+async def answer(request):
+    await (socket := web.WebSocketResponse()).prepare(request)
+    await socket.receive()
+    await socket.send_json({"type": "response.completed", "response": {"usage": {"input_tokens": 7}}})
+    return socket
+
+async def main():
+    (context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)).load_cert_chain("server.pem")
+    await (server := test_utils.RawTestServer(answer)).start_server(ssl=context)
+    async with aiohttp.ClientSession(proxy=os.environ["HTTPS_PROXY"]) as session:
+        socket = await session.ws_connect(f"wss://localhost:{server.port}/v1/responses")
+        await socket.send_json({"type": "response.create", "model": "gpt-5", "input": "Hi"})
+        await socket.receive()
+
+asyncio.run(main())
+"""
+    command = [COMMAND, "record", "-o", "calls.jsonl", "--host", "localhost", "--", sys.executable, "-c", script]
+    subprocess.run(command, env={"SSL_CERT_FILE": "mock.pem"}, check=True, timeout=60)
+    assert [(call["request"]["input"], call["response"]["usage"]) for call in logged()] == [("Hi", {"input_tokens": 7})]
