@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import trustme
 
+from recipe_apps import streams
 from recipe_apps.billing import Caches, Refused
 from tests.billers import Bill
 from tests.making import words
@@ -48,7 +49,7 @@ class Handler(BaseHTTPRequestHandler):
             self.answer(404, {})
             return
         mock, body = self.server, json.loads(sent)
-        cache = mock.caches.claude if api in ("messages", "converse") else mock.caches.openai
+        cache = mock.caches.openai if api in ("responses", "completions") else mock.caches.claude
         try:
             bill = cache(mock.gap * len(mock.bills), body)
         except Refused as reason:
@@ -60,9 +61,10 @@ class Handler(BaseHTTPRequestHandler):
         if b"<answer>" in sent:  # DSPy parses the reply
             text = f"<answer>\n{text}\n</answer>"
         reply = {"id": f"reply_{len(mock.bills)}", "model": body.get("model")} | REPLIES[api](text, bill)
-        if body.get("stream"):
-            events = (f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in _stream_of(reply))
-            self.send(200, "text/event-stream", "".join(events).encode())
+        if api == "converse-stream":
+            self.send(200, *streams.of_converse(reply))
+        elif api == "messages" and body.get("stream"):
+            self.send(200, *streams.of_messages(reply))
         else:
             self.answer(200, reply)
 
@@ -90,18 +92,6 @@ def _messages(text: str, bill: Bill) -> dict:
     }
     content = [{"type": "text", "text": text}]
     return {"type": "message", "role": "assistant", "content": content, "stop_reason": "end_turn", "usage": usage}
-
-
-def _stream_of(message: dict) -> list[dict]:
-    """Only the Messages API is streamed."""
-    return [
-        {"type": "message_start", "message": message | {"content": [], "stop_reason": None}},
-        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
-        {"type": "content_block_delta", "index": 0, "delta": message["content"][0] | {"type": "text_delta"}},
-        {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": message["usage"]},
-        {"type": "message_stop"},
-    ]
 
 
 def _converse(text: str, bill: Bill) -> dict:
@@ -141,7 +131,13 @@ def _completions(text: str, bill: Bill) -> dict:
     return {"object": "chat.completion", "created": 0, "choices": [choice], "usage": usage}
 
 
-REPLIES = {"messages": _messages, "converse": _converse, "responses": _responses, "completions": _completions}
+REPLIES = {
+    "messages": _messages,
+    "converse": _converse,
+    "converse-stream": _converse,
+    "responses": _responses,
+    "completions": _completions,
+}
 
 
 @contextmanager
