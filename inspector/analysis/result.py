@@ -11,28 +11,28 @@ from inspector.basics.display import counted, family_name
 from inspector.basics.errors import InputError
 from inspector.basics.setbacks import Setbacks
 from inspector.breakdown.groups import Group, groups
-from inspector.breakdown.labels import Labels, LabelVoice
+from inspector.breakdown.labels import LabelIndex, LabelQuoting
 from inspector.breakdown.names import family_title
 from inspector.breakdown.projection import Projection, at_volume, project
 from inspector.breakdown.scope import Scope
 from inspector.breakdown.shape import Shape, shape_of
-from inspector.breakdown.source_lines import Found, Sought, find_lines
+from inspector.breakdown.source_lines import Sought, SourceMatch, find_lines
 from inspector.breakdown.story import Story, story_of
 from inspector.caches.entries import Cause
 from inspector.diagnosis.conversations import Idle, idle_before
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import Divergence, divergence
-from inspector.diagnosis.patterns import Key
+from inspector.diagnosis.patterns import PatternKey
 from inspector.diagnosis.shares import Repeat, largest_repeat
 from inspector.diagnosis.totals import Totals, add_up
 from inspector.diagnosis.verdict import Verdict
 from inspector.diagnosis.warmth import Warmth, warmth
-from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.findings import Finding, FindingKind
 from inspector.fixes.planner import Plan, Step, make_plan, narrow_plan
 from inspector.fixes.repeats import Repeats, find_repeats
 from inspector.fixes.trade_offs import TradeOff, trade_offs
 from inspector.logs.exchange import Unreadable
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.recipes.book import FRAMEWORK_NAMES
 from inspector.recipes.choosing import Recipe, recipe_for
 from inspector.rules.model import Rules
@@ -150,8 +150,8 @@ class Analysis:
         return [idle for verdict in self.timeline if (idle := idle_before(self.diagnosis, verdict))]
 
     @cached_property
-    def labels(self) -> Labels:
-        return self.whole.labels if self.whole else Labels(self.timeline)
+    def labels(self) -> LabelIndex:
+        return self.whole.labels if self.whole else LabelIndex(self.timeline)
 
     @cached_property
     def projection(self) -> Projection | None:
@@ -182,8 +182,8 @@ class Analysis:
             return list(trade_offs(self.diagnosis, self.timeline))
         return []
 
-    def label_voice(self, redact: bool) -> LabelVoice:
-        return self._label_voices[redact]
+    def label_quoting(self, redact: bool) -> LabelQuoting:
+        return self._label_quotings[redact]
 
     def groups(self, name: str) -> list[Group]:
         return groups(self.timeline, self.labels, name)
@@ -215,9 +215,9 @@ class Analysis:
                 whole._shapes[number] = shape_of(self.diagnosis, family, findings, fixes)
         return whole._shapes[number]
 
-    def source_lines(self, finding: Finding, voice: Voice) -> list[Found]:
+    def source_lines(self, finding: Finding, quoting: Quoting) -> list[SourceMatch]:
         """One for each value that was looked for. A redacted report has none, since the names of files are private."""
-        return [] if voice.redact else (self.whole or self)._source_lines.get(finding.key, [])
+        return [] if quoting.redact else (self.whole or self)._source_lines.get(finding.key, [])
 
     @cached_property
     def _family_titles(self) -> dict[int, str]:
@@ -228,26 +228,26 @@ class Analysis:
         return {}
 
     @cached_property
-    def _label_voices(self) -> dict[bool, LabelVoice]:
+    def _label_quotings(self) -> dict[bool, LabelQuoting]:
         asked_for = (*self.questions.by, *(one.name for one in self.questions.scope.where))
-        return {redact: LabelVoice(self.labels, redact, asked_for) for redact in (False, True)}
+        return {redact: LabelQuoting(self.labels, redact, asked_for) for redact in (False, True)}
 
     @cached_property
-    def _stories(self) -> dict[Key, Story]:
+    def _stories(self) -> dict[PatternKey, Story]:
         causes = Counter([finding.cause for finding in self.findings])
         return {one.key: story_of(self.diagnosis, self.labels, one, causes[one.cause]) for one in self.findings}
 
     @cached_property
-    def _source_lines(self) -> dict[Key, list[Found]]:
+    def _source_lines(self) -> dict[PatternKey, list[SourceMatch]]:
         if self.questions.source is None:
             return {}
         sought = [
             (finding.key, Sought(variable, self.diagnosis.families[finding.key.family - 1].constant_lines))
             for finding in self.findings
             for variable in finding.varies
-            if finding.kind == Kind.FAULT and finding.cause == Cause.CHANGED
+            if finding.kind == FindingKind.FAULT and finding.cause == Cause.CHANGED
         ]
-        found: dict[Key, list[Found]] = {}
+        found: dict[PatternKey, list[SourceMatch]] = {}
         lines = find_lines(self.questions.source, [one for _, one in sought], self.files)
         for (key, _), line in zip(sought, lines, strict=True):
             if line not in found.setdefault(key, []):
@@ -279,8 +279,8 @@ class Analysis:
             if finding.remedies:
                 self.shape(finding.key.family)
 
-    def adviser(self, voice: Voice) -> Adviser:
-        return Adviser(self.diagnosis, {finding.key: finding for finding in self.findings}, voice)
+    def adviser(self, quoting: Quoting) -> Adviser:
+        return Adviser(self.diagnosis, {finding.key: finding for finding in self.findings}, quoting)
 
     def divergence(self, verdict: Verdict, other: Verdict | None = None) -> Divergence | None:
         """From its baseline, or from `other`."""
@@ -305,9 +305,9 @@ class Analysis:
         if self.questions.scope.describe():
             self.questions.scope.check(self.diagnosis.timeline, self.labels, redact)
 
-    def assumptions(self, voice: Voice) -> list[str]:
-        found = list(assumptions(self.timeline, self.diagnosis.lessons, voice))
-        found += [f"No model call was found in {voice.name(name)}." for name in self.without_calls]
+    def assumptions(self, quoting: Quoting) -> list[str]:
+        found = list(assumptions(self.timeline, self.diagnosis.lessons, quoting))
+        found += [f"No model call was found in {quoting.name(name)}." for name in self.without_calls]
         scope = self.questions.scope
         if self.selection:
             found.append(
@@ -320,10 +320,10 @@ class Analysis:
         if self.duplicates:
             found.append(f"{counted(self.duplicates, 'record')} repeated a call that was already counted.")
         found += [
-            f"Each token that {voice.term(model)} does not read adds {pace * 1000:.2g} ms before its answer begins, "
+            f"Each token that {quoting.term(model)} does not read adds {pace * 1000:.2g} ms before its answer begins, "
             "going by this log's own times."
             for model, pace in self.diagnosis.seconds_per_token.items()
         ]
-        found += about_proxies(self.taken_for_proxies, voice)
-        found += about_the_counts(self.countings, self.used_ctok, voice)
+        found += about_proxies(self.taken_for_proxies, quoting)
+        found += about_the_counts(self.countings, self.used_ctok, quoting)
         return [*found, f"Cache rules are as of {self.rules_date}. Dollars cover input tokens only."]

@@ -15,7 +15,7 @@ from inspector.logs.agents.usual_folders import Transcript
 from inspector.logs.given import sources_of
 
 
-class Entry(NamedTuple):
+class SurveyRow(NamedTuple):
     transcript: Transcript
     time: float
     project: str = ""  # log text
@@ -30,11 +30,11 @@ class Survey:
     def __init__(self, transcripts: Sequence[Transcript], options: Options) -> None:
         self.transcripts, self.done = transcripts, 0
         self._options = replace(options, follow=False, questions=Questions())
-        self._entries = {one: [Entry(one, one.modified)] for one in transcripts}
+        self._entries = {one: [SurveyRow(one, one.modified)] for one in transcripts}
         self.running = threading.Event()  # cleared while a transcript is open, which then has the processor
         threading.Thread(target=self._work, daemon=True).start()
 
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[SurveyRow]:
         return sorted((entry for own in self._entries.values() for entry in own), key=lambda entry: -entry.time)
 
     def _work(self) -> None:
@@ -43,10 +43,10 @@ class Survey:
             try:
                 self._entries[transcript] = list(self._summed(transcript))
             except Exception as error:  # one file must not stop the list
-                self._entries[transcript] = [Entry(transcript, transcript.modified, problem=sentence_for(error))]
+                self._entries[transcript] = [SurveyRow(transcript, transcript.modified, problem=sentence_for(error))]
             self.done += 1
 
-    def _summed(self, transcript: Transcript) -> Iterator[Entry]:
+    def _summed(self, transcript: Transcript) -> Iterator[SurveyRow]:
         """A conversation that never reached a model has no entry."""
         loader = Loader(*sources_of(transcript.logs), self._options)
         for source in loader.sources:
@@ -54,7 +54,7 @@ class Survey:
                 loader.add(item)
         analysis = loader.analyse()
         if analysis.unreadable and not analysis.timeline:
-            yield Entry(transcript, transcript.modified, problem=analysis.unreadable[0].reason)
+            yield SurveyRow(transcript, transcript.modified, problem=analysis.unreadable[0].reason)
         sessions: dict[str, list[Verdict]] = {}
         for verdict in analysis.timeline:
             session = verdict.request.labels.get("session", "") if transcript.holds_many else ""
@@ -62,7 +62,7 @@ class Survey:
         for session, verdicts in sessions.items():
             totals, project = add_up(verdicts), verdicts[0].request.labels.get("project", "")
             titles = [one.request.labels.get("title", "") for one in verdicts if not one.request.is_a_subagents]
-            yield Entry(
+            yield SurveyRow(
                 transcript=transcript,
                 time=totals.last_start or transcript.modified,
                 project=project,

@@ -19,7 +19,7 @@ from inspector.diagnosis.verdict import Verdict
 from inspector.logs.exchange import Json
 from inspector.logs.given import Logs, sources_of
 from inspector.prompts.labels import spelled
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.reports import sentences
 from inspector.reports.formats import Format, format_for, report_as
 from inspector.reports.gate import gate_failures
@@ -146,17 +146,17 @@ class Result:
         return summary_table(self._analysis, self._redact)
 
     def __repr__(self) -> str:
-        analysis, totals, voice = self._analysis, self._analysis.totals, self._values.voice
+        analysis, totals, quoting = self._analysis, self._analysis.totals, self._values.quoting
         faults = [finding for finding in analysis.findings if finding.remedies]
         lines = [
             f"{counted(totals.requests, 'request')}, hit rate {totals.about}{totals.hit_rate:.0%}, "
             f"input {dollars(totals.cost_usd)}",
             *(
-                f"fault: {sentences.title(analysis, one, voice)}; {sentences.stake(one)}"
+                f"fault: {sentences.title(analysis, one, quoting)}; {sentences.stake(one)}"
                 for one in faults[:_MOST_PRINTED]
             ),
             f"and {len(faults) - _MOST_PRINTED:,} more" * (len(faults) > _MOST_PRINTED),
-            sentences.reservations(analysis).strip() if faults else sentences.headline(analysis, voice),
+            sentences.reservations(analysis).strip() if faults else sentences.headline(analysis, quoting),
         ]
         return "\n".join(filter(None, lines))
 
@@ -258,5 +258,5 @@ def only_record(result: Result) -> Json | None:
 
 def difference_of_two(result: Result) -> str:
     """Where the second request of a log leaves the first, as markdown."""
-    (first, second), voice = result._analysis.verdicts, Voice(code, code, result._redact)
-    return "\n\n".join(difference(result._analysis, second, first, voice))
+    (first, second), quoting = result._analysis.verdicts, Quoting(code, code, result._redact)
+    return "\n\n".join(difference(result._analysis, second, first, quoting))

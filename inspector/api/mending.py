@@ -37,4 +37,4 @@ def mend(
         analysis.prepare_plan()
         if missing := analysis.setbacks.sentences:
             raise InputError(f"nothing was written, since the plan is not whole. {missing[0]}")
-        return write_mended_log(loader, analysis, Path(output), set(steps), Values(analysis, False).voice)
+        return write_mended_log(loader, analysis, Path(output), set(steps), Values(analysis, False).quoting)

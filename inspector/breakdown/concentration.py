@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from itertools import compress
 
-from inspector.breakdown.labels import Labels
+from inspector.breakdown.labels import LabelIndex
 from inspector.diagnosis.verdict import Verdict
 
 _WORTH_A_LOOK = math.log(0.1)
@@ -16,7 +16,7 @@ Concentration = dict[str, tuple[str, ...]]  # by label, its values, the commones
 
 
 def concentration(
-    labels: Labels, own: Sequence[Verdict], family: Sequence[Verdict], everything: int, unlikely: float
+    labels: LabelIndex, own: Sequence[Verdict], family: Sequence[Verdict], everything: int, unlikely: float
 ) -> Concentration:
     """`everything` is the number of requests in the log. Chances, `unlikely` too, are logarithms."""
     evidence = _Evidence(labels, own)
@@ -37,14 +37,14 @@ def concentration(
     return kept
 
 
-def having(labels: Labels, verdicts: Sequence[Verdict], name: str, values: Collection[str]) -> list[Verdict]:
+def having(labels: LabelIndex, verdicts: Sequence[Verdict], name: str, values: Collection[str]) -> list[Verdict]:
     return list(compress(verdicts, map(set(values).__contains__, labels.values(verdicts, name))))
 
 
 class _Evidence:
     """The chance that a finding's requests have as few values of a label as they do."""
 
-    def __init__(self, labels: Labels, own: Sequence[Verdict]) -> None:
+    def __init__(self, labels: LabelIndex, own: Sequence[Verdict]) -> None:
         self._labels = labels
         self._draws = _conversations(own)
         self.values: Concentration = {}

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from inspector.breakdown.labels import Labels
+from inspector.breakdown.labels import LabelIndex
 from inspector.diagnosis.totals import Totals, add_up
 from inspector.diagnosis.verdict import Verdict
 
@@ -29,7 +29,7 @@ class Period(NamedTuple):
     totals: Totals
 
 
-def groups(timeline: Sequence[Verdict], labels: Labels, name: str) -> list[Group]:
+def groups(timeline: Sequence[Verdict], labels: LabelIndex, name: str) -> list[Group]:
     """Those that lost the most come first."""
     members: defaultdict[str | None, list[Verdict]] = defaultdict(list)
     for verdict in timeline:

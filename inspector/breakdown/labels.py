@@ -16,7 +16,7 @@ from inspector.rules.public import is_public_label, public_name
 _MOST_LISTED = 30
 
 
-class Labels:
+class LabelIndex:
     def __init__(self, timeline: Sequence[Verdict]) -> None:
         self._timeline = timeline
         self._given: dict[str, Counter[str]] = {}
@@ -81,10 +81,10 @@ class Labels:
             raise InputError(f"no request has the label {name!r}{hint(name, names)}; the log has {some(names)}")
 
 
-class LabelVoice:
+class LabelQuoting:
     """Labels as a report shows them. Redacted values are numbered, since the hash of a name could be guessed."""
 
-    def __init__(self, labels: Labels, redact: bool, asked_for: Collection[str]) -> None:
+    def __init__(self, labels: LabelIndex, redact: bool, asked_for: Collection[str]) -> None:
         self._labels, self._redact, self._asked_for = labels, redact, asked_for
         self._numbers: dict[str, dict[str, int]] = {}
 

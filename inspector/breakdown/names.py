@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from inspector.basics.display import family_name, shorten, visible
-from inspector.breakdown.labels import Labels
+from inspector.breakdown.labels import LabelIndex
 from inspector.families.family import Family
 
 _FEW_VALUES = 50
 _LONGEST_OPENING = 40
 
 
-def family_title(family: Family, labels: Labels) -> str:
+def family_title(family: Family, labels: LabelIndex) -> str:
     """Its number and the label that fits it most closely, or else its client or the opening of its prompt."""
     first, *others = [call.request.labels for call in family.calls]
     fitting = [
@@ -26,7 +26,7 @@ def family_title(family: Family, labels: Labels) -> str:
     return visible(f"{family_name(family.number)} {value or family.calls[0].request.rules.model}")
 
 
-def telling_label(labels: Labels, preferred: Iterable[str]) -> str:
+def telling_label(labels: LabelIndex, preferred: Iterable[str]) -> str:
     """The one with the most values, as long as they are few enough to read."""
     sizes = {name: len(values) for name, values in labels.counts.items() if 1 < len(values) <= _FEW_VALUES}
     logged = [name for name in sizes if name not in ("conversation", "file", "session")]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from inspector.basics.display import clock
 from inspector.basics.errors import InputError
-from inspector.breakdown.labels import Labels, hint, some
+from inspector.breakdown.labels import LabelIndex, hint, some
 from inspector.diagnosis.verdict import Verdict
 from inspector.logs.times import moment
 
@@ -52,7 +52,7 @@ class Scope:
         times = [f"{word} {at}" for word, at in (("since", self.since), ("until", self.until)) if at is not None]
         return ", ".join(["".join(one) for one in self.where] + times)
 
-    def choose(self, timeline: Sequence[Verdict], labels: Labels) -> list[Verdict]:
+    def choose(self, timeline: Sequence[Verdict], labels: LabelIndex) -> list[Verdict]:
         """Values of one label are alternatives. All else has to hold."""
         chosen = list(timeline)
         by_name: defaultdict[tuple[str, str], list[Condition]] = defaultdict(list)
@@ -67,7 +67,7 @@ class Scope:
         since, until = self._span(min(_starts(timeline), default=0))
         return [verdict for verdict in chosen if (at := verdict.request.start) is not None and since <= at < until]
 
-    def check(self, timeline: Sequence[Verdict], labels: Labels, redact: bool) -> None:
+    def check(self, timeline: Sequence[Verdict], labels: LabelIndex, redact: bool) -> None:
         """A misspelt filter would show an empty log, or pass a gate."""
         for one in self.where:
             labels.require(one.name, redact)

@@ -15,7 +15,7 @@ def request_named(verdicts: Sequence[Verdict], name: str) -> Verdict | None:
     return next((verdict for verdict in verdicts if name in verdict.request.ids), None)
 
 
-class Search:
+class TextSearch:
     """Ignores case."""
 
     def __init__(self, store: PassageStore, text: str) -> None:

@@ -29,7 +29,7 @@ class SourceLine(NamedTuple):
     line: int
 
 
-class Found(NamedTuple):
+class SourceMatch(NamedTuple):
     """At most one of the two is given."""
 
     sure: SourceLine | None
@@ -48,7 +48,7 @@ class _Match(NamedTuple):
     place: SourceLine
 
 
-def find_lines(folder: Path, sought: Sequence[Sought], logs: Collection[Path]) -> list[Found]:
+def find_lines(folder: Path, sought: Sequence[Sought], logs: Collection[Path]) -> list[SourceMatch]:
     patterns = [_pattern(one.variable.label) for one in sought]
     matches: list[list[_Match]] = [[] for _ in sought]
     for file in _files(folder, logs) if any(patterns) else ():
@@ -103,10 +103,10 @@ def _shared_lines(text: str, sought: Sought) -> int:
     return sum([line[:_PIECE] in text for line in lines[:_MOST_LINES_TRIED] if _letters(line) >= _TELLING_LETTERS])
 
 
-def _best_of(matches: list[_Match]) -> Found:
+def _best_of(matches: list[_Match]) -> SourceMatch:
     """Sure is the only line of code that fills it in, or the only one with more of the prompt in its file."""
     ranked = sorted(set(matches), key=lambda one: (not one.fills_in, not one.is_code, -one.shared_lines, one.place))
     likely = [one for one in ranked if one.fills_in and one.is_code]
     if len(likely) == 1 or (likely and likely[0].shared_lines and not likely[1].shared_lines):
-        return Found(likely[0].place, ())
-    return Found(None, tuple([one.place for one in (likely or ranked)[:_MOST_DOUBTFUL]]))
+        return SourceMatch(likely[0].place, ())
+    return SourceMatch(None, tuple([one.place for one in (likely or ranked)[:_MOST_DOUBTFUL]]))

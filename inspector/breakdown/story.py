@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from inspector.breakdown.concentration import Concentration, concentration, having, log_comb
-from inspector.breakdown.labels import Labels
+from inspector.breakdown.labels import LabelIndex
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.verdict import Verdict
 from inspector.fixes.findings import Finding
@@ -28,7 +28,7 @@ class Story(NamedTuple):
     hit_rate_since: float | None
 
 
-def story_of(diagnosis: Diagnosis, labels: Labels, finding: Finding, rivals: int) -> Story:
+def story_of(diagnosis: Diagnosis, labels: LabelIndex, finding: Finding, rivals: int) -> Story:
     """`rivals` is the number of findings with its cause. Among a hundred, one would look striking by chance."""
     unlikely = math.log(_UNLIKELY / rivals)
     own = sorted(map(diagnosis.__getitem__, finding.requests), key=_RANK)

@@ -53,7 +53,7 @@ class Entry(Value, frozen=True):
         return (Cause.RACED,) if now < self.ready else ()
 
 
-class Found(Value, frozen=True):
+class Candidate(Value, frozen=True):
     position: int  # whole blocks
     reach: float  # estimated tokens, which can end inside the next block
     entry: Entry
@@ -61,8 +61,8 @@ class Found(Value, frozen=True):
 
 
 class Lookup(Value, frozen=True):
-    hit: Found | None = None
-    blocked: Found | None = None  # a longer entry that the rules keep it from
+    hit: Candidate | None = None
+    blocked: Candidate | None = None  # a longer entry that the rules keep it from
 
 
 NOTHING_FOUND = Lookup()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from inspector.basics.value import Value
 from inspector.caches import margins
-from inspector.caches.entries import Cause, Entry, Found, Mark
+from inspector.caches.entries import Candidate, Cause, Entry, Mark
 from inspector.caches.scheme import Call, Kept, Use
 from inspector.logs.exchange import Doubt, Tokens
 from inspector.prompts.model import Accuracy, Prompt, Request
@@ -40,8 +40,8 @@ class Reading(Value, frozen=True):
     use: Use
     tokens: Tokens  # billed if the log has usage, else predicted
     predicted: Tokens
-    hit: Found | None = None  # what the rules say that it could read
-    blocked: Found | None = None  # a longer entry that the rules kept it from
+    hit: Candidate | None = None  # what the rules say that it could read
+    blocked: Candidate | None = None  # a longer entry that the rules kept it from
     kept: Kept = ()  # only of a call as it was sent
     measured: bool = False  # `tokens` were billed for this prompt alone
     doubt: Doubt | None = None
@@ -62,7 +62,7 @@ class Reading(Value, frozen=True):
         return self.hit.entry if self.hit and self.tokens.read and self.hit.reach == self.use.reach else None
 
     @property
-    def unread(self) -> Found | None:
+    def unread(self) -> Candidate | None:
         """An entry that the rules would have read, and the bill denies."""
         hit, use = self.hit, self.use
         return hit if hit and use.billed_sizes is not None and use.reach < hit.reach >= use.least else None

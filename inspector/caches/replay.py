@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from inspector.basics.value import Thing
 from inspector.caches.bills import usable_bill
-from inspector.caches.entries import Found
+from inspector.caches.entries import Candidate
 from inspector.caches.reading import Reading, Ruler
 from inspector.caches.scheme import Call, Scheme, Use
 from inspector.caches.schemes.breakpoints import fee_ends
@@ -152,7 +152,7 @@ def _rebilled(call: Call, use: Use, known: Precedent) -> Tokens:
     return Tokens(total if total > read + write else read + write, read, write, long_write)
 
 
-def _has_lapsed(call: Call, hit: Found | None, use: Use) -> bool:
+def _has_lapsed(call: Call, hit: Candidate | None, use: Use) -> bool:
     start = call.request.start
     return hit is not None and use.reach < hit.reach >= use.least and start is not None and start > hit.entry.expires
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import ClassVar
 
 from inspector.basics.value import Value
-from inspector.caches.entries import NOTHING_FOUND, Entry, Found, Lookup, Mark
+from inspector.caches.entries import NOTHING_FOUND, Candidate, Entry, Lookup, Mark
 from inspector.logs.exchange import Json, Tokens
 from inspector.prompts.model import Block, Prompt, Request
 from inspector.rules.model import Rules, Ttl
@@ -149,14 +149,14 @@ class Scheme:
     def look_up(self, call: Call, strict: bool) -> Lookup:
         return NOTHING_FOUND
 
-    def expect(self, call: Call, hit: Found | None, least: float, scale: float) -> Use:
+    def expect(self, call: Call, hit: Candidate | None, least: float, scale: float) -> Use:
         """By the rules alone."""
         return Use(hit.reach if hit else 0, 0, least, scale)
 
-    def predict(self, call: Call, hit: Found | None, use: Use) -> Tokens:
+    def predict(self, call: Call, hit: Candidate | None, use: Use) -> Tokens:
         return Tokens(max(round(call.prompt.tokens * use.scale), 1))
 
-    def observe(self, call: Call, hit: Found | None, billed: Tokens) -> Use:
+    def observe(self, call: Call, hit: Candidate | None, billed: Tokens) -> Use:
         """Places a bill in the prompt."""
         scale = billed.input / call.prompt.tokens
         return Use(billed.read / scale, 0, math.inf, scale)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from inspector.basics.display import visible
-from inspector.comparing.matching import Match, family_in, matches, was_not_sent, was_paid_before
+from inspector.comparing.matching import FindingPair, family_in, matches, was_not_sent, was_paid_before
 from inspector.comparing.side import Side
 from inspector.logs.masking import masked_text
 from inspector.results.model import SourceLine, Summary
@@ -69,7 +69,7 @@ def cost_per_request(summary: Summary) -> float | None:
     return summary.cost_usd / summary.requests if summary.cost_usd is not None and summary.requests else None
 
 
-def _compared(pair: Match, old: Side, new: Side, hidden: Collection[Side]) -> Compared:
+def _compared(pair: FindingPair, old: Side, new: Side, hidden: Collection[Side]) -> Compared:
     earlier, later = pair
     shown, side = (later, new) if later else (earlier, old)
     assert shown is not None

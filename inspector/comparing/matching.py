@@ -13,14 +13,14 @@ _STEP = re.compile(r"[^.\[\]]+")
 _MUCH = 2  # times the loss for each request
 
 
-class Match(NamedTuple):
+class FindingPair(NamedTuple):
     """A finding that is on one side only has None on the other."""
 
     old: Seen | None
     new: Seen | None
 
 
-def matches(old: Side, new: Side) -> list[Match]:
+def matches(old: Side, new: Side) -> list[FindingPair]:
     partners: dict[str, Seen] = {}  # by the new finding's id
     is_loose = old.is_of_an_earlier_release or new.is_of_an_earlier_release
     for same in _ways_to_be_the_same(old, new):
@@ -28,13 +28,13 @@ def matches(old: Side, new: Side) -> list[Match]:
             free = [one for one in old.findings if is_loose or one not in partners.values()]
             if later.id not in partners and (earlier := next((one for one in free if same(one, later)), None)):
                 partners[later.id] = earlier
-    pairs = [Match(partners.get(later.id), later) for later in new.findings]
-    pairs = [pair if _is_still_the_same(pair, old, new) else Match(None, pair.new) for pair in pairs]
+    pairs = [FindingPair(partners.get(later.id), later) for later in new.findings]
+    pairs = [pair if _is_still_the_same(pair, old, new) else FindingPair(None, pair.new) for pair in pairs]
     lasting = {pair.old.id for pair in pairs if pair.old}
     if is_loose and old.families and new.families:  # several of its findings may now be one
         kept = [pair.new for pair in pairs if pair.old and pair.new]
         lasting |= {one.id for one in old.findings if any(_is_a_part_of(one, later) for later in kept)}
-    return pairs + [Match(one, None) for one in old.findings if one.id not in lasting]
+    return pairs + [FindingPair(one, None) for one in old.findings if one.id not in lasting]
 
 
 def was_not_sent(finding: Seen, old: Side, new: Side) -> bool:
@@ -105,7 +105,7 @@ def _is_one_place(path: str | None, other: str | None) -> bool:
     return all(step == theirs or "*" in (step, theirs) for step, theirs in zip(*steps, strict=False))
 
 
-def _is_still_the_same(pair: Match, old: Side, new: Side) -> bool:
+def _is_still_the_same(pair: FindingPair, old: Side, new: Side) -> bool:
     """A loss can cross the bar for a fault by a hair. It is new, or fixed, only if its size changed too."""
     earlier, later = pair
     if (

@@ -32,7 +32,7 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class Family:
+class SavedFamily:
     id: str
 
 
@@ -49,7 +49,7 @@ class Side:
     summary: Summary
     findings: tuple[Seen, ...]
     plan: tuple[Planned, ...]
-    families: tuple[Family, ...] | None = None  # the first release had none
+    families: tuple[SavedFamily, ...] | None = None  # the first release had none
     selection: str | None = None
     missing: tuple[str, ...] = ()
 

@@ -7,7 +7,7 @@ from heapq import nlargest
 from inspector.basics.value import Value
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.reading import Reading
-from inspector.diagnosis.comparison import Comparison, compare_starts, compare_turns, same_opening
+from inspector.diagnosis.comparison import PromptComparison, compare_starts, compare_turns, same_opening
 from inspector.families.family import Family
 from inspector.families.sharing import LEAST_MOVE
 from inspector.prompts.compare import common_blocks
@@ -18,7 +18,7 @@ _MOST_TRIED = 3  # holders of its blocks, and of its stretches
 
 class Baseline(Value, frozen=True):
     reading: Reading
-    comparison: Comparison
+    comparison: PromptComparison
     latest: Reading | None  # the family's last request to the same model
 
 
@@ -71,7 +71,7 @@ class Baselines:
         shelf.add(reading)
         return found and Baseline(*found, latest)
 
-    def _previous_turn(self, reading: Reading, shelf: _Shelf) -> tuple[Reading, Comparison] | None:
+    def _previous_turn(self, reading: Reading, shelf: _Shelf) -> tuple[Reading, PromptComparison] | None:
         prompt, turn = reading.call.prompt, self._family.turns[reading.call.request.number]
         new = len(prompt.blocks) - turn.added
         previous = self._readings[turn.previous]
@@ -83,7 +83,7 @@ class Baselines:
                 return twin, same_opening(prompt, twin.call.prompt, common)
         return previous, compare_turns(self._family, reading.call, previous.call, turn)
 
-    def _closest(self, prompt: Prompt, number: int, shelf: _Shelf) -> tuple[Reading, Comparison] | None:
+    def _closest(self, prompt: Prompt, number: int, shelf: _Shelf) -> tuple[Reading, PromptComparison] | None:
         """The one with most in common. In a close call, one with the same system prompt, and then the latest."""
         fresh_from = self._family.fresh_from.get(number, 0)
         if not shelf.readings or not (fresh_from or shelf.readings[-1].call.prompt.digests[:1] == prompt.digests[:1]):
@@ -122,6 +122,8 @@ def _system_prompt(prompt: Prompt) -> tuple[int, ...]:
     return prompt.digests[prompt.tools_end : prompt.system_end]
 
 
-def _if_enough(prompt: Prompt, reading: Reading, comparison: Comparison) -> tuple[Reading, Comparison] | None:
+def _if_enough(
+    prompt: Prompt, reading: Reading, comparison: PromptComparison
+) -> tuple[Reading, PromptComparison] | None:
     tokens = comparison.tokens
     return (reading, comparison) if tokens >= LEAST_LOSS or 2 * tokens >= prompt.ends[-1] else None

@@ -1,6 +1,6 @@
 """Gives each token that a request lost to what kept it from being read.
 
-A token is lost if the baseline had it and it stands behind the read. Each hurdle claims a span of the prompt. The
+A token is lost if the baseline had it and it stands behind the read. Each blocker claims a span of the prompt. The
 claims are heard in order, and a token goes to the first that covers it.
 """
 
@@ -10,22 +10,22 @@ from collections.abc import Container, Iterator
 from itertools import pairwise
 
 from inspector.basics.value import Value
-from inspector.caches.entries import Cause, Found
+from inspector.caches.entries import Candidate, Cause
 from inspector.caches.margins import FULL_HIT, LEAST_LOSS, SAME_BILL, error_in
 from inspector.caches.reading import Reading
 from inspector.diagnosis.baselines import Baseline
 from inspector.diagnosis.reported import reported
-from inspector.diagnosis.verdict import ANYWHERE, OWN_START, Difference, Hurdle, SharedEnd, Site, Spot
+from inspector.diagnosis.verdict import ANYWHERE, OWN_START, Blocker, Difference, SharedEnd, Site, Spot
 from inspector.families.family import Family
 from inspector.families.sharing import Per
 from inspector.prompts.settings import SettingChange, changed_settings
 
-Span = tuple[float, float]
+TokenRange = tuple[float, float]
 _NEED_LOGGED_MARKERS = (Cause.NO_BREAKPOINT, Cause.LOOKBACK)
 
 
 class Claim(Value, frozen=True):
-    hurdle: Hurdle
+    blocker: Blocker
     start: float
     end: float
 
@@ -46,8 +46,8 @@ def read_through(family: Family, reading: Reading, baseline: Baseline) -> set[Si
 
 
 def blame(
-    family: Family, reading: Reading, baseline: Baseline, habit: Hurdle | None, harmless: Container[Site]
-) -> list[Hurdle]:
+    family: Family, reading: Reading, baseline: Baseline, habit: Blocker | None, harmless: Container[Site]
+) -> list[Blocker]:
     """`habit` is what the host's bills show to be behind a read that falls short of the rules.
 
     At the `harmless` sites, the cache has read through a difference.
@@ -58,30 +58,30 @@ def blame(
             lost.append((max(one.start, reach), one.end))
     if not lost or _size(lost, 0, math.inf) * reading.use.scale < LEAST_LOSS:
         return []
-    shares: dict[tuple[Cause, Site], tuple[Hurdle, float]] = {}
+    shares: dict[tuple[Cause, Site], tuple[Blocker, float]] = {}
     left, size = lost, reading.ruler().tokens_at
     for claim in _Case(family, reading, baseline, lost, harmless).claims(habit):
-        hurdle, start, end = claim.hurdle, claim.start, claim.end
+        blocker, start, end = claim.blocker, claim.start, claim.end
         taken, left = _parted(left, start, end)
         if taken or _size(lost, start, end) >= LEAST_LOSS:
-            first, tokens = shares.get(key := (hurdle.cause, hurdle.site), (hurdle, 0.0))
+            first, tokens = shares.get(key := (blocker.cause, blocker.site), (blocker, 0.0))
             shares[key] = first, tokens + sum([size(high) - size(low) for low, high in taken])
     estimate = sum([tokens for _, tokens in shares.values()])
     total = _within_the_bills(reading, baseline, estimate)
     if total < LEAST_LOSS or (not reading.tokens.read and total < reading.request.rules.minimum):
         return []
-    hurdles, counted, given = [], 0.0, 0
-    for hurdle, tokens in shares.values():
+    blockers, counted, given = [], 0.0, 0
+    for blocker, tokens in shares.values():
         counted += tokens
         share = round(total * counted / estimate) - given
-        hurdles.append(hurdle.replace(tokens=share))
+        blockers.append(blocker.replace(tokens=share))
         given += share
-    return hurdles
+    return blockers
 
 
-def setting_hurdle(change: SettingChange) -> Hurdle:
+def setting_blocker(change: SettingChange) -> Blocker:
     cause = Cause.REROUTED if change.setting.row and change.setting.row.routes else Cause.SETTING_CHANGED
-    return Hurdle(cause, Site(Spot.SETTING, change.name), setting=change)
+    return Blocker(cause, Site(Spot.SETTING, change.name), setting=change)
 
 
 def _within_the_bills(reading: Reading, baseline: Baseline, estimate: float) -> int:
@@ -105,7 +105,7 @@ def _within_the_bills(reading: Reading, baseline: Baseline, estimate: float) -> 
     return round(min(estimate, tokens.input - tokens.read))
 
 
-def _parted(spans: list[Span], start: float, end: float) -> tuple[list[Span], list[Span]]:
+def _parted(spans: list[TokenRange], start: float, end: float) -> tuple[list[TokenRange], list[TokenRange]]:
     """What lies between the two places, and what does not."""
     inside, outside = [], []
     for low, high in spans:
@@ -122,7 +122,7 @@ def _parted(spans: list[Span], start: float, end: float) -> tuple[list[Span], li
     return inside, outside
 
 
-def _size(spans: list[Span], start: float, end: float) -> float:
+def _size(spans: list[TokenRange], start: float, end: float) -> float:
     size = 0.0
     for low, high in spans:
         if low < end and high > start:
@@ -132,7 +132,7 @@ def _size(spans: list[Span], start: float, end: float) -> float:
 
 class _Case:
     def __init__(
-        self, family: Family, reading: Reading, baseline: Baseline, lost: list[Span], harmless: Container[Site]
+        self, family: Family, reading: Reading, baseline: Baseline, lost: list[TokenRange], harmless: Container[Site]
     ) -> None:
         self._harmless = harmless
         self._family, self._reading, self._baseline, self._lost = family, reading, baseline, lost
@@ -148,11 +148,11 @@ class _Case:
         )
         self._in_the_way = [item for item in baseline.comparison.differences if self._stands_in_the_way(item)]
 
-    def claims(self, habit: Hurdle | None) -> Iterator[Claim]:
+    def claims(self, habit: Blocker | None) -> Iterator[Claim]:
         reading, covered = self._reading, self._covered
         prompt, reach = reading.call.prompt, reading.use.reach
         settings = [
-            Claim(setting_hurdle(change), prompt.ends[prompt.section_start(change.section)], math.inf)
+            Claim(setting_blocker(change), prompt.ends[prompt.section_start(change.section)], math.inf)
             for change in self._settings
         ]
         differences = self._in_the_way
@@ -160,7 +160,7 @@ class _Case:
         expiry = list(self._expiry())
 
         if reading.call.is_disabled:
-            yield Claim(Hurdle(Cause.DISABLED), 0, math.inf)
+            yield Claim(Blocker(Cause.DISABLED), 0, math.inf)
             yield from (Claim(self._changed(item), 0, math.inf) for item in differences)
             return
         if unread := reading.unread:
@@ -172,7 +172,7 @@ class _Case:
         ):
             for cause in blocked.obstacles:
                 yield from self._judged(
-                    Hurdle(cause, entry=blocked, shared_end=self._end(blocked.reach)), 0, blocked.reach
+                    Blocker(cause, entry=blocked, shared_end=self._end(blocked.reach)), 0, blocked.reach
                 )
         yield from (claim.replace(end=covered) for claim in settings + expiry)
         yield from self._unmarked(first)
@@ -189,7 +189,7 @@ class _Case:
         yield from settings + expiry
         yield from self._race()
         if reading.measured and self._baseline.reading.was_denied_a_write:
-            yield Claim(Hurdle(Cause.UNEXPLAINED), self._baseline.reading.use.stored, covered)
+            yield Claim(Blocker(Cause.UNEXPLAINED), self._baseline.reading.use.stored, covered)
 
     def _has_a_live_turn(self, expiry: list[Claim]) -> bool:
         """While the previous turn's entry lives, it is no matter that one from before that has expired."""
@@ -202,7 +202,7 @@ class _Case:
         earlier = self._baseline.reading
         return earlier.call.scheme.readable_end(earlier.call, earlier.use.least, shared)
 
-    def _holds_all(self, blocked: Found) -> bool:
+    def _holds_all(self, blocked: Candidate) -> bool:
         return _size(self._lost, blocked.reach, self._covered) < LEAST_LOSS
 
     def _stands_in_the_way(self, difference: Difference) -> bool:
@@ -218,30 +218,30 @@ class _Case:
         unreadable = old_start - self._readable(old_start - inside_a_block)
         return difference.start < self._covered + inside_a_block and unreadable >= LEAST_LOSS
 
-    def _changed(self, difference: Difference) -> Hurdle:
+    def _changed(self, difference: Difference) -> Blocker:
         site = difference.site
         if site in self._harmless:
             now, earlier = self._reading.request.start, self._baseline.reading.request
             has_lapsed = now and earlier.start and now - earlier.start > earlier.rules.ttl().seconds
-            return Hurdle(Cause.EXPIRED if has_lapsed else Cause.UNEXPLAINED)
+            return Blocker(Cause.EXPIRED if has_lapsed else Cause.UNEXPLAINED)
         if self._turn and self._turn.compacted:
             varies_anyway = site.spot == Spot.SLOT and self._family.template.slots[int(site.name)] == Per.REQUEST
             if not varies_anyway and site.spot != Spot.TOOL_ORDER:
-                return Hurdle(Cause.COMPACTED)
+                return Blocker(Cause.COMPACTED)
         if not self._turn and self._family.client and difference.blocks.start >= self._reading.call.prompt.system_end:
             site = OWN_START
-        return Hurdle(Cause.CHANGED, site, difference=difference)
+        return Blocker(Cause.CHANGED, site, difference=difference)
 
-    def _why_unread(self, habit: Hurdle | None) -> Hurdle:
+    def _why_unread(self, habit: Blocker | None) -> Blocker:
         if self._turn and self._turn.compacted:
-            return Hurdle(Cause.COMPACTED)
-        return reported(self._reading.request.reply) or habit or Hurdle(Cause.UNEXPLAINED)
+            return Blocker(Cause.COMPACTED)
+        return reported(self._reading.request.reply) or habit or Blocker(Cause.UNEXPLAINED)
 
     def _unmarked(self, end: float) -> Iterator[Claim]:
         if self._reading.call.scheme.takes_breakpoints and _size(self._lost, self._covered, end) >= LEAST_LOSS:
             site = Site(Spot.GROWING_BLOCK) if self._turn and self._turn.in_one_block else ANYWHERE
             shared_end = self._end(min(end, self._lost[-1][1]))
-            yield from self._judged(Hurdle(Cause.NO_BREAKPOINT, site, shared_end=shared_end), self._covered, end)
+            yield from self._judged(Blocker(Cause.NO_BREAKPOINT, site, shared_end=shared_end), self._covered, end)
 
     def _end(self, place: float) -> SharedEnd:
         ends = self._reading.call.prompt.ends
@@ -250,13 +250,13 @@ class _Case:
             return SharedEnd(position - 2, inside=False)
         return SharedEnd(position - 1, inside=place < ends[position])
 
-    def _judged(self, hurdle: Hurdle, start: float, end: float) -> Iterator[Claim]:
+    def _judged(self, blocker: Blocker, start: float, end: float) -> Iterator[Claim]:
         """Breakpoints that the log does not show cannot be blamed."""
         is_guess = self._reading.call.inferred_marks or self._baseline.reading.call.inferred_marks
-        if not is_guess or hurdle.cause not in _NEED_LOGGED_MARKERS:
-            yield Claim(hurdle, start, end)
+        if not is_guess or blocker.cause not in _NEED_LOGGED_MARKERS:
+            yield Claim(blocker, start, end)
         elif not self._in_the_way:
-            yield Claim(Hurdle(Cause.UNEXPLAINED), start, end)
+            yield Claim(Blocker(Cause.UNEXPLAINED), start, end)
 
     def _expiry(self) -> Iterator[Claim]:
         """Other conversations of the family keep its tools and its system prompt alive."""
@@ -268,11 +268,11 @@ class _Case:
                 continue
             alive = [mark.position for mark in marks if now - then <= mark.ttl.at_most]
             if len(alive) < len(marks) or (not marks and now - then > user.request.rules.ttl().at_most):
-                yield Claim(Hurdle(Cause.EXPIRED), max(start, user.call.prompt.ends[max(alive, default=0)]), end)
+                yield Claim(Blocker(Cause.EXPIRED), max(start, user.call.prompt.ends[max(alive, default=0)]), end)
 
     def _race(self) -> Iterator[Claim]:
         earlier, now = self._baseline.reading, self._reading.request.start
         if now is not None and now < earlier.call.ready:
             # With no breakpoint at all nothing was written, but one would not have been ready either.
             end = min(earlier.use.stored, self._covered) if earlier.call.marks else math.inf
-            yield Claim(Hurdle(Cause.RACED), earlier.use.reach, end)
+            yield Claim(Blocker(Cause.RACED), earlier.use.reach, end)

@@ -32,7 +32,7 @@ class Held(Value, frozen=True):
     old_end: float
 
 
-class Comparison(Value, frozen=True):
+class PromptComparison(Value, frozen=True):
     """Both are in the prompt's order."""
 
     held: list[Held]
@@ -43,12 +43,12 @@ class Comparison(Value, frozen=True):
         return sum([span.end - span.start for span in self.held])
 
 
-def same_opening(prompt: Prompt, baseline: Prompt, blocks: int) -> Comparison:
+def same_opening(prompt: Prompt, baseline: Prompt, blocks: int) -> PromptComparison:
     """For a prompt that has nothing but its first blocks in common with the baseline."""
-    return Comparison([Held(0, prompt.ends[blocks], baseline.ends[blocks])], [])
+    return PromptComparison([Held(0, prompt.ends[blocks], baseline.ends[blocks])], [])
 
 
-def compare_turns(family: Family, call: Call, previous: Call, turn: Turn) -> Comparison:
+def compare_turns(family: Family, call: Call, previous: Call, turn: Turn) -> PromptComparison:
     """Only the history counts. What the new turn repeats, such as a trailer or a file read again, is new text."""
     prompt, old = call.prompt, previous.prompt
     end, old_end = len(prompt.blocks) - turn.added, len(old.blocks) - turn.dropped
@@ -65,7 +65,7 @@ def compare_turns(family: Family, call: Call, previous: Call, turn: Turn) -> Com
     return comparer.found
 
 
-def compare_starts(family: Family, prompt: Prompt, baseline: Prompt, fresh_from: int) -> Comparison:
+def compare_starts(family: Family, prompt: Prompt, baseline: Prompt, fresh_from: int) -> PromptComparison:
     common = common_blocks(prompt, baseline)
     if common >= min(fresh_from, len(baseline.blocks)) and common >= prompt.tools_end:
         return same_opening(prompt, baseline, common)
@@ -79,7 +79,7 @@ def compare_starts(family: Family, prompt: Prompt, baseline: Prompt, fresh_from:
 class _Comparer:
     def __init__(self, family: Family, prompt: Prompt, baseline: Prompt) -> None:
         self._family, self._prompt, self._baseline = family, prompt, baseline
-        self.found = Comparison([], [])
+        self.found = PromptComparison([], [])
 
     def fronts(self, end: int, old_end: int, older_turns: Span | None) -> None:
         """The tools, and the blocks that the template describes. `older_turns` are those of a transcript there."""

@@ -40,13 +40,13 @@ def idle_before(diagnosis: Diagnosis, verdict: Verdict) -> Idle | None:
     start, baseline = verdict.request.start, verdict.baseline
     if start is None or baseline is None:
         return None
-    hurdle = verdict.hurdle(Cause.EXPIRED) if verdict.hurdles else None
-    if hurdle and hurdle.entry and (entry := hurdle.entry.entry).used_at is not None:
-        lifetime = hurdle.figure or entry.expires - entry.used_at  # the figure is what the host's bills show
+    blocker = verdict.blocker(Cause.EXPIRED) if verdict.blockers else None
+    if blocker and blocker.entry and (entry := blocker.entry.entry).used_at is not None:
+        lifetime = blocker.figure or entry.expires - entry.used_at  # the figure is what the host's bills show
         return Idle(verdict.number, entry.user, start - entry.used_at, lifetime, True)
     if verdict.gap is None:
         return None
-    return Idle(verdict.number, baseline, verdict.gap, seconds_held(diagnosis[baseline]), hurdle is not None)
+    return Idle(verdict.number, baseline, verdict.gap, seconds_held(diagnosis[baseline]), blocker is not None)
 
 
 def seconds_held(verdict: Verdict) -> float:

@@ -15,7 +15,7 @@ from inspector.diagnosis.blame import blame, read_through
 from inspector.diagnosis.habits.registry import habits
 from inspector.diagnosis.shares import new_shares
 from inspector.diagnosis.usage_alone import UsageAlone
-from inspector.diagnosis.verdict import Hurdle, Outcome, Verdict
+from inspector.diagnosis.verdict import Blocker, Outcome, Verdict
 from inspector.families.family import Family, find_families
 from inspector.hosts.learning import learn
 from inspector.hosts.lesson import Lesson
@@ -27,7 +27,7 @@ from inspector.tokens.passages import PassageStore
 
 _ORDER = {cause: place for place, cause in enumerate(Cause)}
 
-Judgement = tuple[Reading | None, list[Hurdle] | None]  # the baseline, and the hurdles unless it cannot be judged
+Judgement = tuple[Reading | None, list[Blocker] | None]  # the baseline, and the blockers unless it cannot be judged
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +122,7 @@ def diagnose(
 
 
 def _as_far_as_judged(
-    family: Family, readings: Mapping[int, Reading], explained: Mapping[int, Hurdle], setbacks: Setbacks
+    family: Family, readings: Mapping[int, Reading], explained: Mapping[int, Blocker], setbacks: Setbacks
 ) -> dict[int, Judgement]:
     judgements: dict[int, Judgement] = {call.request.number: (None, None) for call in family.calls}
     with setbacks.around(f"the causes in family {family_name(family.number)}"):
@@ -131,7 +131,7 @@ def _as_far_as_judged(
 
 
 def _judgements(
-    family: Family, readings: Mapping[int, Reading], explained: Mapping[int, Hurdle]
+    family: Family, readings: Mapping[int, Reading], explained: Mapping[int, Blocker]
 ) -> Iterator[tuple[int, Judgement]]:
     own = [readings[call.request.number] for call in family.calls]
     usage_alone = None if family.calls[0].request.prompt else UsageAlone(family, readings)
@@ -142,26 +142,26 @@ def _judgements(
     for call, reading, baseline in zip(family.calls, own, baselines, strict=True):
         number = call.request.number
         turn = family.turns.get(number)
-        hurdles: list[Hurdle] | None = [] if _can_be_judged(reading) else None
+        blockers: list[Blocker] | None = [] if _can_be_judged(reading) else None
         if usage_alone:
             earlier = readings[turn.previous] if turn else None
-            if earlier and hurdles is not None and call.scheme.can_lose:
-                hurdles = usage_alone.hurdles(reading, earlier)
+            if earlier and blockers is not None and call.scheme.can_lose:
+                blockers = usage_alone.blockers(reading, earlier)
         elif baseline:
             earlier = baseline.reading
-            if hurdles is not None and call.scheme.can_lose:
-                hurdles = blame(family, reading, baseline, explained.get(number), harmless)
-                if hurdles and _may_be_the_loggers_doing(family.store, reading, earlier, hurdles):
-                    hurdles = [Hurdle(Cause.UNEXPLAINED, tokens=sum([hurdle.tokens for hurdle in hurdles]))]
+            if blockers is not None and call.scheme.can_lose:
+                blockers = blame(family, reading, baseline, explained.get(number), harmless)
+                if blockers and _may_be_the_loggers_doing(family.store, reading, earlier, blockers):
+                    blockers = [Blocker(Cause.UNEXPLAINED, tokens=sum([blocker.tokens for blocker in blockers]))]
                 # Only a bill can contradict the rules.
-                if hurdles and not reading.measured and any(item.cause == Cause.UNEXPLAINED for item in hurdles):
-                    hurdles = None
+                if blockers and not reading.measured and any(item.cause == Cause.UNEXPLAINED for item in blockers):
+                    blockers = None
         else:
             earlier = readings[source.user] if (source := reading.source) else None
         was_compacted = (turn is not None and turn.compacted) or call.request.reply.cleared_history
-        if was_compacted and hurdles is not None and all(hurdle.cause != Cause.COMPACTED for hurdle in hurdles):
-            hurdles.append(Hurdle(Cause.COMPACTED))
-        yield number, (earlier, hurdles)
+        if was_compacted and blockers is not None and all(blocker.cause != Cause.COMPACTED for blocker in blockers):
+            blockers.append(Blocker(Cause.COMPACTED))
+        yield number, (earlier, blockers)
 
 
 def _can_be_judged(reading: Reading) -> bool:
@@ -177,11 +177,11 @@ def _can_be_judged(reading: Reading) -> bool:
     return reading.call.complete and not hidden and reading.doubt != Doubt.IMPOSSIBLE
 
 
-def _may_be_the_loggers_doing(store: PassageStore, reading: Reading, earlier: Reading, hurdles: list[Hurdle]) -> bool:
+def _may_be_the_loggers_doing(store: PassageStore, reading: Reading, earlier: Reading, blockers: list[Blocker]) -> bool:
     """Whether a difference lies where the logger cut a long text short."""
     if Gap.CUT not in reading.request.gaps | earlier.request.gaps:
         return False
-    for difference in [hurdle.difference for hurdle in hurdles if hurdle.difference][:1]:
+    for difference in [blocker.difference for blocker in blockers if blocker.difference][:1]:
         for block in reading.call.prompt.blocks[difference.blocks.start : difference.blocks.stop][:1]:
             text = b"".join(store.read(field.passage) for field in block.fields)
             return (reading.request.cut_mark or earlier.request.cut_mark).encode() in text[
@@ -201,11 +201,11 @@ def _verdict(
     prices: PriceList,
 ) -> Verdict:
     request, tokens = reading.call.request, reading.tokens
-    earlier, hurdles = judgement
+    earlier, blockers = judgement
     lost, causes = 0, set()
-    for hurdle in hurdles or ():
-        lost += hurdle.tokens
-        causes.add(hurdle.cause)
+    for blocker in blockers or ():
+        lost += blocker.tokens
+        causes.add(blocker.cause)
     if not lost and not tokens.read:
         causes.add(_why_nothing_was_read(reading))
     outcome = Outcome.MISS if not tokens.read else Outcome.PARTIAL if lost else Outcome.HIT
@@ -230,30 +230,30 @@ def _verdict(
         rank,
         outcome,
         tuple(sorted(causes, key=_ORDER.__getitem__) if len(causes) > 1 else causes),
-        tuple(hurdles or ()),
+        tuple(blockers or ()),
         lost,
         family.number,
         conversation,
         earlier.call.request.number if earlier else None,
         None if now is None or then is None else now - then,
-        hurdles is None,
+        blockers is None,
         rates,
         cost,
         lost_usd,
         uncached,
-        _new_tokens(reading, earlier, hurdles, lost, new_shares.get(request.number)),
+        _new_tokens(reading, earlier, blockers, lost, new_shares.get(request.number)),
     )
 
 
 def _new_tokens(
-    reading: Reading, earlier: Reading | None, hurdles: list[Hurdle] | None, lost: int, share: float | None
+    reading: Reading, earlier: Reading | None, blockers: list[Blocker] | None, lost: int, share: float | None
 ) -> int:
     """What is lost is not new, although its model may not have seen it. Without a prompt, only growth is new."""
     tokens = reading.tokens
     unread = max(tokens.input - tokens.read, 0)
     if share is not None:
         return min(round(share * unread), unread - lost)
-    if earlier is None or hurdles is None or any(hurdle.cause == Cause.COMPACTED for hurdle in hurdles):
+    if earlier is None or blockers is None or any(blocker.cause == Cause.COMPACTED for blocker in blockers):
         return unread - lost
     return min(max(tokens.input - earlier.tokens.input, 0), unread - lost)
 

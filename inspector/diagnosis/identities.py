@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from xxhash import xxh3_64_hexdigest
 
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.patterns import Key
+from inspector.diagnosis.patterns import PatternKey
 from inspector.diagnosis.variables import Variable
 from inspector.diagnosis.verdict import Spot
 from inspector.families.family import Family
@@ -23,7 +23,7 @@ def family_id(family: Family) -> str:
     return _digest(max(family.constant_lines, key=len, default=" ".join(tools) or family.calls[0].request.client))
 
 
-def finding_id(diagnosis: Diagnosis, key: Key, path: str | None, varies: Sequence[Variable]) -> str:
+def finding_id(diagnosis: Diagnosis, key: PatternKey, path: str | None, varies: Sequence[Variable]) -> str:
     """The family's id, and one for the cause and the kind of place."""
     family, (spot, name) = diagnosis.families[key.family - 1], key.site
     if spot in (Spot.SLOT, Spot.RELEASE):

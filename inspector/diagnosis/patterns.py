@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import NamedTuple
 
 from inspector.caches.entries import Cause
+from inspector.diagnosis.blocker_names import name_of
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.hurdle_names import name_of
 from inspector.diagnosis.reported import subject_of
-from inspector.diagnosis.verdict import ANYWHERE, Hurdle, Site, Spot, Verdict
+from inspector.diagnosis.verdict import ANYWHERE, Blocker, Site, Spot, Verdict
 from inspector.families.arrivals import overlap_by_chance
 from inspector.families.family import Family
 from inspector.families.releases import replaced_for_good
@@ -20,7 +20,7 @@ from inspector.prompts.settings import IMAGES, MODEL, PLATFORM
 from inspector.text.changes import is_clockwork
 
 
-class Key(NamedTuple):
+class PatternKey(NamedTuple):
     family: int
     cause: Cause
     site: Site = ANYWHERE
@@ -30,7 +30,7 @@ class Key(NamedTuple):
 class Pattern:
     """A finding whose kind is not yet known."""
 
-    key: Key
+    key: PatternKey
     requests: tuple[int, ...]  # in order of start
     example: int  # the one that lost the most to it
     lost_tokens: int
@@ -41,23 +41,23 @@ class Pattern:
 def find_patterns(diagnosis: Diagnosis, family: Family) -> list[Pattern]:
     groups: defaultdict[tuple[Cause, Site], list[Verdict]] = defaultdict(list)
     for verdict in diagnosis.members(family):
-        for hurdle in verdict.hurdles:
-            groups[hurdle.cause, hurdle.site].append(verdict)
-        if Cause.DISABLED in verdict.causes and verdict.baseline and not verdict.hurdles:
+        for blocker in verdict.blockers:
+            groups[blocker.cause, blocker.site].append(verdict)
+        if Cause.DISABLED in verdict.causes and verdict.baseline and not verdict.blockers:
             groups[Cause.DISABLED, ANYWHERE].append(verdict)
-        if Cause.TOO_SHORT in verdict.causes and not verdict.hurdle(Cause.TOO_SHORT) and _was_meant_to_cache(verdict):
+        if Cause.TOO_SHORT in verdict.causes and not verdict.blocker(Cause.TOO_SHORT) and _was_meant_to_cache(verdict):
             groups[Cause.TOO_SHORT, ANYWHERE].append(verdict)
-    patterns = [summed(Key(family.number, *place), verdicts) for place, verdicts in groups.items()]
+    patterns = [summed(PatternKey(family.number, *place), verdicts) for place, verdicts in groups.items()]
     return [replace(pattern, is_meant=_is_meant(diagnosis, family, pattern)) for pattern in patterns]
 
 
-def summed(key: Key, verdicts: Sequence[Verdict]) -> Pattern:
+def summed(key: PatternKey, verdicts: Sequence[Verdict]) -> Pattern:
     _, cause, site = key
     shares = [0] * len(verdicts)
     for at, verdict in enumerate(verdicts):
-        for hurdle in verdict.hurdles:
-            if hurdle.cause == cause and hurdle.site == site:
-                shares[at] += hurdle.tokens
+        for blocker in verdict.blockers:
+            if blocker.cause == cause and blocker.site == site:
+                shares[at] += blocker.tokens
     dollars = [
         verdict.lost_usd * share / max(verdict.lost_tokens, 1)
         for verdict, share in zip(verdicts, shares, strict=True)
@@ -67,8 +67,8 @@ def summed(key: Key, verdicts: Sequence[Verdict]) -> Pattern:
     return Pattern(key, numbers, numbers[shares.index(max(shares))], sum(shares), sum(dollars) if dollars else None)
 
 
-def example_of(diagnosis: Diagnosis, key: Key, number: int) -> tuple[Verdict, Hurdle]:
-    return diagnosis[number], diagnosis[number].hurdle(key.cause, key.site) or Hurdle(key.cause, key.site)
+def example_of(diagnosis: Diagnosis, key: PatternKey, number: int) -> tuple[Verdict, Blocker]:
+    return diagnosis[number], diagnosis[number].blocker(key.cause, key.site) or Blocker(key.cause, key.site)
 
 
 def setting_value(prompt: Prompt, name: str) -> str | None:

@@ -14,7 +14,7 @@ from inspector.tokens.passages import Passage
 
 _SAMPLED = 8  # requests
 
-_Place = tuple[int, Passage, int]  # a block, one of its texts, and a byte of that
+_TextPosition = tuple[int, Passage, int]  # a block, one of its texts, and a byte of that
 
 
 class Repeat(NamedTuple):
@@ -23,8 +23,8 @@ class Repeat(NamedTuple):
     tokens: int
     number: int
     sender: int  # the request that first had it
-    start: _Place
-    in_front: _Place | None  # the nearest new text
+    start: _TextPosition
+    in_front: _TextPosition | None  # the nearest new text
 
 
 class _Sent:

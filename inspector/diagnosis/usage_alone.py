@@ -8,7 +8,7 @@ from inspector.caches.entries import Cause
 from inspector.caches.margins import DOUBTFUL_MINIMUM, FULL_HIT, LEAST_LOSS, SAME_BILL
 from inspector.caches.reading import Reading
 from inspector.diagnosis.reported import reported, subject_of
-from inspector.diagnosis.verdict import Hurdle, Site, Spot
+from inspector.diagnosis.verdict import Blocker, Site, Spot
 from inspector.families.family import Family
 from inspector.logs.exchange import Happening
 from inspector.prompts.settings import MODEL
@@ -52,38 +52,38 @@ class UsageAlone:
         self._harmless = settings_of(family.client).keeps_cache
         self._suspects = {what for what, balance in drops.items() if balance >= 0 and what not in self._harmless}
 
-    def hurdles(self, reading: Reading, previous: Reading) -> list[Hurdle]:
+    def blockers(self, reading: Reading, previous: Reading) -> list[Blocker]:
         happened, lost = _happened(reading), _lost(reading, previous)
         if Happening.COMPACTION in happened:  # what it did not read is a summary, and so new
-            return [Hurdle(Cause.COMPACTED), *_settings(reading, previous)]
+            return [Blocker(Cause.COMPACTED), *_settings(reading, previous)]
         if not lost or (Happening.REWIND in happened and self._reads_an_earlier_turn(reading)):
             return []
         if first := next(causes := self._causes(reading, previous, happened), None):
             return [first.replace(tokens=lost), *[one for one in causes if one.cause != first.cause][:1]]
         return list(self._unannounced(reading, previous, happened, lost))
 
-    def _causes(self, reading: Reading, previous: Reading, happened: set[Happening]) -> Iterator[Hurdle]:
+    def _causes(self, reading: Reading, previous: Reading, happened: set[Happening]) -> Iterator[Blocker]:
         """The first takes the loss, so those come first that would have lost it whatever else had happened."""
         past, marks = self._pasts[previous.request.number], previous.call.marks
         keeps_history, idle = reading.tokens.read > past.opening + SAME_BILL, _idle(reading, previous) if marks else 0
         # What it still read, another conversation kept warm; unless this one has outlived such a pause before.
         if idle and idle > max(marks[-1].ttl.at_most, past.survived if keeps_history else 0):
-            yield Hurdle(Cause.EXPIRED)
+            yield Blocker(Cause.EXPIRED)
         yield from _settings(reading, previous)
         if Happening.CLEARING in happened:
-            yield Hurdle(Cause.COMPACTED)
+            yield Blocker(Cause.COMPACTED)
         elif said := reported(reading.request.reply):
             behind = _BEHIND.get(subject_of(reading.request.reply.miss_reason), ())
             yield next((_recorded(what) for what in behind if what in happened and what not in self._harmless), said)
         elif idle and idle > marks[-1].ttl.seconds and not keeps_history:
-            yield Hurdle(Cause.EXPIRED)
+            yield Blocker(Cause.EXPIRED)
         else:
             possible = _ANYWHERE if keeps_history else _ANYWHERE + _IN_THE_OPENING
             yield from (_recorded(what) for what in possible if what in happened and what in self._suspects)
 
     def _unannounced(
         self, reading: Reading, previous: Reading, happened: set[Happening], lost: int
-    ) -> Iterator[Hurdle]:
+    ) -> Iterator[Blocker]:
         tokens, rules = reading.tokens, reading.request.rules
         if Happening.USER_TURN in happened and not rules.keeps_thinking:
             turn_start = self._pasts[previous.request.number].turn_start
@@ -91,10 +91,10 @@ class UsageAlone:
             ends_there = abs(turn_start - tokens.read) <= max(rules.slack, rules.step, LEAST_LOSS)
             if (ends_there or tokens.input < previous.tokens.input) and lost > in_front:
                 unexplained = 0 if ends_there else in_front
-                yield Hurdle(Cause.CHANGED, Site(Spot.THINKING), lost - unexplained)
+                yield Blocker(Cause.CHANGED, Site(Spot.THINKING), lost - unexplained)
                 lost = unexplained
         if lost and tokens.read < FULL_HIT * _held(previous):
-            yield Hurdle(Cause.UNEXPLAINED, tokens=lost)
+            yield Blocker(Cause.UNEXPLAINED, tokens=lost)
 
     def _previous(self, reading: Reading) -> Reading | None:
         turn = self._family.turns.get(reading.request.number)
@@ -129,13 +129,15 @@ def _lost(reading: Reading, previous: Reading) -> int:
     return lost if is_clear and previous.measured else 0
 
 
-def _settings(reading: Reading, previous: Reading) -> Iterator[Hurdle]:
+def _settings(reading: Reading, previous: Reading) -> Iterator[Blocker]:
     usage, earlier = reading.request.reply.usage, previous.request.reply.usage
     if reading.request.rules.model != previous.request.rules.model:
-        yield Hurdle(Cause.SETTING_CHANGED, Site(Spot.RECORDED, MODEL))
+        yield Blocker(Cause.SETTING_CHANGED, Site(Spot.RECORDED, MODEL))
     elif usage and earlier and usage.speed and earlier.speed and usage.speed != earlier.speed:
-        yield Hurdle(Cause.SETTING_CHANGED, Site(Spot.RECORDED, SPEED))
+        yield Blocker(Cause.SETTING_CHANGED, Site(Spot.RECORDED, SPEED))
 
 
-def _recorded(what: Happening) -> Hurdle:
-    return Hurdle(Cause.SETTING_CHANGED if what == Happening.EFFORT else Cause.CHANGED, Site(Spot.RECORDED, what.value))
+def _recorded(what: Happening) -> Blocker:
+    return Blocker(
+        Cause.SETTING_CHANGED if what == Happening.EFFORT else Cause.CHANGED, Site(Spot.RECORDED, what.value)
+    )

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Prefix
 
+from inspector.diagnosis.blocker_names import name_of, sample, usual_path
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.hurdle_names import name_of, sample, usual_path
 from inspector.diagnosis.patterns import Pattern, setting_value
 from inspector.diagnosis.verdict import Spot
 from inspector.families.family import Family

@@ -4,7 +4,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from inspector.basics.value import Value
-from inspector.caches.entries import Cause, Found
+from inspector.caches.entries import Candidate, Cause
 from inspector.caches.reading import Reading
 from inspector.costs.prices import Rates
 from inspector.prompts.model import Request
@@ -77,7 +77,7 @@ class SharedEnd(Value, frozen=True):
     inside: bool  # the rest of that block differs
 
 
-class Hurdle(Value, frozen=True):
+class Blocker(Value, frozen=True):
     """Something that would lose tokens by itself. One that another hides has none to its name."""
 
     cause: Cause
@@ -85,7 +85,7 @@ class Hurdle(Value, frozen=True):
     tokens: int = 0
     difference: Difference | None = None
     setting: SettingChange | None = None
-    entry: Found | None = None  # the one that should have been read
+    entry: Candidate | None = None  # the one that should have been read
     shared_end: SharedEnd | None = None
     figure: float = 0  # what a host's habit comes to: a count, a size or a time
 
@@ -97,7 +97,7 @@ class Verdict(Value, frozen=True):
     rank: int  # its place in order of start
     outcome: Outcome
     causes: tuple[Cause, ...] = ()
-    hurdles: tuple[Hurdle, ...] = ()
+    blockers: tuple[Blocker, ...] = ()
     lost_tokens: int = 0
     family: int | None = None
     conversation: int = 0  # the number of its first request
@@ -126,10 +126,10 @@ class Verdict(Value, frozen=True):
         """Whether it is a later turn of a conversation."""
         return self.conversation != self.request.number
 
-    def hurdle(self, cause: Cause, site: Site | None = None) -> Hurdle | None:
+    def blocker(self, cause: Cause, site: Site | None = None) -> Blocker | None:
         """The one with this cause that lost the most."""
         found = None
-        for item in self.hurdles:
+        for item in self.blockers:
             if item.cause == cause and site in (None, item.site) and (found is None or item.tokens > found.tokens):
                 found = item
         return found

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.scheme import Call
+from inspector.families.clustering import KEEPS_CHANGING, Clustering
 from inspector.families.compactions import compactions
-from inspector.families.kinship import KEEPS_CHANGING, Kinship
 from inspector.families.sharing import LEAST_MOVE
-from inspector.families.template import Member, Template, runs_by_block
+from inspector.families.template import FamilyMember, Template, runs_by_block
 from inspector.families.transcripts import Transcript, find_transcripts
-from inspector.families.turns import Link, Turn, TurnFinder
+from inspector.families.turns import Predecessor, Turn, TurnFinder
 from inspector.logs.masking import masked_text
 from inspector.prompts.compare import common_bytes, text_of
 from inspector.prompts.model import Block
@@ -160,10 +160,10 @@ class Family:
                     found[turn.previous] = block
         return found
 
-    def _members(self) -> list[Member]:
+    def _members(self) -> list[FamilyMember]:
         following = {turn.previous: turn for turn in reversed(list(self.turns.values())) if not turn.compacted}
         ranks = {call.request.number: rank for rank, call in enumerate(self.calls)}
-        members: list[Member] = []
+        members: list[FamilyMember] = []
         for rank, call in enumerate(self.calls):
             prompt, number = call.prompt, call.request.number
             turn, transcript = self.turns.get(number), self.transcripts.get(number)
@@ -185,22 +185,22 @@ class Family:
                 opening = prompt.blocks[prompt.system_end : max(len(prompt.blocks) - trailer, 0)]
             form = prompt.blocks[prompt.tools_end : prompt.system_end] + opening
             history = transcript and (prompt.blocks[transcript.block], (transcript.start, transcript.end))
-            members.append(Member(form, conversation, previous, history))
+            members.append(FamilyMember(form, conversation, previous, history))
         return members
 
 
 def find_families(index: Index, calls: Sequence[Call]) -> list[Family]:
     """`calls` are those that were served, in order of start."""
     with_prompts = [call for call in calls if call.request.prompt]
-    kinship, likeness = Kinship(index, with_prompts), Likeness(index)
-    heads = kinship.head_of
-    turns = _turns(likeness, with_prompts, kinship, heads)
-    _join_strangers(with_prompts, kinship, heads, turns)
+    clustering, likeness = Clustering(index, with_prompts), Likeness(index)
+    heads = clustering.head_of
+    turns = _turns(likeness, with_prompts, clustering, heads)
+    _join_strangers(with_prompts, clustering, heads, turns)
 
     members: defaultdict[Hashable, list[Call]] = defaultdict(list)
     for call in calls:
         head = heads.get(call.request.number)
-        members[_sender(call) if head is None else kinship.groups.leader(head)].append(call)
+        members[_sender(call) if head is None else clustering.groups.leader(head)].append(call)
     return [_family(likeness, number, own, turns) for number, own in enumerate(members.values(), 1)]
 
 
@@ -243,13 +243,15 @@ def _has_reordered_text(index: Index, calls: Sequence[Call]) -> bool:
     return len(runs) > len({identity for identity, _ in runs})
 
 
-def _turns(likeness: Likeness, calls: Sequence[Call], kinship: Kinship, heads: Mapping[int, int]) -> dict[int, Turn]:
+def _turns(
+    likeness: Likeness, calls: Sequence[Call], clustering: Clustering, heads: Mapping[int, int]
+) -> dict[int, Turn]:
     """A request of another family that carries a conversation's history is a side call, with three exceptions."""
     built_on = {call.request.continues.id for call in calls if call.request.continues}
     prompts = [call.prompt for call in calls]
     finders: defaultdict[str, TurnFinder] = defaultdict(lambda: TurnFinder(likeness, prompts, built_on))
-    by_number = {call.request.number: call for call in calls if call.request.number not in kinship.loners}
-    groups, turns, crossings, continued = kinship.groups, {}, {}, set[int]()
+    by_number = {call.request.number: call for call in calls if call.request.number not in clustering.loners}
+    groups, turns, crossings, continued = clustering.groups, {}, {}, set[int]()
     has_several = len({call.request.account for call in calls}) > 1
     across_accounts = TurnFinder(likeness, prompts, built_on) if has_several else None
     for number, call in by_number.items():
@@ -259,10 +261,10 @@ def _turns(likeness: Likeness, calls: Sequence[Call], kinship: Kinship, heads: M
         if link:
             continued.add(link.turn.previous)
             earlier = by_number[link.turn.previous]
-            if link.same_kin or not (_system_tokens(call) or _system_tokens(earlier)):
+            if link.same_cluster or not (_system_tokens(call) or _system_tokens(earlier)):
                 # Without a system prompt, the first message was all there was to go by.
                 groups.join(heads[link.turn.previous], heads[number])
-                kinship.note_turn(heads[number], heads[link.turn.previous])
+                clustering.note_turn(heads[number], heads[link.turn.previous])
                 turns[number] = link.turn
             else:
                 crossings[number] = link.turn
@@ -282,7 +284,7 @@ def _turns(likeness: Likeness, calls: Sequence[Call], kinship: Kinship, heads: M
     return turns
 
 
-def _has_hopped(call: Call, link: Link, in_its_account: Link | None, continued: Container[int]) -> bool:
+def _has_hopped(call: Call, link: Predecessor, in_its_account: Predecessor | None, continued: Container[int]) -> bool:
     """Accounts are different customers, unless one goes on with a history that the other did not go on with."""
     prompt, turn = call.prompt, link.turn
     history = prompt.blocks[prompt.system_end : len(prompt.blocks) - turn.added]
@@ -295,13 +297,13 @@ def _has_hopped(call: Call, link: Link, in_its_account: Link | None, continued: 
 
 
 def _join_strangers(
-    calls: Sequence[Call], kinship: Kinship, heads: Mapping[int, int], turns: Mapping[int, Turn]
+    calls: Sequence[Call], clustering: Clustering, heads: Mapping[int, int], turns: Mapping[int, Turn]
 ) -> None:
     """Joins the conversations that each have instructions of their own, but the same tools and the same shape."""
     starts: defaultdict[int, list[Call]] = defaultdict(list)
     for call in calls:
         if call.request.number not in turns:
-            starts[kinship.groups.leader(heads[call.request.number])].append(call)
+            starts[clustering.groups.leader(heads[call.request.number])].append(call)
     continued = {turn.previous for turn in turns.values()}
     loners = [
         (leader, call)
@@ -314,7 +316,7 @@ def _join_strangers(
     quoted = Counter([digest for _, call in loners for digest in call.prompt.digests[call.prompt.system_end :]])
     alike: defaultdict[Hashable, list[int]] = defaultdict(list)
     for leader, call in loners:
-        prompt, tools = call.prompt, kinship.heads[leader].tools
+        prompt, tools = call.prompt, clustering.heads[leader].tools
         # Those that quote one text are side calls.
         if not [
             one for one in prompt.blocks[prompt.system_end :] if one.tokens >= LEAST_MOVE and quoted[one.digest] > 1
@@ -322,7 +324,7 @@ def _join_strangers(
             alike[call.request.rules, tools, prompt.system_end, len(prompt.blocks), prompt.asked].append(leader)
     for leaders in alike.values():
         for leader in leaders if len(leaders) >= KEEPS_CHANGING else ():
-            kinship.groups.join(leaders[0], leader)
+            clustering.groups.join(leaders[0], leader)
 
 
 def _system_tokens(call: Call) -> int:

@@ -3,14 +3,14 @@
 from collections.abc import Hashable
 from typing import Generic, TypeVar
 
-Member = TypeVar("Member", bound=Hashable)
+Element = TypeVar("Element", bound=Hashable)
 
 
-class Groups(Generic[Member]):
+class Groups(Generic[Element]):
     def __init__(self) -> None:
-        self._leaders: dict[Member, Member] = {}
+        self._leaders: dict[Element, Element] = {}
 
-    def leader(self, member: Member) -> Member:
+    def leader(self, member: Element) -> Element:
         """The same for all members of a group."""
         leaders = self._leaders
         if (leader := leaders.get(member, member)) not in leaders:
@@ -21,6 +21,6 @@ class Groups(Generic[Member]):
             leaders[member], member = leader, leaders[member]
         return leader
 
-    def join(self, one: Member, other: Member) -> None:
+    def join(self, one: Element, other: Element) -> None:
         if (first := self.leader(one)) != (second := self.leader(other)):
             self._leaders[second] = first

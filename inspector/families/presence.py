@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from inspector.basics.value import Value
 
-Gap = tuple[bool, int]  # whether it is in the system prompt, and the constant run in front of it
+TemplateGap = tuple[bool, int]  # whether it is in the system prompt, and the constant run in front of it
 Orders = Mapping[int, tuple[int, ...]]  # by block digest, its runs
 
 
-class Sighting(Value, frozen=True):
+class RequestBlocks(Value, frozen=True):
     """One request, in order of start."""
 
     blocks: tuple[int, ...]
@@ -29,8 +29,8 @@ def constant_runs(orders: Orders, forms: Iterable[tuple[int, ...]]) -> set[int]:
 class Presence:
     """Of the runs that are not constant, which are those with a gap. A run is named by its identity."""
 
-    def __init__(self, sightings: Sequence[Sighting], orders: Orders, gaps: dict[int, Gap]) -> None:
-        self.sightings, self.orders, self.gaps = sightings, orders, gaps
+    def __init__(self, requests: Sequence[RequestBlocks], orders: Orders, gaps: dict[int, TemplateGap]) -> None:
+        self.requests, self.orders, self.gaps = requests, orders, gaps
         self.conversations: defaultdict[int, set[int]] = defaultdict(set)
         self.first: dict[int, int] = {}
         self.last: dict[int, int] = {}
@@ -40,14 +40,14 @@ class Presence:
         self.carried: set[int] = set()  # from one turn to the next, at least once
         holders: defaultdict[int, list[int]] = defaultdict(list)
         latest: dict[int, set[int]] = {}  # the runs of each conversation's newest turn, by its rank
-        for rank, sighting in enumerate(sightings):
-            for block in sighting.blocks:
+        for rank, request in enumerate(requests):
+            for block in request.blocks:
                 holders[block].append(rank)
-            if (previous := sighting.previous) is not None:
+            if (previous := request.previous) is not None:
                 latest[rank] = self.runs(rank)
                 self._note_turn(rank, latest[rank], latest.pop(previous) if previous in latest else self.runs(previous))
         for block, ranks in holders.items():
-            conversations = {sightings[rank].conversation for rank in ranks}
+            conversations = {requests[rank].conversation for rank in ranks}
             for run in filter(gaps.__contains__, orders[block]):
                 self.conversations[run] |= conversations
                 self.first.setdefault(run, ranks[0])
@@ -61,12 +61,12 @@ class Presence:
 
     def runs(self, rank: int) -> set[int]:
         runs: set[int] = set()
-        for block in self.sightings[rank].blocks:
+        for block in self.requests[rank].blocks:
             runs.update(self.orders[block])
         return runs
 
-    def in_gap(self, rank: int, gap: Gap) -> list[int]:
-        return [run for block in self.sightings[rank].blocks for run in self.orders[block] if self.gaps.get(run) == gap]
+    def in_gap(self, rank: int, gap: TemplateGap) -> list[int]:
+        return [run for block in self.requests[rank].blocks for run in self.orders[block] if self.gaps.get(run) == gap]
 
     def _note_turn(self, rank: int, runs: set[int], before: set[int]) -> None:
         self.carried.update(filter(self.gaps.__contains__, runs & before))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from inspector.families.presence import Gap, Presence
+from inspector.families.presence import Presence, TemplateGap
 from inspector.text.changes import is_clockwork
 
 _LEAST_KEPT = 2  # requests, the first with the new text included
@@ -28,7 +28,7 @@ def replaced_for_good(values: Sequence[Hashable]) -> bool:
 
 def family_releases(presence: Presence, text: Callable[[int], str]) -> set[int]:
     """The runs that all of a family took up or gave up at one time."""
-    by_gap: defaultdict[Gap, list[Changeover]] = defaultdict(list)
+    by_gap: defaultdict[TemplateGap, list[Changeover]] = defaultdict(list)
     changing = presence.changing
     for change in _changeovers(presence):
         # One conversation after another, each with its own text, is no evidence.
@@ -47,7 +47,7 @@ def family_releases(presence: Presence, text: Callable[[int], str]) -> set[int]:
         else:
             # With no counterpart it has to be an addition, and not one more value of a slot.
             run = changes[0].run
-            having, lacking = (presence.first[run], 0) if new else (presence.last[run], len(presence.sightings) - 1)
+            having, lacking = (presence.first[run], 0) if new else (presence.last[run], len(presence.requests) - 1)
             is_release = gap not in restless and len(presence.in_gap(having, gap)) > len(presence.in_gap(lacking, gap))
         if is_release:
             found.update(old, new)
@@ -56,17 +56,17 @@ def family_releases(presence: Presence, text: Callable[[int], str]) -> set[int]:
 
 def group_releases(presence: Presence, text: Callable[[int], str]) -> set[int]:
     """The runs that several conversations took up or gave up at one time, as when one tenant edits its policy."""
-    sightings = presence.sightings
+    requests = presence.requests
     found = set()
     for run in presence.came.keys() ^ presence.went.keys():
         conversations = presence.conversations[run]
         if turns := presence.came.get(run):
-            began_earlier = all(sightings[turn].conversation < presence.first[run] for turn in turns)
+            began_earlier = all(requests[turn].conversation < presence.first[run] for turn in turns)
         else:
             turns = presence.went[run]
             began_earlier = max(conversations) < turns[0]
         if len(conversations) > 1 and began_earlier and run in presence.carried:
-            previous, gap = sightings[turns[0]].previous or 0, presence.gaps[run]
+            previous, gap = requests[turns[0]].previous or 0, presence.gaps[run]
             if not is_clockwork(*("".join(map(text, presence.in_gap(rank, gap))) for rank in (previous, turns[0]))):
                 found.add(run)
     restless = {presence.gaps[run] for run in presence.came.keys() & presence.went.keys()}
@@ -74,7 +74,7 @@ def group_releases(presence: Presence, text: Callable[[int], str]) -> set[int]:
 
 
 def _changeovers(presence: Presence) -> Iterable[Changeover]:
-    count = len(presence.sightings)
+    count = len(presence.requests)
     for arrives, ranks in ((True, range(count - 1, -1, -1)), (False, range(count))):
         unbroken = {run for run in presence.runs(ranks[0]) if run in presence.first}
         for rank in ranks:

@@ -6,12 +6,12 @@ from enum import IntEnum
 from functools import cache
 from itertools import chain, filterfalse, pairwise
 
-from inspector.families.presence import Gap, Presence
+from inspector.families.presence import Presence, TemplateGap
 
 LEAST_MOVE = 100  # tokens that moving text has to win; a shorter text is a label, not a passage
 _NEARLY_ALL = 0.8  # of a family's conversations; text that so many have is no chance, wherever it stands
 
-Row = tuple[int, ...]  # the runs that one conversation has in one gap
+GapRuns = tuple[int, ...]  # the runs that one conversation has in one gap
 
 
 class Per(IntEnum):
@@ -42,26 +42,26 @@ def grouped_runs(presence: Presence, left_out: set[int], tokens: Mapping[int, fl
     holders = presence.conversations
 
     @cache
-    def row_parts(block: int) -> dict[Gap, Row]:
-        parts: defaultdict[Gap, list[int]] = defaultdict(list)
+    def row_parts(block: int) -> dict[TemplateGap, GapRuns]:
+        parts: defaultdict[TemplateGap, list[int]] = defaultdict(list)
         for run in presence.orders[block]:
             if run in holders and run not in left_out and (tokens[run] >= LEAST_MOVE or len(holders[run]) > 2):
                 parts[presence.gaps[run]].append(run)
         return {gap: tuple(runs) for gap, runs in parts.items()}
 
-    filled: defaultdict[Gap, set[int]] = defaultdict(set)  # the conversations with any varying text there
+    filled: defaultdict[TemplateGap, set[int]] = defaultdict(set)  # the conversations with any varying text there
     for run, gap in presence.gaps.items():
         filled[gap] |= holders[run]
-    rows: defaultdict[Gap, Counter[Row]] = defaultdict(Counter)
-    for rank, sighting in enumerate(presence.sightings):
-        if sighting.conversation == rank:
-            own: dict[Gap, Row] = {}
-            for block in sighting.blocks:
+    rows: defaultdict[TemplateGap, Counter[GapRuns]] = defaultdict(Counter)
+    for rank, request in enumerate(presence.requests):
+        if request.conversation == rank:
+            own: dict[TemplateGap, GapRuns] = {}
+            for block in request.blocks:
                 for gap, part in row_parts(block).items():
                     own[gap] = own.get(gap, ()) + part
             for gap, row in own.items():
                 rows[gap][row] += 1
-    everyone = len({sighting.conversation for sighting in presence.sightings})
+    everyone = len({request.conversation for request in presence.requests})
     found: set[int] = set()
     for gap, counts in rows.items():
         usual = {run for row in counts for run in row if len(holders[run]) >= max(_NEARLY_ALL * everyone, 4)}
@@ -72,7 +72,7 @@ def grouped_runs(presence: Presence, left_out: set[int], tokens: Mapping[int, fl
     return found
 
 
-def _peeled(rows: Counter[Row], holders: Mapping[int, set[int]], found: set[int]) -> set[int]:
+def _peeled(rows: Counter[GapRuns], holders: Mapping[int, set[int]], found: set[int]) -> set[int]:
     """Takes groups' texts off either end of the rows, for as long as most rows have one there."""
     while True:
         left = [(tuple(filterfalse(found.__contains__, row)), times) for row, times in rows.items()]
@@ -87,7 +87,7 @@ def per_of_the_rest(
     presence: Presence, restless: set[int], grouped: set[int], labels: Mapping[int, str], tokens: Mapping[int, float]
 ) -> Callable[[int], Per]:
     """For a run that is neither restless nor a group's. One that no second turn shows goes by its surroundings."""
-    if not any(sighting.previous is not None for sighting in presence.sightings):
+    if not any(request.previous is not None for request in presence.requests):
         one_value = _gaps_with_one_value(presence, grouped)
         return lambda run: Per.CONVERSATION if presence.gaps[run] in one_value else Per.REQUEST
     steady_labels = {labels[run] for run in presence.carried - restless if run in labels}
@@ -104,10 +104,10 @@ def per_of_the_rest(
     return per
 
 
-def _kept_by_chance(presence: Presence, steady: set[int], tokens: Mapping[int, float]) -> set[Gap]:
+def _kept_by_chance(presence: Presence, steady: set[int], tokens: Mapping[int, float]) -> set[TemplateGap]:
     """Where some conversations keep much text and others next to none, as when two turns retrieve one document."""
-    talks = {sighting.conversation for sighting in presence.sightings if sighting.previous is not None}
-    kept: defaultdict[Gap, dict[int, float]] = defaultdict(lambda: dict.fromkeys(talks, 0))
+    talks = {request.conversation for request in presence.requests if request.previous is not None}
+    kept: defaultdict[TemplateGap, dict[int, float]] = defaultdict(lambda: dict.fromkeys(talks, 0))
     for run in steady:
         for conversation in presence.conversations[run] & talks:
             kept[presence.gaps[run]][conversation] += tokens[run]
@@ -115,18 +115,18 @@ def _kept_by_chance(presence: Presence, steady: set[int], tokens: Mapping[int, f
     return {gap for gap, own in sizes.items() if 4 * own[len(own) // 5] + LEAST_MOVE < own[~(len(own) // 5)]}
 
 
-def _gaps_with_one_value(presence: Presence, grouped: set[int]) -> set[Gap]:
+def _gaps_with_one_value(presence: Presence, grouped: set[int]) -> set[TemplateGap]:
     """Where other text stands only in place of a group's, as does the name of a user who came only once."""
     gaps, holders = presence.gaps, presence.conversations
     found = {gaps[run] for run in grouped}
-    for rank in range(len(presence.sightings)) if found else ():
+    for rank in range(len(presence.requests)) if found else ():
         runs = presence.runs(rank) & gaps.keys()
         narrowest = {gaps[run]: holders[run] for run in sorted(runs & grouped, key=lambda run: -len(holders[run]))}
         found -= {gaps[run] for run in runs - grouped if not narrowest.get(gaps[run], set()) <= holders[run]}
     return found
 
 
-def _leading(rows: Collection[tuple[Row, int]], holders: Mapping[int, set[int]]) -> set[int]:
+def _leading(rows: Collection[tuple[GapRuns, int]], holders: Mapping[int, set[int]]) -> set[int]:
     """Each row comes with the number of conversations that have it."""
     elsewhere = set(chain.from_iterable(row[1:] for row, _ in rows))
     leads = {row[0] for row, _ in rows if row and row[0] not in elsewhere}

@@ -3,26 +3,26 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
-from inspector.families.presence import Gap, Presence
+from inspector.families.presence import Presence, TemplateGap
 from inspector.families.sharing import Per
 
 _TOGETHER = 0.8  # of the requests on which either changes; a clock can stand still between two
 _MOST_SLOTS = 4  # of one kind; those behind them count as one, so that the search for fixes stays short
 
-_Place = tuple[Per, Gap]
+_SlotKey = tuple[Per, TemplateGap]
 
 
 def number_slots(
     presence: Presence,
     pers: Mapping[int, Per],
-    leader: Callable[[Gap], Gap],
+    leader: Callable[[TemplateGap], TemplateGap],
     labels: Mapping[int, str],
-    tails: Iterable[Gap],
+    tails: Iterable[TemplateGap],
 ) -> dict[int, int]:
     """By run, from 1. `leader` joins neighbouring gaps, and `tails` end a prompt, where what varies harms nothing."""
-    places: dict[int, _Place] = {}
-    by_label: dict[tuple[bool, str], _Place] = {}
-    drifted: dict[_Place, _Place] = {}  # the same line can stand in several places
+    places: dict[int, _SlotKey] = {}
+    by_label: dict[tuple[bool, str], _SlotKey] = {}
+    drifted: dict[_SlotKey, _SlotKey] = {}  # the same line can stand in several places
     for run, gap in presence.gaps.items():
         per = Per.GROUP if pers[run] == Per.CONVERSATION else pers[run]  # one fix orders both
         place = per, leader(gap)
@@ -32,8 +32,8 @@ def number_slots(
             by_label.setdefault((gap[0], label), place)
 
     changes, last = _changes(presence, places), set(map(leader, tails))
-    slots: dict[_Place, int] = {}
-    firsts: defaultdict[tuple[Per, bool], list[_Place]] = defaultdict(list)  # of each slot of one kind
+    slots: dict[_SlotKey, int] = {}
+    firsts: defaultdict[tuple[Per, bool], list[_SlotKey]] = defaultdict(list)  # of each slot of one kind
     for place in dict.fromkeys(places.values()):
         alike = firsts[place[0], place[1][0]]
         partners = [one for one in alike if {one[1], place[1]}.isdisjoint(last) and _together(changes, one, place)]
@@ -45,19 +45,19 @@ def number_slots(
     return {run: slots[place] for run, place in places.items()}
 
 
-def _together(changes: Mapping[_Place, set[int]], one: _Place, other: _Place) -> bool:
+def _together(changes: Mapping[_SlotKey, set[int]], one: _SlotKey, other: _SlotKey) -> bool:
     return len(changes[one] & changes[other]) >= _TOGETHER * max(len(changes[one] | changes[other]), 1)
 
 
-def _changes(presence: Presence, places: Mapping[int, _Place]) -> defaultdict[_Place, set[int]]:
+def _changes(presence: Presence, places: Mapping[int, _SlotKey]) -> defaultdict[_SlotKey, set[int]]:
     """The ranks at which each place is filled otherwise than in the turn or the request before."""
-    changes: defaultdict[_Place, set[int]] = defaultdict(set)
-    sightings, orders = presence.sightings, presence.orders
-    for rank, sighting in enumerate(sightings[1:], 1):
-        before = sightings[rank - 1 if sighting.previous is None else sighting.previous].blocks
+    changes: defaultdict[_SlotKey, set[int]] = defaultdict(set)
+    requests, orders = presence.requests, presence.orders
+    for rank, request in enumerate(requests[1:], 1):
+        before = requests[rank - 1 if request.previous is None else request.previous].blocks
         new, old = (
             {run for block in set(own).difference(other) for run in orders[block]}
-            for own, other in ((sighting.blocks, before), (before, sighting.blocks))
+            for own, other in ((request.blocks, before), (before, request.blocks))
         )
         for run in new ^ old:
             if run in places:

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from inspector.basics.value import Value
 from inspector.families.groups import Groups
-from inspector.families.presence import Gap, Presence, Sighting, constant_runs
+from inspector.families.presence import Presence, RequestBlocks, TemplateGap, constant_runs
 from inspector.families.releases import family_releases, group_releases
 from inspector.families.sharing import LEAST_MOVE, Per, grouped_runs, per_of_the_rest, restless_runs
 from inspector.families.slots import number_slots
@@ -27,7 +27,7 @@ _LEAST_RECORDS, _LONGEST_CLAUSE, _MOST_STOCK = 3, 2 * LEAST_MOVE, 5
 
 Form = tuple[Block, ...]  # a request's system prompt, and the messages with which its conversation opened
 # The latest constant run, the latest gap, the constant tokens since that, and whether this is still the system prompt.
-_Walk = tuple[int, Gap | None, float, bool]
+_Walk = tuple[int, TemplateGap | None, float, bool]
 
 
 class Filling(Value, frozen=True):
@@ -59,7 +59,7 @@ class Placed(Value, frozen=True):
     end: float
 
 
-class Member(Value, frozen=True):
+class FamilyMember(Value, frozen=True):
     """A request as the template sees it. Other requests are named by their rank in the family."""
 
     form: Form
@@ -73,7 +73,7 @@ HISTORY = Filling(Per.CONVERSATION)  # a transcript, which is in no slot
 
 
 class Template:
-    def __init__(self, index: Index, members: Sequence[Member]) -> None:
+    def __init__(self, index: Index, members: Sequence[FamilyMember]) -> None:
         self._store = index.store
         keys = [tuple([block.digest for block in member.form]) for member in members]
         forms = dict(zip(keys, (member.form for member in members), strict=True))
@@ -87,8 +87,8 @@ class Template:
 
         self._sources: dict[int, tuple[Block, Run]] = {}
         self._tokens: dict[int, float] = {}
-        self._gaps: dict[int, Gap] = {}
-        self._neighbours: Groups[Gap] = Groups()
+        self._gaps: dict[int, TemplateGap] = {}
+        self._neighbours: Groups[TemplateGap] = Groups()
         surveyed: dict[tuple[int, _Walk], _Walk] = {}
         tails = set()
         for form in forms.values():
@@ -99,8 +99,8 @@ class Template:
                 walk = surveyed[step]
             if walk[1] and not walk[1][0] and walk[2] < LEAST_MOVE:
                 tails.add(walk[1])
-        sightings = [Sighting(key, one.conversation, one.previous) for key, one in zip(keys, members, strict=True)]
-        fillings = self._fillings(Presence(sightings, orders, self._gaps), tails)
+        requests = [RequestBlocks(key, one.conversation, one.previous) for key, one in zip(keys, members, strict=True)]
+        fillings = self._fillings(Presence(requests, orders, self._gaps), tails)
         # A slot that holds both a group's text and a conversation's counts as the group's.
         kinds = {(filling.per, filling.slot) for filling in fillings.values()}
         self.slots = {slot: per for per, slot in sorted(kinds, reverse=True)}
@@ -165,7 +165,7 @@ class Template:
             latest, between = gap, 0
         return anchor, latest, between, in_system
 
-    def _fillings(self, presence: Presence, tails: set[Gap]) -> dict[int, Filling]:
+    def _fillings(self, presence: Presence, tails: set[TemplateGap]) -> dict[int, Filling]:
         labels = {
             identity: words
             for identity in self._gaps

@@ -27,8 +27,8 @@ class Turn(Value, frozen=True, order=True):
     in_one_block: bool = False  # the block in front of those holds the history, and the new turn too
 
 
-class Link(NamedTuple):
-    same_kin: bool
+class Predecessor(NamedTuple):
+    same_cluster: bool
     added: int  # negated, so that the latest turn ranks highest
     shared_blocks: int
     rank: int
@@ -51,7 +51,7 @@ class TurnFinder:
         self._askers_of_the_like: dict[int, tuple[int, ...]] = {}
         self._likened = 0
 
-    def link(self, call: Call, kin: int) -> Link | None:
+    def link(self, call: Call, cluster: int) -> Predecessor | None:
         prompt = call.prompt
         reply, question = newest_turn(prompt)
         found, is_folded = None, prompt.is_folded
@@ -59,10 +59,10 @@ class TurnFinder:
             self._catch_up()
         if is_folded and (rank := self._by_history.get(prompt.digests[prompt.system_end])) is not None:
             added = len(prompt.blocks) - prompt.system_end - 1
-            found = Link(True, -added, reply, rank, Turn(self._calls[rank][0].request.number, added, 0))
+            found = Predecessor(True, -added, reply, rank, Turn(self._calls[rank][0].request.number, added, 0))
         elif reply < question:
-            found = self._best(prompt, reply, kin)
-        self._calls.append((call, kin))
+            found = self._best(prompt, reply, cluster)
+        self._calls.append((call, cluster))
         return found
 
     def _catch_up(self) -> None:
@@ -77,22 +77,22 @@ class TurnFinder:
                 self._askers[block.digest] = (*self._askers.get(block.digest, ())[1 - _MOST_ASKERS :], rank)
         self._indexed = len(self._calls)
 
-    def _best(self, prompt: Prompt, reply: int, kin: int) -> Link | None:
+    def _best(self, prompt: Prompt, reply: int, cluster: int) -> Predecessor | None:
         if (rank := self._by_whole_prompt.get(hash(prompt.digests[:reply]))) is not None:
             added = len(prompt.blocks) - reply
-            return Link(True, -added, reply, rank, Turn(self._calls[rank][0].request.number, added, 0))
+            return Predecessor(True, -added, reply, rank, Turn(self._calls[rank][0].request.number, added, 0))
         links, own = [], set(prompt.digests)
         for rank in self._candidates(prompt, reply):
-            earlier, earlier_kin = self._calls[rank]
+            earlier, earlier_cluster = self._calls[rank]
             if ends := self._carried(prompt, reply, earlier.prompt):
                 turn, shared = Turn(earlier.request.number, *ends), len(own.intersection(earlier.prompt.digests))
-                links.append(Link(kin == earlier_kin, -turn.added, shared, rank, turn))
+                links.append(Predecessor(cluster == earlier_cluster, -turn.added, shared, rank, turn))
         # An opening that keeps its text leads to an early turn, however much is restamped behind it.
         if all(link.turn.added > len(prompt.blocks) - reply for link in links):
-            links += self._links_by_likeness(prompt, reply, kin)
+            links += self._links_by_likeness(prompt, reply, cluster)
         return max(links, default=None)
 
-    def _links_by_likeness(self, prompt: Prompt, reply: int, kin: int) -> Iterator[Link]:
+    def _links_by_likeness(self, prompt: Prompt, reply: int, cluster: int) -> Iterator[Predecessor]:
         start, like, askers = prompt.system_end, self._likeness, self._askers_of_the_like
         if prompt.ends[reply] - prompt.ends[start] < LEAST_ANCHOR_TOKENS + prompt.hidden_tokens:
             return
@@ -102,10 +102,10 @@ class TurnFinder:
                 askers[digest] = (*askers.get(digest, ())[1 - _MOST_ASKERS :], rank)
         self._likened = len(self._calls)
         for rank in {rank for block in prompt.blocks[start:reply][-2:] for rank in askers.get(like.digest(block), ())}:
-            earlier, earlier_kin = self._calls[rank]
+            earlier, earlier_cluster = self._calls[rank]
             ends = self._carried(like.prompt(prompt), reply, like.prompt(earlier.prompt))
             if ends and self._opening(prompt) not in self._scripts:
-                yield Link(kin == earlier_kin, -ends[0], 0, rank, Turn(earlier.request.number, *ends))
+                yield Predecessor(cluster == earlier_cluster, -ends[0], 0, rank, Turn(earlier.request.number, *ends))
 
     @cached_property
     def _scripts(self) -> set[tuple[int, ...]]:

@@ -6,10 +6,10 @@ from functools import cached_property
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
 from inspector.costs.prices import Rates, usual_rates
+from inspector.diagnosis.blocker_names import Named, name_of, usual_change
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.hurdle_names import Named, name_of, usual_change
 from inspector.diagnosis.patterns import Pattern, example_of
-from inspector.diagnosis.verdict import Hurdle, Spot, Verdict
+from inspector.diagnosis.verdict import Blocker, Spot, Verdict
 from inspector.families.family import Family
 from inspector.fixes.carrying import must_stay
 from inspector.fixes.layouts import Layouts
@@ -55,12 +55,12 @@ class Case:
             if pattern.key.cause in causes and pattern.key.site.spot in spots and not pattern.is_meant
         ]
 
-    def hurdles(self, pattern: Pattern) -> Iterator[tuple[Verdict, Hurdle]]:
+    def blockers(self, pattern: Pattern) -> Iterator[tuple[Verdict, Blocker]]:
         for number in pattern.requests:
-            if hurdle := (verdict := self.diagnosis[number]).hurdle(pattern.key.cause, pattern.key.site):
-                yield verdict, hurdle
+            if blocker := (verdict := self.diagnosis[number]).blocker(pattern.key.cause, pattern.key.site):
+                yield verdict, blocker
 
-    def example(self, pattern: Pattern) -> tuple[Verdict, Hurdle]:
+    def example(self, pattern: Pattern) -> tuple[Verdict, Blocker]:
         return example_of(self.diagnosis, pattern.key, pattern.example)
 
     def leading_up_to(self, number: int) -> list[Call]:

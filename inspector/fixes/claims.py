@@ -6,7 +6,7 @@ from dataclasses import replace
 from inspector.caches.entries import Cause
 from inspector.caches.margins import LEAST_LOSS
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.verdict import EXPLICIT_CACHE, Hurdle, Outcome, Verdict
+from inspector.diagnosis.verdict import EXPLICIT_CACHE, Blocker, Outcome, Verdict
 from inspector.families.family import Family
 from inspector.fixes.case import Case
 from inspector.fixes.kinds import explicit_cache, pad_prefix
@@ -14,9 +14,9 @@ from inspector.fixes.search import LEAST_SAVING
 from inspector.fixes.trials import Trials
 
 _CLAIMANTS = (
-    (pad_prefix.candidate, Hurdle(Cause.TOO_SHORT)),
-    (explicit_cache.to_leave, Hurdle(Cause.DISABLED, EXPLICIT_CACHE)),
-    (explicit_cache.to_use, Hurdle(Cause.UNEXPLAINED)),
+    (pad_prefix.candidate, Blocker(Cause.TOO_SHORT)),
+    (explicit_cache.to_leave, Blocker(Cause.DISABLED, EXPLICIT_CACHE)),
+    (explicit_cache.to_use, Blocker(Cause.UNEXPLAINED)),
 )
 
 
@@ -36,20 +36,20 @@ def with_claims(diagnosis: Diagnosis) -> Diagnosis:
 def _claimed(diagnosis: Diagnosis, family: Family) -> Iterator[Verdict]:
     case = Case(diagnosis, family, (), lends=False)
     trials = Trials(case)
-    for candidate, hurdle in _CLAIMANTS:
+    for candidate, blocker in _CLAIMANTS:
         fix = candidate(case) if case.calls else None
         if fix and (won := trials.under((1 - LEAST_SAVING) * trials.as_sent.cost, (fix,))):
             for verdict, before, after in zip(case.verdicts, trials.as_sent.reads, won.reads, strict=True):
                 if (tokens := min(round(after - before), verdict.repeated_tokens)) >= LEAST_LOSS:
-                    yield _with_a_loss(verdict, hurdle.replace(tokens=tokens))
+                    yield _with_a_loss(verdict, blocker.replace(tokens=tokens))
 
 
-def _with_a_loss(verdict: Verdict, hurdle: Hurdle) -> Verdict:
-    tokens, lost = verdict.reading.tokens, verdict.lost_tokens + hurdle.tokens
+def _with_a_loss(verdict: Verdict, blocker: Blocker) -> Verdict:
+    tokens, lost = verdict.reading.tokens, verdict.lost_tokens + blocker.tokens
     return verdict.replace(
         outcome=Outcome.PARTIAL if tokens.read else Outcome.MISS,
-        causes=tuple([cause for cause in Cause if cause != Cause.COLD and cause in (*verdict.causes, hurdle.cause)]),
-        hurdles=(*verdict.hurdles, hurdle),
+        causes=tuple([cause for cause in Cause if cause != Cause.COLD and cause in (*verdict.causes, blocker.cause)]),
+        blockers=(*verdict.blockers, blocker),
         lost_tokens=lost,
         lost_usd=verdict.rates and verdict.rates.premium(tokens, lost),
     )

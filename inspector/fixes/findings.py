@@ -7,21 +7,21 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from inspector.caches.entries import Cause
+from inspector.diagnosis.blocker_names import usual_change, usual_path
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.hurdle_names import usual_change, usual_path
 from inspector.diagnosis.identities import finding_id
-from inspector.diagnosis.patterns import Key, Pattern, summed
+from inspector.diagnosis.patterns import Pattern, PatternKey, summed
 from inspector.diagnosis.variables import Variable, variables
 from inspector.families.sharing import LEAST_MOVE
 from inspector.fixes.fix import Fix
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.rules.clients import Client
 from inspector.text.changes import Change
 
 _NO_LOSSES = (Cause.TOO_SHORT, Cause.COMPACTED, Cause.DISABLED)
 
 
-class Kind(StrEnum):
+class FindingKind(StrEnum):
     FAULT = "fault"
     UNEXPLAINED = "unexplained"
     EXPECTED = "expected"
@@ -45,8 +45,8 @@ class Remedy(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Finding:
     id: str  # the same for the same fault in another log
-    key: Key
-    kind: Kind
+    key: PatternKey
+    kind: FindingKind
     change: Change | None
     path: str | None
     requests: tuple[int, ...]
@@ -63,7 +63,7 @@ class Finding:
     @property
     def stands_out(self) -> bool:
         """An agent's user has no code to fix, and wants to see each loss."""
-        return self.kind != Kind.EXPECTED or (self.client is not None and self.lost_tokens >= LEAST_MOVE)
+        return self.kind != FindingKind.EXPECTED or (self.client is not None and self.lost_tokens >= LEAST_MOVE)
 
     @property
     def cause(self) -> Cause:
@@ -106,8 +106,8 @@ def narrowed(
     return (*faults, *sorted(kept.values(), key=_prominence))
 
 
-def _by_key(remedies: Sequence[Remedy]) -> dict[Key, list[Remedy]]:
-    by_key: defaultdict[Key, list[Remedy]] = defaultdict(list)
+def _by_key(remedies: Sequence[Remedy]) -> dict[PatternKey, list[Remedy]]:
+    by_key: defaultdict[PatternKey, list[Remedy]] = defaultdict(list)
     shown: set[Fix] = set()
     for remedy in remedies:
         own = by_key[remedy.pattern.key]
@@ -126,7 +126,13 @@ def _prominence(finding: Finding) -> tuple[bool, tuple[float, int]]:
 
 def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...], taken: Counter[str]) -> Finding:
     key, cause = pattern.key, pattern.key.cause
-    kind = Kind.FAULT if remedies else Kind.UNEXPLAINED if cause == Cause.UNEXPLAINED else Kind.EXPECTED
+    kind = (
+        FindingKind.FAULT
+        if remedies
+        else FindingKind.UNEXPLAINED
+        if cause == Cause.UNEXPLAINED
+        else FindingKind.EXPECTED
+    )
     path, lost_usd = usual_path(diagnosis, pattern.requests, pattern.example, cause, key.site), pattern.lost_usd
     if cause == Cause.NEVER_READ:
         path, lost_usd = remedies[0].fix.told(PLAIN).path, remedies[0].saves_usd

@@ -13,7 +13,7 @@ from inspector.caches.scheme import Call
 from inspector.diagnosis.patterns import Pattern
 from inspector.fixes.case import Case
 from inspector.logs.exchange import Json
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.rules.clients import Client
 
 UNLIMITED = 0.0, math.inf
@@ -84,13 +84,13 @@ class Fix:
         """The numbers of the requests that are no longer made once these are the calls."""
         return ()
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         raise NotImplementedError
 
-    def told(self, voice: Voice) -> Advice:
+    def told(self, quoting: Quoting) -> Advice:
         """Its advice, or its bare name if that fails."""
         with self.case.diagnosis.setbacks.around(f"the advice for {self.name}"):
-            return self.advice(voice)
+            return self.advice(quoting)
         return Advice(self.name, None, f"The advice for {self.name} is missing.")
 
     def doubt(self) -> str:
@@ -117,9 +117,9 @@ def in_order_of_use(fixes: Iterable[Fix]) -> tuple[Fix, ...]:
     return tuple(sorted(fixes, key=lambda fix: (fix.stage, fix.rank)))
 
 
-def marker_name(call: Call, voice: Voice) -> str:
-    return voice.name(next(iter(call.scheme.marker(call.request)), "a breakpoint"))
+def marker_name(call: Call, quoting: Quoting) -> str:
+    return quoting.name(next(iter(call.scheme.marker(call.request)), "a breakpoint"))
 
 
-def inline(value: Json, voice: Voice) -> str:
-    return voice.name(compact_json(value)[1:-1])
+def inline(value: Json, quoting: Quoting) -> str:
+    return quoting.name(compact_json(value)[1:-1])

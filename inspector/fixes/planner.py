@@ -14,10 +14,10 @@ from inspector.fixes.case import Case
 from inspector.fixes.findings import Finding, Remedy, judge, narrowed
 from inspector.fixes.fix import Advice, Fix, mended
 from inspector.fixes.registry import candidates
-from inspector.fixes.search import Gain, Search
+from inspector.fixes.search import FixSearch, Gain
 from inspector.fixes.trials import Trials
 from inspector.fixes.ttl_choices import TtlChoice, TtlChoices
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +43,8 @@ class Step:
         cases = [(gain.fix.case, gain.saved_tokens) for gain in self.gains]
         return self.fix.case.diagnosis.seconds_for([(case.calls[0].request, tokens) for case, tokens in cases])
 
-    def told(self, voice: Voice) -> Advice:
-        first, *others = [fix.told(voice) for fix in self.gains[0].fixes]
+    def told(self, quoting: Quoting) -> Advice:
+        first, *others = [fix.told(quoting) for fix in self.gains[0].fixes]
         return first._replace(change=" ".join([first.change, *(other.change for other in others)]))
 
     def example(self) -> tuple[Call, Call] | None:
@@ -104,7 +104,7 @@ def make_plan(diagnosis: Diagnosis, totals: Totals) -> Plan:
             patterns += case.patterns
             if case.calls:
                 trials, fixes = Trials(case), candidates(case)
-                by_family.append(Search(trials, fixes).gains() if fixes else [])
+                by_family.append(FixSearch(trials, fixes).gains() if fixes else [])
                 ttl_choices.add(case, trials, fixes)
     steps = _in_order(by_family)
     findings = judge(diagnosis, patterns, list(_remedies(steps)))

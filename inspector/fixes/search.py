@@ -52,7 +52,7 @@ class Gain(NamedTuple):
         return self._replace(unpaid=self.unpaid.of(places), before=self.before.of(places), after=self.after.of(places))
 
 
-class Search:
+class FixSearch:
     def __init__(self, trials: Trials, candidates: Sequence[Fix]) -> None:
         self._trials, self._candidates = trials, candidates
         self._least = LEAST_SAVING * trials.as_sent.cost

@@ -18,7 +18,7 @@ _WINDOWS = (100_000, 200_000, 400_000)  # tokens; some agents take no smaller on
 _USUAL_SUMMARY = 10_000  # tokens, where the log has no compaction to go by
 _LEAST_SHRINKING = 2  # a summary call is made only if it leaves a prompt this many times shorter
 
-Conversation = Sequence[Verdict]
+_Turns = Sequence[Verdict]
 
 
 class TradeOff(NamedTuple):
@@ -45,7 +45,7 @@ def trade_offs(diagnosis: Diagnosis, timeline: Sequence[Verdict]) -> Iterator[Tr
                 yield TradeOff(client, window, saving, sum([count for _, count in results]), summary)
 
 
-def _summary_tokens(conversations: Sequence[Conversation]) -> int:
+def _summary_tokens(conversations: Sequence[_Turns]) -> int:
     """What a conversation holds beside its opening, just after a compaction."""
     sizes = [
         verdict.reading.tokens.input - own[0].reading.tokens.input
@@ -56,7 +56,7 @@ def _summary_tokens(conversations: Sequence[Conversation]) -> int:
     return round(median(known)) if (known := [size for size in sizes if size > 0]) else _USUAL_SUMMARY
 
 
-def _compacting(conversation: Conversation, window: int | None, summary: int) -> tuple[float, int]:
+def _compacting(conversation: _Turns, window: int | None, summary: int) -> tuple[float, int]:
     """The saving, and the number of summary calls. Each call grows, hits and misses as it did."""
     opening = min([verdict.reading.tokens.input for verdict in conversation])
     saving, count, size, sent = 0.0, 0, 0, 0  # the last two are the previous call's input, here and in the log

@@ -18,7 +18,7 @@ from inspector.fixes.fix import Fix, Stage
 
 _TRAFFICS_KEPT = 6
 
-Traffic = tuple[tuple[Fix, ...], Sequence[Call]]  # with the fixes that changed something
+_MendedCalls = tuple[tuple[Fix, ...], Sequence[Call]]  # with the fixes that changed something
 
 
 class Trial(NamedTuple):
@@ -53,7 +53,7 @@ class Trials:
 
     def __init__(self, case: Case) -> None:
         self._case = case
-        self._traffics: dict[tuple[Fix, ...], Traffic] = {}
+        self._traffics: dict[tuple[Fix, ...], _MendedCalls] = {}
         self._ending_idly: set[tuple[Fix, ...]] = set()  # the last of these fixes changes nothing
         self._trials: dict[tuple[Fix, ...], Trial] = {}
         self._stopped: dict[tuple[Fix, ...], _Stopped] = {}
@@ -114,7 +114,7 @@ class Trials:
         case = self._case
         return {verdict.request.number: precedent(verdict.reading, case.rates.keys()) for verdict in case.verdicts}
 
-    def _traffic(self, fixes: tuple[Fix, ...]) -> Traffic:
+    def _traffic(self, fixes: tuple[Fix, ...]) -> _MendedCalls:
         if not fixes:
             return (), self._case.calls
         if fixes in self._ending_idly:

@@ -14,7 +14,7 @@ from inspector.logs.exchange import Gap
 from inspector.logs.formats.native import is_mended
 from inspector.mending.records import mended_lines
 from inspector.mending.traffic import Mended, mended_traffic
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.reports.saving import refuse_to_overwrite, replace_file
 
 _OWNER_ONLY = 0o600
@@ -35,7 +35,7 @@ def refuse_to_mend_into(target: Path, loader: Loader) -> None:
 
 
 def write_mended_log(
-    loader: Loader, analysis: Analysis, target: Path, chosen: Collection[int], voice: Voice
+    loader: Loader, analysis: Analysis, target: Path, chosen: Collection[int], quoting: Quoting
 ) -> Mending:
     """`chosen` are the numbers of steps. With none, the whole plan is used."""
     if not any(verdict.request.prompt for verdict in analysis.verdicts):
@@ -49,7 +49,7 @@ def write_mended_log(
     traffic = mended_traffic(analysis.diagnosis, list(steps.values()))
     replace_file(mended_lines(loader, analysis.diagnosis, traffic), target, _OWNER_ONLY)
     own = [one for one in traffic if not one.is_added and one.sent.request.prompt]
-    notes = (*_about_the_steps(steps, voice), *_about_the_log(analysis, traffic))
+    notes = (*_about_the_steps(steps, quoting), *_about_the_log(analysis, traffic))
     return Mending(len(own), sum(map(_is_changed, own)), sum([one.is_added for one in traffic]), notes)
 
 
@@ -61,12 +61,12 @@ def _is_changed(one: Mended) -> bool:
     return sent != call
 
 
-def _about_the_steps(steps: dict[int, Step], voice: Voice) -> Iterator[str]:
+def _about_the_steps(steps: dict[int, Step], quoting: Quoting) -> Iterator[str]:
     if not steps:
         yield "the plan has no steps, so the requests are as they were logged"
     for number, step in steps.items():
         if not step.fix.changes_requests:
-            yield f"step {number} ({step.told(voice).title}) is no change to a request, so the file does not show it"
+            yield f"step {number} ({step.told(quoting).title}) is no change to a request, so the file does not show it"
         if step.joint and number + 1 not in steps:
             yield f"step {number} pays only together with step {number + 1}"
 

@@ -11,7 +11,7 @@ from inspector.prompts.compare import block_label
 from inspector.prompts.model import Block, Part, Prompt
 from inspector.tokens.passages import PassageStore
 
-_Place = tuple[int, int]  # an offset and a size
+_Extent = tuple[int, int]  # an offset and a size
 
 
 class Original(NamedTuple):
@@ -30,8 +30,8 @@ def originals_of(prompt: Prompt, body: Json, url: str) -> Iterator[Original]:
 class Originals:
     def __init__(self, store: PassageStore) -> None:
         self._store, self._file = store, TemporaryFile()  # noqa: SIM115
-        self._records: dict[int, _Place] = {}
-        self._holders: dict[Hashable, tuple[Part, _Place]] = {}
+        self._records: dict[int, _Extent] = {}
+        self._holders: dict[Hashable, tuple[Part, _Extent]] = {}
 
     def close(self) -> None:
         self._file.close()
@@ -63,9 +63,9 @@ class Originals:
         """The same for tools that differ only in their values."""
         return block_label(self._store, tool), *[field.path for field in tool.fields]
 
-    def _write(self, value: Any) -> _Place:
+    def _write(self, value: Any) -> _Extent:
         return self._file.seek(0, 2), self._file.write(dumps(value))
 
-    def _read(self, place: _Place) -> Any:
+    def _read(self, place: _Extent) -> Any:
         self._file.seek(place[0])
         return parse(self._file.read(place[1]))

@@ -10,9 +10,9 @@ from inspector.logs.following import Revision
 from inspector.logs.values import dumps, mapping, string
 from inspector.prompts.builder import PromptBuilder, asks_for, outline_of
 from inspector.prompts.circumstances import Packer
+from inspector.prompts.duplicates import Deduplicator
 from inspector.prompts.labels import Labeller
 from inspector.prompts.model import Request
-from inspector.prompts.sightings import Sightings
 from inspector.rules.book import RuleBook
 from inspector.rules.model import Rules
 from inspector.tokens.passages import PassageStore
@@ -44,7 +44,7 @@ class Ledger:
 
     @property
     def duplicates(self) -> int:
-        return self._sightings.duplicates
+        return self._deduplicator.duplicates
 
     @property
     def has_usage(self) -> bool:
@@ -71,8 +71,8 @@ class Ledger:
             self._count(entry.replace(request=copy(entry.request)))  # an earlier analysis may still hold it
 
     def _start_counting(self) -> None:
-        self._sightings = Sightings()
-        self.requests = self._sightings.requests
+        self._deduplicator = Deduplicator()
+        self.requests = self._deduplicator.requests
         self.unreadable: list[Unreadable] = []
         self.files: set[str] = set()  # those in which a call was found
         self._bills = 0
@@ -96,10 +96,10 @@ class Ledger:
             self.unreadable.append(request)
             return
         request.number, request.nth_in_file = len(self.requests) + 1, self._calls_in[request.file]
-        if not entry.only_answers or (entry.names_its_model and not self._sightings.has_prompts):
-            self._sightings.add(request)
-        elif unclaimed := self._sightings.add_answer(request):
-            reason = _UNCLAIMED if self._sightings.has_prompts else _NO_MODEL
+        if not entry.only_answers or (entry.names_its_model and not self._deduplicator.has_prompts):
+            self._deduplicator.add(request)
+        elif unclaimed := self._deduplicator.add_answer(request):
+            reason = _UNCLAIMED if self._deduplicator.has_prompts else _NO_MODEL
             self.unreadable += [Unreadable(one.file, one.line, reason) for one in unclaimed if one.reply.usage]
             self._bills -= sum(1 for taken_back in unclaimed[:-1] if taken_back.reply.usage)
             return

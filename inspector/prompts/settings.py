@@ -19,7 +19,7 @@ _ACCOUNTS = Watched(
     ACCOUNT, routes=True, remedy="Keep each conversation on one account, since accounts share no cache."
 )
 
-Values = tuple[tuple[Watched, str, bytes], ...]  # each with the path that it was found at
+WatchedValues = tuple[tuple[Watched, str, bytes], ...]  # each with the path that it was found at
 Context = tuple[Rules, str, str, frozenset[str]]  # the rules, the account, a gateway's host and the prompt's features
 
 
@@ -27,7 +27,7 @@ class SettingsReader:
     """For those whose effect the provider documents. `hosts/` finds the others from the bills."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[Context, Values], Settings] = {}
+        self._known: dict[tuple[Context, WatchedValues], Settings] = {}
         self._top_keys: dict[Rules, frozenset[str]] = {}
 
     def read(self, body: Json, context: Context) -> Settings:
@@ -52,7 +52,7 @@ def plain_value(value: Any, row: Watched, rules: Rules) -> Any:
     return None if value in row.same_as_unset or value in (default, {"type": default}) else value
 
 
-def _values(body: Json, rules: Rules) -> Values:
+def _values(body: Json, rules: Rules) -> WatchedValues:
     found = []
     for row in rules.watched:
         for path in row.paths if row.loses else ():
@@ -66,7 +66,7 @@ def _values(body: Json, rules: Rules) -> Values:
     return tuple(found)
 
 
-def _settings(context: Context, values: Values) -> Settings:
+def _settings(context: Context, values: WatchedValues) -> Settings:
     rules, account, upstream, features = context
     by_name = {MODEL: Setting("model", rules.model, _START), PLATFORM: Setting("url", rules.provider, _START)}
     if account:

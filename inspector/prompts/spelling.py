@@ -7,7 +7,7 @@ from typing import NamedTuple
 from inspector.logs.exchange import Json
 
 
-class Shown(NamedTuple):
+class SampleBlock(NamedTuple):
     """A block under one of the body's top-level fields."""
 
     root: str
@@ -29,7 +29,7 @@ class Spelling(NamedTuple):
     no_tools: tuple[str, object] = ("tool_choice", "none")  # the field that forbids calls, if there is one
     has_explicit_caches: bool = False
 
-    def body(self, blocks: Iterable[Shown], messages_key: str) -> Json:
+    def body(self, blocks: Iterable[SampleBlock], messages_key: str) -> Json:
         body: Json = {}
         for (root, role), run in groupby(blocks, key=lambda block: (block.root, block.role)):
             if root == self.plain_root:
@@ -47,7 +47,7 @@ class Spelling(NamedTuple):
         kind = "output_text" if role == "assistant" and self.text_type == "input_text" else self.text_type
         return ({"type": kind} if kind else {}) | {"text": text}
 
-    def _parts(self, block: Shown) -> list[Json]:
+    def _parts(self, block: SampleBlock) -> list[Json]:
         text = self.text(block.text, block.role)
         if block.kind != "text":
             text = {"type": block.kind, self.content_field: block.text} if self.text_type else {block.kind: block.text}

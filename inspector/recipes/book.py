@@ -11,7 +11,7 @@ FRAMEWORK_NAMES = sorted(file.stem for file in _FOLDER.glob("*.toml"))
 
 
 @dataclass(frozen=True)
-class Entry:
+class RecipeText:
     apis: Sequence[str]
     need: str
     text: str
@@ -23,7 +23,7 @@ class Framework:
     title: str
     language: str
     run_on: Mapping[str, str]  # the version of each package
-    recipes: Sequence[Entry]
+    recipes: Sequence[RecipeText]
     user_agents: Sequence[str] = ()
     field_openings: Mapping[str, str] = field(default_factory=dict)
     system_openings: Sequence[str] = ()
@@ -37,5 +37,5 @@ def frameworks() -> dict[str, Framework]:
 
 def _read(name: str) -> Framework:
     fields = tomllib.loads((_FOLDER / f"{name}.toml").read_text(encoding="utf-8"))
-    recipes = [Entry(**row) for row in fields.pop("recipe")]
+    recipes = [RecipeText(**row) for row in fields.pop("recipe")]
     return Framework(name=name, recipes=recipes, **fields)

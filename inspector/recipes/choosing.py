@@ -4,7 +4,7 @@ from string import Template
 from typing import NamedTuple
 
 from inspector.fixes.planner import Step
-from inspector.recipes.book import Entry, Framework, frameworks
+from inspector.recipes.book import Framework, RecipeText, frameworks
 from inspector.recipes.needs import Need, need_of
 from inspector.recipes.signs import framework_of
 
@@ -33,7 +33,7 @@ def recipe_for(step: Step, named: str | None) -> Recipe | None:
     return Recipe(framework, f"{_COMMENT_SIGNS[framework.language]} Run on {versions}.\n{lines}")
 
 
-def _serves(entry: Entry, need: Need) -> bool:
+def _serves(entry: RecipeText, need: Need) -> bool:
     if need.ttl and need.ttl.long and "$ttl" not in entry.text:
         return False
     return need.api in entry.apis and need.name == entry.need

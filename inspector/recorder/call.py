@@ -10,7 +10,7 @@ BROKEN_OFF = "the upstream broke off its response"
 
 
 @dataclass
-class Call:
+class RecordedCall:
     url: URL
     headers: Sequence[tuple[str, str]]
     body: bytes

@@ -15,7 +15,7 @@ from inspector.logs.formats.wire import text_of
 from inspector.logs.scrubbing import Scrubber
 from inspector.logs.times import written
 from inspector.logs.values import dumps, unwrap
-from inspector.recorder.call import Call
+from inspector.recorder.call import RecordedCall
 from inspector.recorder.decompression import decompressor
 from inspector.recorder.tally import Tally
 
@@ -42,7 +42,7 @@ class LogFile:
     def close(self) -> None:
         os.close(self._descriptor)
 
-    def append(self, call: Call) -> None:
+    def append(self, call: RecordedCall) -> None:
         """Never raises: the call matters more than its record."""
         end = time.time()
         try:
@@ -63,7 +63,7 @@ class LogFile:
             return
         self.tally.count(call, body, response)
 
-    def _record(self, call: Call, body: Json, response: Any, end: float) -> Json:
+    def _record(self, call: RecordedCall, body: Json, response: Any, end: float) -> Json:
         scrubber = self._scrubber
         url, request = scrubber.url(call.url), scrubber.request(body)
         is_refusal = (call.status or 0) >= 400
@@ -90,7 +90,7 @@ class LogFile:
             self._inside_a_line = bool(data)
 
 
-def _response(call: Call) -> Any:
+def _response(call: RecordedCall) -> Any:
     if "amazon.eventstream" in call.response_type:
         with suppress(ValueError):
             return unwrap(text_of(call.response, {"content-type": call.response_type}))

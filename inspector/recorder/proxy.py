@@ -9,7 +9,7 @@ from aiohttp import web
 from yarl import URL
 
 from inspector.recorder import outbound
-from inspector.recorder.call import ABANDONED, BROKEN_OFF, Call
+from inspector.recorder.call import ABANDONED, BROKEN_OFF, RecordedCall
 from inspector.recorder.log_file import LogFile
 from inspector.recorder.routes import Routes
 from inspector.recorder.stream_end import StreamEnd
@@ -25,7 +25,9 @@ class Proxy:
         if not targets:
             self._log.tally.unrouted += 1
             return _error(404, "prompt-diff record does not forward this path; use the whole base URL, or --upstream")
-        call = Call(targets[0], list(request.headers.items()), b"", start, request.headers.get("Content-Encoding", ""))
+        call = RecordedCall(
+            targets[0], list(request.headers.items()), b"", start, request.headers.get("Content-Encoding", "")
+        )
         try:
             if request.headers.get("Upgrade", "").lower() == "websocket":
                 return await relay(request, call, self._connections, self._log)
@@ -48,7 +50,9 @@ class Proxy:
         async with answer:
             return await self._pass_back(request, answer, call)
 
-    async def _ask(self, request: web.BaseRequest, targets: Sequence[URL], call: Call) -> aiohttp.ClientResponse:
+    async def _ask(
+        self, request: web.BaseRequest, targets: Sequence[URL], call: RecordedCall
+    ) -> aiohttp.ClientResponse:
         """If every target gives 404, the first one's answer stands."""
         headers, (target, *others) = outbound.end_to_end(request.headers), targets
         async with self._connections.session(target) as session:
@@ -66,7 +70,7 @@ class Proxy:
         return answer
 
     async def _pass_back(
-        self, request: web.BaseRequest, answer: aiohttp.ClientResponse, call: Call
+        self, request: web.BaseRequest, answer: aiohttp.ClientResponse, call: RecordedCall
     ) -> web.StreamResponse:
         """The call is on disk before the client gets the last of it."""
         call.first_byte, call.status = time.time(), answer.status

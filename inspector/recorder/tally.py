@@ -11,7 +11,7 @@ from inspector.basics.display import counted
 from inspector.logs.exchange import SHAPE_ERRORS, Json
 from inspector.logs.replies import read_reply
 from inspector.logs.values import mapping
-from inspector.recorder.call import Call
+from inspector.recorder.call import RecordedCall
 from inspector.recorder.wiring import Via
 
 _MOST_FAILURES_NAMED = _MOST_HOSTS_NAMED = 3
@@ -31,7 +31,7 @@ class Tally:
         self._failures: Counter[str] = Counter()
         self._other_failures: Counter[str] = Counter()
 
-    def count(self, call: Call, body: Json, response: Any) -> None:
+    def count(self, call: RecordedCall, body: Json, response: Any) -> None:
         self.calls += 1
         self._statuses.add(call.status)
         if failure := _failure(call):
@@ -50,7 +50,7 @@ class Tally:
             ):
                 self._streams_without_usage += not mapping(body.get("stream_options")).get("include_usage")
 
-    def count_other(self, call: Call) -> None:
+    def count_other(self, call: RecordedCall) -> None:
         self.others += 1
         if failure := _failure(call):
             self._other_failures[failure] += 1
@@ -104,7 +104,7 @@ class Tally:
             )
 
 
-def _failure(call: Call) -> str:
+def _failure(call: RecordedCall) -> str:
     if call.first_byte is None and call.status:
         return f"{call.error}: {_UNREACHABLE}"
     if (call.status or 0) < 300:

@@ -13,7 +13,7 @@ from aiohttp import WSMsgType, web
 from inspector.logs.socket_calls import SocketCall, SocketCalls
 from inspector.logs.values import dumps
 from inspector.recorder import outbound
-from inspector.recorder.call import ABANDONED, BROKEN_OFF, Call
+from inspector.recorder.call import ABANDONED, BROKEN_OFF, RecordedCall
 from inspector.recorder.log_file import LogFile
 
 _NO_LIMIT = 0
@@ -26,7 +26,7 @@ class _Refused(Exception):
 
 
 async def relay(
-    request: web.BaseRequest, opening: Call, connections: outbound.Connections, log: LogFile
+    request: web.BaseRequest, opening: RecordedCall, connections: outbound.Connections, log: LogFile
 ) -> web.StreamResponse:
     answers: list[aiohttp.ClientResponse] = []
 
@@ -95,7 +95,7 @@ async def _pump(source: Socket, sink: Socket, on_text: Callable[[str], None], on
 
 
 class _Calls:
-    def __init__(self, opening: Call, log: LogFile) -> None:
+    def __init__(self, opening: RecordedCall, log: LogFile) -> None:
         self._opening, self._log = opening, log
         self._calls = SocketCalls()
 

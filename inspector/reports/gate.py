@@ -6,9 +6,9 @@ from inspector.analysis.result import Analysis
 from inspector.basics.display import counted, request_list, visible
 from inspector.caches.entries import Cause
 from inspector.diagnosis.patterns import example_of
-from inspector.diagnosis.verdict import Hurdle, Outcome
-from inspector.fixes.findings import Kind
-from inspector.prompts.voice import Voice
+from inspector.diagnosis.verdict import Blocker, Outcome
+from inspector.fixes.findings import FindingKind
+from inspector.prompts.quoting import Quoting
 from inspector.reports.sentences import mostly_unread, nothing_to_judge, unread
 from inspector.results.model import Summary
 from inspector.wording import evidence
@@ -36,7 +36,7 @@ def gate_failures(analysis: Analysis, min_hit_rate: float | None, fail_on: Colle
         kind = "predicted hit rate" if totals.predicted else "hit rate"
         failures.append(f"{kind} {totals.hit_rate:.1%} is under {min_hit_rate:.1%}; {which}")
     for cause in sorted(fail_on):
-        failures += _with_cause(analysis, Cause(cause), Voice(redact=redact))
+        failures += _with_cause(analysis, Cause(cause), Quoting(redact=redact))
     return failures
 
 
@@ -48,19 +48,21 @@ def what_was_not_read(summary: Summary) -> Iterator[str]:
         yield f"skipped {counted(others, 'unreadable line')} with no sign of a model call"
 
 
-def _with_cause(analysis: Analysis, cause: Cause, voice: Voice) -> Iterator[str]:
+def _with_cause(analysis: Analysis, cause: Cause, quoting: Quoting) -> Iterator[str]:
     diagnosis = analysis.diagnosis
     if cause in _ONLY_AS_FAULTS:
-        faults = [finding for finding in analysis.findings if finding.cause == cause and finding.kind == Kind.FAULT]
+        faults = [
+            finding for finding in analysis.findings if finding.cause == cause and finding.kind == FindingKind.FAULT
+        ]
         groups = [
             (finding.requests, *example_of(diagnosis, finding.key, finding.example), finding.path) for finding in faults
         ]
     else:
         numbers = tuple(verdict.number for verdict in analysis.verdicts if cause in verdict.causes)
-        groups = [(numbers, diagnosis[n], diagnosis[n].hurdle(cause) or Hurdle(cause), None) for n in numbers[:1]]
-    for numbers, verdict, hurdle, path in groups:
+        groups = [(numbers, diagnosis[n], diagnosis[n].blocker(cause) or Blocker(cause), None) for n in numbers[:1]]
+    for numbers, verdict, blocker, path in groups:
         yield (
             f"{cause} in {counted(len(numbers), 'request')}: {request_list(numbers)}. For example at "
             f"{visible(verdict.request.file)}:{verdict.request.line}: "
-            + evidence.evidence(diagnosis, verdict, hurdle, voice, path)
+            + evidence.evidence(diagnosis, verdict, blocker, quoting, path)
         )

@@ -11,7 +11,7 @@ from inspector.breakdown.shape import Portion
 from inspector.diagnosis.patterns import example_of
 from inspector.diagnosis.variables import Variable
 from inspector.fixes.findings import Finding
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.reports import opening, sentences, stories
 from inspector.reports.markup import bullets, code, code_block, table
 from inspector.wording import evidence, trade_offs
@@ -24,13 +24,13 @@ _MOST_ROWS = 8
 _PLACES = ("tools", "system", "user", "assistant", "tool", "history", "transcript")  # any other role is log text
 _MOST_LAYOUTS, _MOST_PORTIONS = 3, 12
 
-Section = Callable[[Analysis, Voice], Iterator[str]]
+SectionWriter = Callable[[Analysis, Quoting], Iterator[str]]
 
 
 def markdown_report(analysis: Analysis, redact: bool = False, is_roomy: bool = False) -> Iterator[str]:
     """`is_roomy` quotes more of the text around each difference."""
-    voice = Voice(code, code, redact)
-    sections: dict[str, Section] = {
+    quoting = Quoting(code, code, redact)
+    sections: dict[str, SectionWriter] = {
         "actions": opening.actions,
         "other models": _other_models,
         "trade-offs": _trade_offs,
@@ -46,26 +46,28 @@ def markdown_report(analysis: Analysis, redact: bool = False, is_roomy: bool = F
         "unreadable": _unreadable,
         "assumptions": _assumptions,
     }
-    blocks = [block for name, section in sections.items() for block in _unless_it_fails(name, section, analysis, voice)]
+    blocks = [
+        block for name, section in sections.items() for block in _unless_it_fails(name, section, analysis, quoting)
+    ]
     # The top is written last, so that it can tell of a section that is missing.
-    top = _unless_it_fails("bill", opening.bill, analysis, voice) or [opening.TITLE, *analysis.setbacks.sentences]
+    top = _unless_it_fails("bill", opening.bill, analysis, quoting) or [opening.TITLE, *analysis.setbacks.sentences]
     yield "\n\n".join([*top, *blocks]) + "\n"
 
 
-def _unless_it_fails(name: str, section: Section, analysis: Analysis, voice: Voice) -> list[str]:
+def _unless_it_fails(name: str, section: SectionWriter, analysis: Analysis, quoting: Quoting) -> list[str]:
     with analysis.setbacks.around(f"the report's section on {name}"):
-        return list(section(analysis, voice))
+        return list(section(analysis, quoting))
     return []
 
 
-def _other_models(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _other_models(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     if analysis.what_ifs:
         yield "## On another model"
-        yield table(*sentences.other_models(analysis, voice))
-        yield bullets(sentences.about_other_models(analysis, voice))
+        yield table(*sentences.other_models(analysis, quoting))
+        yield bullets(sentences.about_other_models(analysis, quoting))
 
 
-def _trade_offs(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _trade_offs(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     if analysis.trade_offs:
         yield "## Trade-offs"
         yield trade_offs.BASIS
@@ -75,27 +77,27 @@ def _trade_offs(analysis: Analysis, voice: Voice) -> Iterator[str]:
         )
 
 
-def _layouts(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _layouts(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     families = list(dict.fromkeys([finding.key.family for finding in analysis.findings if finding.remedies]))
     for family in families[:_MOST_LAYOUTS]:
         if (shape := analysis.shape(family)) and shape.best:
-            yield f"## Layout of {code(analysis.family_title(family, voice.redact))}"
+            yield f"## Layout of {code(analysis.family_title(family, quoting.redact))}"
             yield f"A cache reads from the top until the first change. This is #{shape.example}; ◆ is a breakpoint."
             for title, portions in (("Now", shape.now), ("With the plan", shape.best)):
-                rows = [_portion(one, voice) for one in portions[:_MOST_PORTIONS]]
+                rows = [_portion(one, quoting) for one in portions[:_MOST_PORTIONS]]
                 if len(portions) > _MOST_PORTIONS:
                     rows.append((f"{len(portions) - _MOST_PORTIONS:,} more parts", "", "", ""))
                 yield table((title, "Changes", "", "Tokens"), rows, left=3)
 
 
-def _portion(portion: Portion, voice: Voice) -> tuple[str, str, str, str]:
-    opening = "" if voice.redact or not portion.opening else f" {voice.quote(portion.opening, 48)}"
-    breakpoint = f"◆ {voice.name(portion.breakpoint)}" if portion.breakpoint else ""
-    place = portion.place if portion.place in _PLACES else voice.quote(portion.place)
+def _portion(portion: Portion, quoting: Quoting) -> tuple[str, str, str, str]:
+    opening = "" if quoting.redact or not portion.opening else f" {quoting.quote(portion.opening, 48)}"
+    breakpoint = f"◆ {quoting.name(portion.breakpoint)}" if portion.breakpoint else ""
+    place = portion.place if portion.place in _PLACES else quoting.quote(portion.place)
     return place + opening, portion.how_often, breakpoint, f"~{portion.tokens:,}"
 
 
-def _totals(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _totals(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     totals, about = analysis.totals, analysis.totals.about
     yield "## Totals"
     cells = {
@@ -112,64 +114,64 @@ def _totals(analysis: Analysis, voice: Voice) -> Iterator[str]:
     yield sentences.trust(totals)
 
 
-def _findings(analysis: Analysis, voice: Voice, is_roomy: bool) -> Iterator[str]:
+def _findings(analysis: Analysis, quoting: Quoting, is_roomy: bool) -> Iterator[str]:
     findings = [finding for finding in analysis.findings if finding.stands_out]
     if analysis.findings:
         yield "## Findings"
     for rank, finding in enumerate(findings[:_MOST_FINDINGS], 1):
         with analysis.setbacks.around(f"the words for finding {rank}"):
-            yield from _finding(analysis, rank, finding, voice, is_roomy)
+            yield from _finding(analysis, rank, finding, quoting, is_roomy)
     yield from _the_rest(findings[_MOST_FINDINGS:])
     if expected := analysis.findings[len(findings) :]:
         yield f"{sentences.expected(expected)}. Each was meant, or no fix for it pays."
         if not findings:  # then they are all that there is to say
-            yield from _expected(analysis, expected, voice)
+            yield from _expected(analysis, expected, quoting)
 
 
-def _finding(analysis: Analysis, rank: int, finding: Finding, voice: Voice, is_roomy: bool) -> Iterator[str]:
+def _finding(analysis: Analysis, rank: int, finding: Finding, quoting: Quoting, is_roomy: bool) -> Iterator[str]:
     diagnosis = analysis.diagnosis
-    example, hurdle = example_of(diagnosis, finding.key, finding.example)
-    title = finding_headline(diagnosis, finding, voice)
+    example, blocker = example_of(diagnosis, finding.key, finding.example)
+    title = finding_headline(diagnosis, finding, quoting)
     yield f"### {rank}. {title[0].upper()}{title[1:]}: {sentences.stake(finding)}"
     lost = f"; ~{finding.lost_tokens:,} tokens lost" + f" ({dollars(finding.lost_usd)})" * bool(finding.lost_usd)
     lines = {
         "Cause": finding.cause + f" ({finding.change})" * bool(finding.change) + ", predicted" * example.is_predicted,
-        "Place": (f"{voice.path(finding.path)} in " if finding.path else "") + _family(analysis, finding, voice),
-        "Source": stories.where_in_the_code(analysis, finding, voice),
+        "Place": (f"{quoting.path(finding.path)} in " if finding.path else "") + _family(analysis, finding, quoting),
+        "Source": stories.where_in_the_code(analysis, finding, quoting),
         "When": stories.when(analysis, finding),
-        "Conversations": stories.conversations(analysis, finding, voice),
-        "For whom": stories.for_whom(analysis, finding, voice),
+        "Conversations": stories.conversations(analysis, finding, quoting),
+        "For whom": stories.for_whom(analysis, finding, quoting),
         f"Requests ({len(finding.requests):,})": request_list(finding.requests) + lost * bool(finding.lost_tokens),
-        "Varies": "; ".join(_variable(variable, voice) for variable in finding.varies[:_MOST_ROWS]),
-        "Evidence": " ".join([finding_evidence(diagnosis, finding, voice), *evidence.caveats(example, voice)]),
-        "Advice": finding_advice(diagnosis, finding, voice),
+        "Varies": "; ".join(_variable(variable, quoting) for variable in finding.varies[:_MOST_ROWS]),
+        "Evidence": " ".join([finding_evidence(diagnosis, finding, quoting), *evidence.caveats(example, quoting)]),
+        "Advice": finding_advice(diagnosis, finding, quoting),
     }
     yield bullets(f"**{name}:** {text}" for name, text in lines.items() if text)
-    if not voice.redact and (texts := excerpt(diagnosis, example, hurdle, is_roomy)):
+    if not quoting.redact and (texts := excerpt(diagnosis, example, blocker, is_roomy)):
         yield code_block(texts.lines() if is_roomy else [f"- {texts.before}", f"+ {texts.after}"], "diff")
 
 
-def _family(analysis: Analysis, finding: Finding, voice: Voice) -> str:
+def _family(analysis: Analysis, finding: Finding, quoting: Quoting) -> str:
     family = analysis.diagnosis.families[finding.key.family - 1]
     if family.client:
         return f"{family.client.name}, family {family_name(family.number)}"
-    first_line = "" if voice.redact else family.first_line
-    return f"family {family_name(family.number)}" + f" ({voice.quote(first_line)})" * bool(first_line)
+    first_line = "" if quoting.redact else family.first_line
+    return f"family {family_name(family.number)}" + f" ({quoting.quote(first_line)})" * bool(first_line)
 
 
-def _variable(variable: Variable, voice: Voice) -> str:
+def _variable(variable: Variable, quoting: Quoting) -> str:
     per = f"per {variable.per.name.lower()}"
-    if voice.redact:
-        return f"a value in {voice.path(variable.path)}, {per}"
-    examples = ", ".join(voice.quote(example.partition("\n")[0]) for example in variable.examples)
-    return f"{voice.quote(variable.label) if variable.label else 'text'} {per}, such as {examples}"
+    if quoting.redact:
+        return f"a value in {quoting.path(variable.path)}, {per}"
+    examples = ", ".join(quoting.quote(example.partition("\n")[0]) for example in variable.examples)
+    return f"{quoting.quote(variable.label) if variable.label else 'text'} {per}, such as {examples}"
 
 
-def _expected(analysis: Analysis, findings: Sequence[Finding], voice: Voice) -> Iterator[str]:
+def _expected(analysis: Analysis, findings: Sequence[Finding], quoting: Quoting) -> Iterator[str]:
     yield bullets(
-        f"{finding_headline(analysis.diagnosis, finding, voice)} ({family_name(finding.key.family)}; "
+        f"{finding_headline(analysis.diagnosis, finding, quoting)} ({family_name(finding.key.family)}; "
         f"{counted(len(finding.requests), 'request')}, {sentences.stake(finding)}). "
-        + finding_evidence(analysis.diagnosis, finding, voice, counted_too=False)
+        + finding_evidence(analysis.diagnosis, finding, quoting, counted_too=False)
         for finding in findings[:_MOST_ROWS]
     )
     yield from _the_rest(findings[_MOST_ROWS:])
@@ -181,10 +183,10 @@ def _the_rest(findings: Sequence[Finding]) -> Iterator[str]:
         yield f"{counted(len(findings), 'smaller finding')}, {lost} in all, can be read in the JSON report."
 
 
-def _plan(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _plan(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     plan = analysis.plan
     yield "## Fix plan"
-    told = [step.told(voice) for step in plan.steps]
+    told = [step.told(quoting) for step in plan.steps]
     if plan.steps:
         yield "Each step was replayed over this log. Its saving is net of its own cost, given the steps before it."
         rows = [
@@ -196,14 +198,14 @@ def _plan(analysis: Analysis, voice: Voice) -> Iterator[str]:
         yield sentences.EMPTY_PLAN
     for rank, item in enumerate(told, 1):
         yield f"**Step {rank}.** {item.change}{sentences.reach(plan.steps[rank - 1])}"
-        if shown := snippet(plan.steps[rank - 1], voice):
+        if shown := snippet(plan.steps[rank - 1], quoting):
             yield code_block(shown.lines(), "diff")
         if recipe := analysis.recipe(plan.steps[rank - 1]):
             yield f"In {recipe.framework.title}:"
             yield code_block(recipe.text.splitlines(), recipe.framework.language)
 
 
-def _gaps(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _gaps(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     idles, diagnosis = analysis.idles, analysis.diagnosis
     if not idles:
         return
@@ -230,16 +232,16 @@ def _gaps(analysis: Analysis, voice: Voice) -> Iterator[str]:
         yield from sentences.ttl_notes(analysis.plan)
 
 
-def _repeats(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _repeats(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     if found := sentences.repeats(analysis.repeats):
         yield "## Repeats"
         yield "These figures are apart from the plan and overlap with it."
         yield bullets(found)
 
 
-def _provider_diagnoses(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _provider_diagnoses(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     pairs = Counter(
-        (voice.term(verdict.request.reply.miss_reason), ", ".join(verdict.causes) or str(verdict.outcome))
+        (quoting.term(verdict.request.reply.miss_reason), ", ".join(verdict.causes) or str(verdict.outcome))
         for verdict in analysis.timeline
         if verdict.request.reply.miss_reason
     )
@@ -249,7 +251,7 @@ def _provider_diagnoses(analysis: Analysis, voice: Voice) -> Iterator[str]:
         yield table(("The provider says", "This report says", "Requests"), rows, left=2)
 
 
-def _unreadable(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _unreadable(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     if unreadable := analysis.unreadable:
         yield f"## {counted(len(unreadable), 'unreadable line')}"
         lines = [f"{code(file)} line {line}: {reason}" for file, line, reason, _ in unreadable[:_MOST_ROWS]]
@@ -258,6 +260,6 @@ def _unreadable(analysis: Analysis, voice: Voice) -> Iterator[str]:
         )
 
 
-def _assumptions(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _assumptions(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     yield "## What was assumed"
-    yield bullets(analysis.assumptions(voice))
+    yield bullets(analysis.assumptions(quoting))

@@ -6,8 +6,8 @@ from inspector.analysis.result import Analysis
 from inspector.basics.display import clock, counted, dollars, duration, listed
 from inspector.breakdown.groups import periods, round_length
 from inspector.diagnosis.totals import Totals
-from inspector.fixes.findings import Kind
-from inspector.prompts.voice import Voice
+from inspector.fixes.findings import FindingKind
+from inspector.prompts.quoting import Quoting
 from inspector.reports import sentences, stories
 from inspector.reports.markup import code, code_block, table
 from inspector.wording.plain_words import PLAIN_WORDS
@@ -21,21 +21,21 @@ _BAR, _SHARES_BAR = 10, 40  # characters
 _FIGURES = ("Requests", "Hit rate", "Cost", "Lost")
 
 
-def bill(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def bill(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     totals, plan, month = analysis.totals, analysis.plan, analysis.projection
     yield TITLE
     scope = listed([code(name) for name in analysis.names], 3) + f": {counted(totals.requests, 'request')}"
     if totals.first_start is not None:
         scope += f" in {duration(totals.span)} from {clock(totals.first_start, '%Y-%m-%d %H:%M')} UTC"
     if analysis.selection:
-        scope += f", only {voice.quote(analysis.selection, 200)}"
+        scope += f", only {quoting.quote(analysis.selection, 200)}"
     yield f"{scope}."
-    headline = sentences.headline(analysis, voice)
+    headline = sentences.headline(analysis, quoting)
     opening = f"**{_savings(analysis)}** {headline}" if plan.steps else f"**{headline}**"
     yield f"{opening} {sentences.best_trade_off(analysis)}".rstrip()
     if not totals.requests:
         return
-    yield from _shares(analysis, voice)
+    yield from _shares(analysis, quoting)
     rows = [("Now", f"{totals.about}{totals.hit_rate:.0%}", totals.cost_usd, month and month.cost_usd)]
     if plan.steps:
         after = f"~{plan.steps[-1].hit_rate_after:.0%}"
@@ -47,16 +47,16 @@ def bill(analysis: Analysis, voice: Voice) -> Iterator[str]:
     yield " ".join(filter(None, [sentences.waiting(analysis), sentences.projection_basis(analysis)]))
 
 
-def _shares(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def _shares(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     totals, families = analysis.totals, analysis.family_totals
     figures = "   ".join(f"{name} {share:.0%}" for name, share in sentences.shares(totals).items())
     yield code_block(["".join(sentences.share_cells(totals, _SHARES_BAR).values()) + f"   {figures}"], "shares")
-    yield " ".join(filter(None, [sentences.ceiling(totals), sentences.largest_repeat(analysis, voice)]))
+    yield " ".join(filter(None, [sentences.ceiling(totals), sentences.largest_repeat(analysis, quoting)]))
     if len(families) > 1:
         largest = sorted(families, key=lambda one: (-(families[one].cost_usd or 0), -families[one].input_tokens))
         rows = [
             (
-                code(analysis.family_title(number, voice.redact)),
+                code(analysis.family_title(number, quoting.redact)),
                 f"{families[number].requests:,}",
                 dollars(families[number].cost_usd),
                 *(f"{share:.0%}" for share in sentences.shares(families[number]).values()),
@@ -84,7 +84,7 @@ def _savings(analysis: Analysis) -> str:
     return told
 
 
-def actions(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def actions(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     steps, month, findings = analysis.plan.steps, analysis.projection, {one.id: one for one in analysis.findings}
     if not steps:
         return
@@ -99,13 +99,13 @@ def actions(analysis: Analysis, voice: Voice) -> Iterator[str]:
             subject = "With the change before it, it" if rank and steps[rank - 1].joint else "It"
             parts.append(f"{subject} saves {sentences.saving(step)}{monthly}.")
         for finding in [findings[name] for name in step.findings[:1]]:
-            parts.append(f"The fault: {sentences.title(analysis, finding, voice)}.")
+            parts.append(f"The fault: {sentences.title(analysis, finding, quoting)}.")
             is_one_family = len(step.families) == 1
             if is_one_family and analysis.story(finding).began_mid_log:
                 parts.append(stories.when(analysis, finding))
-            if is_one_family and (whom := stories.for_whom(analysis, finding, voice)):
+            if is_one_family and (whom := stories.for_whom(analysis, finding, quoting)):
                 parts.append(f"It hits {whom}.")
-            if place := stories.where_in_the_code(analysis, finding, voice):
+            if place := stories.where_in_the_code(analysis, finding, quoting):
                 parts.append(place)
         items.append(f"{rank + 1}. {' '.join(parts)} {step.fix.doubt()}".rstrip())
     yield "\n".join(items)
@@ -116,7 +116,7 @@ def actions(analysis: Analysis, voice: Voice) -> Iterator[str]:
         yield f"The fix plan below has {counted(len(steps) - _MOST_ACTIONS, 'more step')}."
 
 
-def trend(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def trend(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     totals = analysis.totals
     found = periods(analysis.timeline, length := round_length(totals.span, _MOST_PERIODS))
     if totals.requests < _LEAST_FOR_A_TREND or len(found) < 2:
@@ -124,7 +124,7 @@ def trend(analysis: Analysis, voice: Voice) -> Iterator[str]:
     onsets = [
         (finding.first_seen or 0, f"finding {rank} begins")
         for rank, finding in enumerate(analysis.findings, 1)
-        if finding.kind != Kind.EXPECTED and analysis.story(finding).began_mid_log
+        if finding.kind != FindingKind.EXPECTED and analysis.story(finding).began_mid_log
     ]
     pattern = stories.time_pattern(analysis) + ":%S" * (length < 60)
     rows = [
@@ -137,8 +137,8 @@ def trend(analysis: Analysis, voice: Voice) -> Iterator[str]:
     yield table([header[at] for at in columns], [[row[at] for at in columns] for row in rows], left=len(columns) - 4)
 
 
-def groups(analysis: Analysis, voice: Voice) -> Iterator[str]:
-    labels = analysis.label_voice(voice.redact)
+def groups(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
+    labels = analysis.label_quoting(quoting.redact)
     for name in analysis.questions.by:
         found = analysis.groups(name)
         yield f"## By {code(name)}"

@@ -13,7 +13,7 @@ from inspector.analysis.result import Analysis
 from inspector.basics.display import clock, dollars
 from inspector.breakdown.groups import periods, round_length
 from inspector.diagnosis.totals import Totals
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.reports import sentences, stories
 from inspector.reports.markdown import markdown_report
 from inspector.reports.markup import code, table
@@ -43,13 +43,13 @@ def page_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
 
 def summary_table(analysis: Analysis, redact: bool) -> str:
     """The totals and the biggest faults, with no page around them."""
-    totals, voice = analysis.totals, Voice(code, code, redact)
+    totals, quoting = analysis.totals, Quoting(code, code, redact)
     figures = {name.title(): f"{share:.0%}" for name, share in sentences.shares(totals).items()}
     figures = {"Requests": f"{totals.requests:,}", "Input cost": dollars(totals.cost_usd)} | figures
     faults = [
-        (sentences.title(analysis, one, voice), sentences.stake(one)) for one in analysis.findings if one.remedies
+        (sentences.title(analysis, one, quoting), sentences.stake(one)) for one in analysis.findings if one.remedies
     ]
-    verdict = table(("Fault", ""), faults[:_MOST_FAULTS], left=2) if faults else sentences.headline(analysis, voice)
+    verdict = table(("Fault", ""), faults[:_MOST_FAULTS], left=2) if faults else sentences.headline(analysis, quoting)
     reservations = sentences.reservations(analysis) if faults else ""
     html: str = _PARSER.render(
         f"{table(list(figures), [list(figures.values())], left=0)}\n\n{verdict}\n\n{reservations}"

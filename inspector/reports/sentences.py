@@ -10,12 +10,12 @@ from inspector.breakdown.projection import LEAST_REQUESTS, LEAST_SPAN
 from inspector.caches.entries import Cause
 from inspector.diagnosis.totals import AGREEMENT, Totals
 from inspector.diagnosis.verdict import Spot
-from inspector.fixes.findings import Finding, Kind
+from inspector.fixes.findings import Finding, FindingKind
 from inspector.fixes.fix import marker_name
 from inspector.fixes.planner import Plan, Step
 from inspector.fixes.repeats import NEARLY_IDENTICAL, Repeats
 from inspector.fixes.search import LEAST_SAVING
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.tokens.passages import Passage
 from inspector.wording import trade_offs
 from inspector.wording.advice import finding_headline
@@ -34,15 +34,17 @@ def gain(saves_usd: float | None, saves_tokens: int) -> str:
     return f"~{saves_tokens:,} tokens of prefill" if saves_usd is None else dollars(saves_usd)
 
 
-def headline(analysis: Analysis, voice: Voice) -> str:
+def headline(analysis: Analysis, quoting: Quoting) -> str:
     """The fault whose fix saves most, or else what can be said for the log."""
     totals, top = analysis.totals, next(iter(analysis.findings), None)
     if totals.unjudged == totals.requests:
         return nothing_to_judge(totals)
     aside = reservations(analysis)
-    if analysis.setbacks.sentences and (top is None or top.kind != Kind.FAULT):
+    if analysis.setbacks.sentences and (top is None or top.kind != FindingKind.FAULT):
         return f"This diagnosis is not complete.{aside}"
-    if mostly_unread(analysis.unreadable_calls, analysis.logged_calls) and (top is None or top.kind != Kind.FAULT):
+    if mostly_unread(analysis.unreadable_calls, analysis.logged_calls) and (
+        top is None or top.kind != FindingKind.FAULT
+    ):
         return f"Too little of this log could be read to judge it.{aside}"
     if totals.has_much_repeated:
         share = totals.repeated_tokens / totals.input_tokens
@@ -52,15 +54,15 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     if top is None and totals.read_tokens:
         return f"{all_clear}.{aside}" if aside else "No losses: the cache read about all that it could."
     if top is None:
-        return f"{all_clear}.{aside or _why_nothing_was_read(analysis, voice)}"
-    what = title(analysis, top, voice)
-    if top.kind == Kind.FAULT:
+        return f"{all_clear}.{aside or _why_nothing_was_read(analysis, quoting)}"
+    what = title(analysis, top, quoting)
+    if top.kind == FindingKind.FAULT:
         step = analysis.plan.steps[top.remedies[0].step]
         in_all = f", and {saving(step)} in all {len(step.families):,} families" if step.families[1:] else ""
         return f"Biggest fault: {what}; {stake(top)}{in_all}.{aside}"
     if top.client and top.stands_out:
         return f"Biggest loss: {what}; {stake(top)}.{aside}"
-    if top.kind == Kind.UNEXPLAINED:
+    if top.kind == FindingKind.UNEXPLAINED:
         requests, but = counted(len(top.requests), "request"), "but" if totals.read_tokens else "and"
         return f"{all_clear}, {but} the misses of {requests} are unexplained: {stake(top)}.{aside}"
     if not totals.lost_tokens or not totals.read_tokens:
@@ -68,13 +70,13 @@ def headline(analysis: Analysis, voice: Voice) -> str:
     return f"{all_clear}; expected losses come to {loss(totals.lost_usd, totals.lost_tokens)}.{aside}"
 
 
-def _why_nothing_was_read(analysis: Analysis, voice: Voice) -> str:
+def _why_nothing_was_read(analysis: Analysis, quoting: Quoting) -> str:
     if analysis.totals.requests > 1:
         return " These requests share too little for that."
     reading = next(verdict.reading for verdict in analysis.timeline if not verdict.request.failed)
     call = reading.call
     if call.scheme.takes_breakpoints and not call.marks and reading.tokens.input >= call.request.rules.minimum:
-        return f" This request has no {marker_name(call, voice)}, so nothing of it will be cached."
+        return f" This request has no {marker_name(call, quoting)}, so nothing of it will be cached."
     return " It takes a second request to show what is read."
 
 
@@ -92,11 +94,11 @@ def best_trade_off(analysis: Analysis) -> str:
     return f"A trade-off would save {dollars(best.saves_usd)}: {trade_offs.told(best).name}." if best else ""
 
 
-def other_models(analysis: Analysis, voice: Voice) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
+def other_models(analysis: Analysis, quoting: Quoting) -> tuple[tuple[str, ...], list[tuple[str, ...]]]:
     """A table's header and rows."""
     plans = [
         ("as logged", analysis.plan),
-        *[(voice.name(one.rules.logged_model), one.plan) for one in analysis.what_ifs],
+        *[(quoting.name(one.rules.logged_model), one.plan) for one in analysis.what_ifs],
     ]
     rows = [
         (name, f"~{plan.totals.hit_rate:.0%}", dollars(plan.totals.cost_usd), dollars(plan.cost_after_usd))
@@ -105,10 +107,12 @@ def other_models(analysis: Analysis, voice: Voice) -> tuple[tuple[str, ...], lis
     return ("Model", "Hit rate", "Input cost", "With its plan"), [*rows]
 
 
-def about_other_models(analysis: Analysis, voice: Voice) -> Iterator[str]:
+def about_other_models(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     for one in analysis.what_ifs:
-        told = f"{voice.name(one.rules.logged_model)} is taken to count {one.token_ratio:.0%} of the tokens in the log."
-        titles = [step.told(voice).title for step in one.plan.steps]
+        told = (
+            f"{quoting.name(one.rules.logged_model)} is taken to count {one.token_ratio:.0%} of the tokens in the log."
+        )
+        titles = [step.told(quoting).title for step in one.plan.steps]
         yield f"{told} Its plan: {listed(titles, _MOST_NAMED)}." if titles else told
     yield "Each is priced at its maker's own API, with the requests' markers as they are. Output is left out."
     if not all(verdict.request.prompt for verdict in analysis.timeline):
@@ -136,7 +140,7 @@ def ceiling(totals: Totals) -> str:
     )
 
 
-def largest_repeat(analysis: Analysis, voice: Voice) -> str:
+def largest_repeat(analysis: Analysis, quoting: Quoting) -> str:
     """Empty unless much is repeated."""
     if (found := analysis.largest_repeat) is None:
         return ""
@@ -144,7 +148,7 @@ def largest_repeat(analysis: Analysis, voice: Voice) -> str:
 
     def shown(block: int, text: Passage, byte: int) -> str:
         opening = analysis.store.quoted(text, byte, byte + _MOST_QUOTED).decode(errors="ignore").strip()
-        return f"{voice.quote(opening)} in {voice.path(prompt.path(block))}"
+        return f"{quoting.quote(opening)} in {quoting.path(prompt.path(block))}"
 
     told = (
         f"The largest repeated text is in #{found.number}: ~{found.tokens:,} tokens from {shown(*found.start)}, "
@@ -158,8 +162,8 @@ def largest_repeat(analysis: Analysis, voice: Voice) -> str:
     return told
 
 
-def title(analysis: Analysis, finding: Finding, voice: Voice) -> str:
-    return f"{finding_headline(analysis.diagnosis, finding, voice)}, {counted(len(finding.requests), 'request')}"
+def title(analysis: Analysis, finding: Finding, quoting: Quoting) -> str:
+    return f"{finding_headline(analysis.diagnosis, finding, quoting)}, {counted(len(finding.requests), 'request')}"
 
 
 def reservations(analysis: Analysis) -> str:

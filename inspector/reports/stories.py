@@ -8,7 +8,7 @@ from inspector.analysis.result import Analysis
 from inspector.basics.display import clock, listed
 from inspector.breakdown.source_lines import SourceLine
 from inspector.fixes.findings import Finding
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 
 _MOST_LABELS, _MOST_VALUES = 3, 4
 _LONGEST_TITLE = 48
@@ -34,28 +34,28 @@ def when(analysis: Analysis, finding: Finding, zone: tzinfo | None = UTC) -> str
     return told
 
 
-def for_whom(analysis: Analysis, finding: Finding, voice: Voice, most_values: int = _MOST_VALUES) -> str:
+def for_whom(analysis: Analysis, finding: Finding, quoting: Quoting, most_values: int = _MOST_VALUES) -> str:
     """Such as "release = v2; tenant = Birch and Fir". Empty if no label sets its requests apart."""
-    labels, parts = analysis.label_voice(voice.redact), []
+    labels, parts = analysis.label_quoting(quoting.redact), []
     for name, values in list(analysis.story(finding).concentrated_in.items())[:_MOST_LABELS]:
-        shown = [voice.name(labels.value(name, value)) for value in values]
-        parts.append(f"{voice.name(labels.name(name))} = {listed(shown, most_values)}")
+        shown = [quoting.name(labels.value(name, value)) for value in values]
+        parts.append(f"{quoting.name(labels.name(name))} = {listed(shown, most_values)}")
     return "; ".join(parts)
 
 
-def where_in_the_code(analysis: Analysis, finding: Finding, voice: Voice) -> str:
+def where_in_the_code(analysis: Analysis, finding: Finding, quoting: Quoting) -> str:
     """Empty if no code was searched for it."""
-    found = analysis.source_lines(finding, voice)
+    found = analysis.source_lines(finding, quoting)
     if sure := [one.sure for one in found if one.sure]:
-        return f"See {_places(sure, voice)}."
+        return f"See {_places(sure, quoting)}."
     if doubtful := [place for one in found for place in one.doubtful]:
-        return f"No line of code is a sure match; it may be {_places(doubtful, voice)}."
+        return f"No line of code is a sure match; it may be {_places(doubtful, quoting)}."
     return "No line of code was found that writes it." if found else ""
 
 
-def conversations(analysis: Analysis, finding: Finding, voice: Voice, zone: tzinfo | None = UTC) -> str:
+def conversations(analysis: Analysis, finding: Finding, quoting: Quoting, zone: tzinfo | None = UTC) -> str:
     """Those of a coding agent that lost most, as their user knows them."""
-    if not finding.client or voice.redact:
+    if not finding.client or quoting.redact:
         return ""
     losses: Counter[int] = Counter()
     latest = {}  # a title can come late
@@ -65,13 +65,13 @@ def conversations(analysis: Analysis, finding: Finding, voice: Voice, zone: tzin
     names = []
     for number, _ in losses.most_common():
         labels, began = latest[number], analysis.diagnosis[number].request.start
-        about = [voice.name(labels["project"])] if "project" in labels else []
+        about = [quoting.name(labels["project"])] if "project" in labels else []
         if began:
             about.append(clock(began, "%b %d %H:%M", zone))
-        name = voice.quote(labels["title"], _LONGEST_TITLE) if "title" in labels else analysis.conversations[number]
+        name = quoting.quote(labels["title"], _LONGEST_TITLE) if "title" in labels else analysis.conversations[number]
         names.append(f"{name} ({', '.join(about)})" if about else name)
     return listed(names, _MOST_VALUES)
 
 
-def _places(places: Sequence[SourceLine], voice: Voice) -> str:
-    return listed([voice.set_name(f"{file}:{line}") for file, line in dict.fromkeys(places)], _MOST_VALUES)
+def _places(places: Sequence[SourceLine], quoting: Quoting) -> str:
+    return listed([quoting.set_name(f"{file}:{line}") for file, line in dict.fromkeys(places)], _MOST_VALUES)

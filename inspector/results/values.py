@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from inspector.analysis.result import Analysis
 from inspector.basics.display import compact_json, family_name, visible
 from inspector.breakdown.source_lines import SourceLine
-from inspector.diagnosis.hurdle_names import name_of
+from inspector.diagnosis.blocker_names import name_of
 from inspector.diagnosis.identities import family_id
 from inspector.diagnosis.verdict import Verdict
 from inspector.fixes.findings import Finding
 from inspector.fixes.planner import Step
 from inspector.logs.exchange import Tokens
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.results import model
 from inspector.wording import evidence, trade_offs
 from inspector.wording.advice import Adviser, finding_advice, finding_evidence, finding_headline
@@ -23,12 +23,12 @@ _DIGITS = 8
 class Values:
     def __init__(self, analysis: Analysis, redact: bool) -> None:
         self.analysis = analysis
-        self.voice = Voice(set_quote="`{}`".format, redact=redact)
-        self._labels = analysis.label_voice(redact)
+        self.quoting = Quoting(set_quote="`{}`".format, redact=redact)
+        self._labels = analysis.label_quoting(redact)
 
     def selection(self) -> str | None:
         described = visible(self.analysis.selection)
-        return self.voice.sample(described, len(described)) if described else None
+        return self.quoting.sample(described, len(described)) if described else None
 
     def summary(self) -> model.Summary:
         analysis, totals = self.analysis, self.analysis.totals
@@ -63,7 +63,7 @@ class Values:
                 name=family_name(number),
                 id=family_id(analysis.diagnosis.families[number - 1]),
                 requests=totals.requests,
-                title=analysis.family_title(number, self.voice.redact),
+                title=analysis.family_title(number, self.quoting.redact),
                 input_tokens=totals.input_tokens,
                 read_tokens=totals.read_tokens,
                 lost_tokens=totals.lost_tokens,
@@ -129,7 +129,7 @@ class Values:
         return model.Repeats(**self.analysis.repeats._asdict())
 
     def assumptions(self) -> tuple[str, ...]:
-        return tuple(self.analysis.assumptions(self.voice))
+        return tuple(self.analysis.assumptions(self.quoting))
 
     def unreadable(self) -> tuple[model.Unreadable, ...]:
         return tuple(
@@ -137,25 +137,25 @@ class Values:
         )
 
     def requests(self) -> Iterator[model.Request]:
-        adviser = self.analysis.adviser(self.voice)
+        adviser = self.analysis.adviser(self.quoting)
         return (self._request(verdict, adviser) for verdict in self.analysis.verdicts)
 
     def request(self, verdict: Verdict) -> model.Request:
-        return self._request(verdict, (self.analysis.whole or self.analysis).adviser(self.voice))
+        return self._request(verdict, (self.analysis.whole or self.analysis).adviser(self.quoting))
 
     def _finding(self, finding: Finding) -> model.Finding:
-        diagnosis, voice, story = self.analysis.diagnosis, self.voice, self.analysis.story(finding)
-        title, shown, advice, places = finding.cause.value, "", "", self.analysis.source_lines(finding, voice)
+        diagnosis, quoting, story = self.analysis.diagnosis, self.quoting, self.analysis.story(finding)
+        title, shown, advice, places = finding.cause.value, "", "", self.analysis.source_lines(finding, quoting)
         with diagnosis.setbacks.around("the words for a finding"):
-            title = finding_headline(diagnosis, finding, voice)
-            shown, advice = finding_evidence(diagnosis, finding, voice), finding_advice(diagnosis, finding, voice)
+            title = finding_headline(diagnosis, finding, quoting)
+            shown, advice = finding_evidence(diagnosis, finding, quoting), finding_advice(diagnosis, finding, quoting)
         return model.Finding(
             id=finding.id,
             kind=finding.kind.value,
             family=family_name(finding.key.family),
             cause=finding.cause.value,
             change=finding.change and finding.change.value,
-            path=finding.path and voice.bare_path(finding.path),
+            path=finding.path and quoting.bare_path(finding.path),
             title=title,
             requests=finding.requests,
             first_seen=finding.first_seen,
@@ -172,9 +172,9 @@ class Values:
             lost_usd=_rounded(finding.lost_usd),
             varies=tuple(
                 model.Variable(
-                    voice.bare_path(path),
-                    visible(voice.sample(label)),
-                    () if voice.redact else tuple(visible(voice.sample(example)) for example in examples),
+                    quoting.bare_path(path),
+                    visible(quoting.sample(label)),
+                    () if quoting.redact else tuple(visible(quoting.sample(example)) for example in examples),
                     per.name.lower(),
                 )
                 for path, label, examples, per in finding.varies
@@ -187,12 +187,12 @@ class Values:
         )
 
     def _step(self, step: Step) -> model.Step:
-        told, shown = step.told(self.voice), snippet(step, self.voice)
+        told, shown = step.told(self.quoting), snippet(step, self.quoting)
         recipe = self.analysis.recipe(step)
         return model.Step(
             fix=step.fix.name,
             findings=step.findings,
-            path=told.path and self.voice.bare_path(told.path),
+            path=told.path and self.quoting.bare_path(told.path),
             change=told.change,
             before=compact_json(shown.before) if shown else None,
             after=compact_json(shown.after) if shown else None,
@@ -205,22 +205,22 @@ class Values:
         )
 
     def _request(self, verdict: Verdict, adviser: Adviser) -> model.Request:
-        analysis, voice, labels = self.analysis, self.voice, self._labels
+        analysis, quoting, labels = self.analysis, self.quoting, self._labels
         request, prompt, diagnosis = verdict.request, verdict.reading.prompt, analysis.diagnosis
         found, change, reasons = None, None, []
         with diagnosis.setbacks.around("the reasons of some requests"):
             found = analysis.divergence(verdict)
-            for hurdle in evidence.reasons(verdict):
-                shown = evidence.evidence(diagnosis, verdict, hurdle, voice)
-                reasons.append(model.Reason(hurdle.cause.value, shown, adviser.advice(verdict, hurdle)))
-                if hurdle.difference and change is None:
-                    change = name_of(diagnosis, verdict, hurdle).naming.change.value
+            for blocker in evidence.reasons(verdict):
+                shown = evidence.evidence(diagnosis, verdict, blocker, quoting)
+                reasons.append(model.Reason(blocker.cause.value, shown, adviser.advice(verdict, blocker)))
+                if blocker.difference and change is None:
+                    change = name_of(diagnosis, verdict, blocker).naming.change.value
         return model.Request(
             number=request.number,
             file=visible(request.file),
             line=request.line,
             start=request.start,
-            model=voice.bare_term(request.rules.model),
+            model=quoting.bare_term(request.rules.model),
             family=family_name(verdict.family) if verdict.family else None,
             conversation=analysis.conversations[request.number] or None,
             labels={
@@ -232,10 +232,10 @@ class Values:
             causes=tuple([cause.value for cause in verdict.causes]),
             change=change,
             baseline=verdict.baseline,
-            divergence=found and model.Divergence(voice.bare_path(found.path), found.byte, found.token),
+            divergence=found and model.Divergence(quoting.bare_path(found.path), found.byte, found.token),
             breakpoints=tuple(
                 model.Breakpoint(
-                    voice.bare_path(prompt.path(point.mark.position - 1)),
+                    quoting.bare_path(prompt.path(point.mark.position - 1)),
                     point.state,
                     point.mark.ttl.name,
                     point.tokens,
@@ -250,8 +250,8 @@ class Values:
             lost_usd=_rounded(verdict.lost_usd),
             cost_usd=_rounded(verdict.cost_usd),
             reasons=tuple(reasons),
-            caveats=tuple(evidence.caveats(verdict, voice)),
-            provider_diagnosis=voice.bare_term(request.reply.miss_reason) or None,
+            caveats=tuple(evidence.caveats(verdict, quoting)),
+            provider_diagnosis=quoting.bare_term(request.reply.miss_reason) or None,
             new_tokens=verdict.new_tokens,
             repeated_tokens=verdict.repeated_tokens,
         )

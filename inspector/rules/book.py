@@ -9,7 +9,7 @@ from typing import Any
 
 from inspector.rules.model import OWN_SERVERS, Price, Rules, Ttl, Watched
 
-Row = dict[str, Any]
+RuleRow = dict[str, Any]
 
 TABLE = Path(__file__).with_name("table.toml")
 _SETTINGS = TABLE.with_name("settings.toml")
@@ -38,12 +38,12 @@ class RuleBook:
         self._hosts: dict[str, str] = _merge_first_wins(own.get("hosts", {}), table["hosts"])
         self._makers: dict[str, str] = table["makers"]
         self._aliases: dict[str, str] = own.get("aliases", {})
-        self._rows: list[Row] = table["rule"] + own.get("rule", [])
+        self._rows: list[RuleRow] = table["rule"] + own.get("rule", [])
         # A server of one's own has its own cache, whichever model's name it answers to.
         self._rows_of_own_servers = [
             row for row in table["rule"] if "models" not in row or "providers" in row or row.get("vocabulary")
         ] + own.get("rule", [])
-        self._settings: list[Row] = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["setting"]
+        self._settings: list[RuleRow] = tomllib.loads(_SETTINGS.read_text(encoding="utf-8"))["setting"]
         self._found: dict[tuple[str, str, str, str, bool], Rules] = {}
         self._merged: dict[tuple[str, str, tuple[int, ...]], Rules] = {}
 
@@ -70,7 +70,7 @@ class RuleBook:
             self._merged[key] = self._merge(model, provider, rows, marker_model)
         return self._merged[key]
 
-    def _merge(self, model: str, provider: str, rows: list[Row], marker_model: str) -> Rules:
+    def _merge(self, model: str, provider: str, rows: list[RuleRow], marker_model: str) -> Rules:
         fields = {key: value for row in rows for key, value in row.items() if key not in _ROW_KEYS}
         fields["marker_model"] = marker_model
         if "ttls" in fields:
@@ -86,7 +86,7 @@ class RuleBook:
         known = any(not row.get("family") for row in rows)
         return Rules(model=plain_name(model), logged_model=model, provider=provider, known=known, **fields)
 
-    def _matching(self, model: str, name: str, provider: str, url: str) -> list[Row]:
+    def _matching(self, model: str, name: str, provider: str, url: str) -> list[RuleRow]:
         base = _base_of(name)
         names = {name, base, re.sub(r"-\d{4}-\d\d-\d\d$", "", base)} | ({model} if model.startswith("arn:") else set())
         return [
@@ -126,7 +126,7 @@ def _merge_first_wins(first: dict[str, str], second: dict[str, str]) -> dict[str
     return first | {key: value for key, value in second.items() if key not in first}
 
 
-def _ttls(rows: list[Row]) -> tuple[Ttl, ...]:
+def _ttls(rows: list[RuleRow]) -> tuple[Ttl, ...]:
     ttls = []
     for index, row in enumerate(rows):
         seconds = float(row.get("seconds", math.inf))
@@ -135,7 +135,7 @@ def _ttls(rows: list[Row]) -> tuple[Ttl, ...]:
     return tuple(ttls)
 
 
-def _own_rules(path: Path, table: Row) -> Row:
+def _own_rules(path: Path, table: RuleRow) -> RuleRow:
     from inspector.rules.own_rules import read_own_rules  # its library is slow to load
 
     return read_own_rules(path, {*table["hosts"].values(), UNKNOWN_PROVIDER, *OWN_SERVERS}, table["rule"])

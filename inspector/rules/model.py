@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-Scheme = Literal["markers", "message_ends", "prefix", "none"]
+SchemeName = Literal["markers", "message_ends", "prefix", "none"]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,7 +63,7 @@ class Rules:
     provider: str
     known: bool
     label: str
-    scheme: Scheme
+    scheme: SchemeName
     minimum: int
     ttls: tuple[Ttl, ...] = (UNKNOWN_TTL,)
     default_ttl: str = ""

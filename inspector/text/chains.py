@@ -8,7 +8,7 @@ _PROBE = 16  # bytes that are looked for behind a difference
 _SKIPS = (0, 16, 48, 96, 160, 240, LONGEST_VALUE)
 _LINE_FEEDS_AS_SPACES = bytes.maketrans(b"\n", b" ")
 
-Match = tuple[int, int, int]  # where it starts in the new text and in the old one, and its size
+CommonRun = tuple[int, int, int]  # where it starts in the new text and in the old one, and its size
 
 
 def unwrapped(text: bytes) -> bytes:
@@ -16,7 +16,7 @@ def unwrapped(text: bytes) -> bytes:
     return text.translate(_LINE_FEEDS_AS_SPACES)
 
 
-def chain(new: bytes, old: bytes, at: int, old_at: int) -> list[Match]:
+def chain(new: bytes, old: bytes, at: int, old_at: int) -> list[CommonRun]:
     """The matches that follow each other through this place in both texts. Empty if they could be chance."""
     ahead = _onward(new[at:], old[old_at:])
     behind = _onward(new[:at][::-1], old[:old_at][::-1])
@@ -32,7 +32,7 @@ def chain(new: bytes, old: bytes, at: int, old_at: int) -> list[Match]:
     return [_whole_characters(new, *match) for match in matches]
 
 
-def _onward(new: bytes, old: bytes) -> list[Match]:
+def _onward(new: bytes, old: bytes) -> list[CommonRun]:
     """The first match is at the start of both, and may be empty."""
     matches = [(0, 0, Prefix.similarity(new, old))]
     while link := _next_link(new, old, *matches[-1]):
@@ -42,7 +42,7 @@ def _onward(new: bytes, old: bytes) -> list[Match]:
     return matches
 
 
-def _next_link(new: bytes, old: bytes, start: int, old_start: int, size: int) -> Match | None:
+def _next_link(new: bytes, old: bytes, start: int, old_start: int, size: int) -> CommonRun | None:
     at, old_at = start + size, old_start + size
     for skip in _SKIPS:
         probe = new[at + skip : at + skip + _PROBE]
@@ -57,7 +57,7 @@ def _next_link(new: bytes, old: bytes, start: int, old_start: int, size: int) ->
     return None
 
 
-def _whole_characters(text: bytes, start: int, old_start: int, size: int) -> Match:
+def _whole_characters(text: bytes, start: int, old_start: int, size: int) -> CommonRun:
     first, end = start, start + size
     while first < end and _continues_a_character(text[first]):
         first += 1

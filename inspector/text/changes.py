@@ -37,7 +37,7 @@ _KEY = re.compile(r"""[^"\n]*\\?"\s*:""")
 KEYS, ROWS = "JSON keys", "JSON rows"
 
 
-Excerpt = tuple[Passage, int, int]
+PassageSlice = tuple[Passage, int, int]
 
 
 class Change(StrEnum):
@@ -57,7 +57,7 @@ class Naming(NamedTuple):
     after: str = ""
 
 
-def name_difference(store: PassageStore, old: Excerpt, new: Excerpt) -> tuple[Naming, str, str]:
+def name_difference(store: PassageStore, old: PassageSlice, new: PassageSlice) -> tuple[Naming, str, str]:
     """With the line that differs on each side. What it quotes has its keys and passwords masked."""
     bounded = [(text, start, min(end, start + _MOST_BYTES)) for text, start, end in (old, new)]
     texts = [store.read_range(*side).decode(errors="ignore") for side in bounded]
@@ -74,7 +74,7 @@ def name_difference(store: PassageStore, old: Excerpt, new: Excerpt) -> tuple[Na
     return naming, old_line, new_line
 
 
-def differing_spans(old: Passage, new: Passage) -> tuple[Excerpt, Excerpt]:
+def differing_spans(old: Passage, new: Passage) -> tuple[PassageSlice, PassageSlice]:
     """The two texts without the long stretches that they share at either end."""
     old_pieces, new_pieces = old.leaves(), new.leaves()
     shortest = min(len(old_pieces), len(new_pieces))

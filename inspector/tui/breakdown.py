@@ -14,16 +14,16 @@ from inspector.analysis.result import Analysis
 from inspector.basics.display import dollars, visible
 from inspector.breakdown.groups import Group
 from inspector.tui.messages import FacetChosen, LabelChosen
-from inspector.tui.pair import Shown
+from inspector.tui.pair import PaneInput
 from inspector.tui.palette import BOLD, bar, palette_of
 from inspector.tui.rows import NARROW_UNDER
 from inspector.tui.selection import Facet
-from inspector.tui.table import Cell, Column, Table
+from inspector.tui.table import Column, Table, TableCell
 
 _NONE = "(none)"
 
 
-class Groups(Table[Group]):
+class GroupTable(Table[Group]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "choose", "Show only these requests", show=False),
         Binding("l,right", "label(1)", "Next label", show=False),
@@ -66,7 +66,7 @@ class Groups(Table[Group]):
             columns |= {"read": Column("", 10), "tokens": Column("input tokens", 14, right=True)}
         return columns | {"cost": Column("input", 9, True), "lost": Column("lost", 9, True), "bar": Column("", 0)}
 
-    def cells(self, item: Group) -> dict[str, Cell]:
+    def cells(self, item: Group) -> dict[str, TableCell]:
         totals, palette = item.totals, palette_of(self)
         return {
             "value": self._value_of(item),
@@ -92,12 +92,12 @@ class Groups(Table[Group]):
 class Breakdown(Vertical):
     def __init__(self) -> None:
         super().__init__(id="breakdown")
-        self._labels, self._groups = Static(classes="text"), Groups()
+        self._labels, self._groups = Static(classes="text"), GroupTable()
 
     def compose(self) -> ComposeResult:
         yield from (self._labels, self._groups)
 
-    def show(self, shown: Shown) -> None:
+    def show(self, shown: PaneInput) -> None:
         analysis, palette = shown.view.analysis, palette_of(self)
         names = [
             Text(f"[{visible(name)}]", BOLD + palette.accent) if name == shown.label else Text(f" {visible(name)} ")

@@ -12,7 +12,7 @@ from inspector.basics.display import clock, visible
 from inspector.caches.reading import Breakpoint
 from inspector.diagnosis.verdict import Verdict
 from inspector.tui.base_app import zone_of
-from inspector.tui.pair import Shown
+from inspector.tui.pair import PaneInput
 from inspector.tui.palette import palette_of
 
 
@@ -21,7 +21,7 @@ class Breakpoints(VerticalScroll):
         self._body = Static()
         super().__init__(self._body, id="breakpoints")
 
-    def show(self, shown: Shown) -> None:
+    def show(self, shown: PaneInput) -> None:
         pair = shown.pair
         prompt = pair.right.reading.prompt if pair else None
         if pair is None or prompt is None or not (points := pair.right.reading.breakpoints()):

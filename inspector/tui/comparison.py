@@ -18,7 +18,7 @@ from inspector.tui.base_app import BaseApp
 from inspector.tui.footer import Footer
 from inspector.tui.palette import BOLD, palette_of
 from inspector.tui.summaries import fields
-from inspector.tui.table import Cell, Column, Table
+from inspector.tui.table import Column, Table, TableCell
 
 _STATUS_WIDTH, _LOST_WIDTH = 9, 7
 
@@ -41,7 +41,7 @@ class ComparedList(Table[Compared]):
             "new": Column(f"new: {self._names[1]}", side),
         }
 
-    def cells(self, item: Compared) -> dict[str, Cell]:
+    def cells(self, item: Compared) -> dict[str, TableCell]:
         palette, is_expected = palette_of(self), item.kind == "expected"
         title = Text("expected: " * is_expected + item.title, palette.muted if is_expected else "")
         style = {"fixed": palette.good, "new": palette.bad}.get(item.status, palette.warning)

@@ -10,14 +10,14 @@ from textual.binding import Binding, BindingType
 from inspector.analysis.feed import Snapshot
 from inspector.analysis.result import Analysis
 from inspector.basics.display import clock, dollars, short_count, visible
-from inspector.fixes.findings import Finding, Kind, Remedy
-from inspector.prompts.voice import PLAIN
+from inspector.fixes.findings import Finding, FindingKind, Remedy
+from inspector.prompts.quoting import PLAIN
 from inspector.reports import sentences, stories
 from inspector.tui.base_app import zone_of
 from inspector.tui.messages import FindingChosen
 from inspector.tui.palette import palette_of
 from inspector.tui.rows import NARROW_UNDER
-from inspector.tui.table import Cell, Column, Table
+from inspector.tui.table import Column, Table, TableCell
 from inspector.wording.advice import finding_headline
 
 Folded = tuple[Finding, ...]
@@ -70,7 +70,7 @@ class FindingList(Table[Finding | Folded]):
             columns["for whom"] = fitted("for whom", width // 3)
         return columns | {"what": Column("what", 0)}
 
-    def cells(self, item: Finding | Folded) -> dict[str, Cell]:
+    def cells(self, item: Finding | Folded) -> dict[str, TableCell]:
         assert self._view is not None and isinstance(item, Finding)
         analysis, palette = self._view.analysis, palette_of(self)
         what = finding_headline(analysis.diagnosis, item, PLAIN)
@@ -96,7 +96,7 @@ class FindingList(Table[Finding | Folded]):
 
     def _since(self, analysis: Analysis, finding: Finding) -> str:
         story = analysis.story(finding)
-        if not story.began_mid_log and finding.kind == Kind.FAULT and len(finding.requests) > 1:
+        if not story.began_mid_log and finding.kind == FindingKind.FAULT and len(finding.requests) > 1:
             return "all along"
         if finding.first_seen is None:
             return f"#{story.first}"

@@ -9,10 +9,10 @@ from textual.containers import VerticalScroll
 from textual.widgets import Static
 
 from inspector.basics.display import dollars, visible
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.reports import sentences, stories
 from inspector.tui.base_app import zone_of
-from inspector.tui.pair import Shown
+from inspector.tui.pair import PaneInput
 from inspector.tui.palette import BOLD, bar, palette_of
 from inspector.wording import trade_offs
 from inspector.wording.snippets import snippet
@@ -25,7 +25,7 @@ class Fixes(VerticalScroll):
         self._body = Static()
         super().__init__(self._body, id="fixes")
 
-    def show(self, shown: Shown) -> None:
+    def show(self, shown: PaneInput) -> None:
         if not shown.view.planned:
             self._body.update(Text("Fixes are replayed once the log has loaded."))
             return

@@ -7,7 +7,7 @@ from textual.widgets import Static
 from inspector.analysis.feed import Snapshot
 from inspector.analysis.result import Analysis
 from inspector.basics.display import counted, dollars, shorten, visible
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.reports import sentences
 from inspector.tokens.vocabulary import ROUGH
 from inspector.tui.chart import sparkline

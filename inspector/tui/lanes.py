@@ -71,7 +71,7 @@ class Lane:
         return "·" if before and after and Cause.EXPIRED in after.causes else " "
 
 
-class Traffic:
+class Activity:
     def __init__(self, analysis: Analysis, label: str) -> None:
         self._analysis, self._label = analysis, label
         self.timed = [one for one in analysis.timeline if one.request.start is not None and not one.request.failed]
@@ -122,7 +122,7 @@ def _start(verdict: Verdict) -> float:
 
 def _glyph(verdict: Verdict) -> str:
     if verdict.lost_tokens:
-        cause = max(verdict.hurdles, key=lambda hurdle: hurdle.tokens).cause if verdict.hurdles else None
+        cause = max(verdict.blockers, key=lambda blocker: blocker.tokens).cause if verdict.blockers else None
         return "‼" if cause == Cause.RACED else "▼" if cause == Cause.EXPIRED else "✖"
     if verdict.outcome == Outcome.HIT:
         return "●"

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from inspector.analysis.feed import Feed
 from inspector.analysis.loading import Loader, Options
-from inspector.analysis.survey import Entry, Survey
+from inspector.analysis.survey import Survey, SurveyRow
 from inspector.api.analysing import questions
 from inspector.basics.errors import InputError
 from inspector.breakdown.scope import Condition
@@ -64,7 +64,7 @@ def show_comparison(comparison: "Comparison", names: Sequence[str]) -> None:
 def _pick(survey: Survey, options: Options) -> None:
     from inspector.tui.picker import Picker
 
-    chosen: list[Entry] = []
+    chosen: list[SurveyRow] = []
     while chosen := run(Picker(survey, *chosen[:1])).return_value or []:
         survey.running.clear()
         first, scope = chosen[0], options.questions.scope

@@ -15,10 +15,10 @@ from inspector.analysis.result import Analysis
 from inspector.basics.display import counted, visible
 from inspector.breakdown.shape import Portion
 from inspector.families.sharing import Per
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.reports import stories
 from inspector.tui.messages import RequestChosen
-from inspector.tui.pair import Shown
+from inspector.tui.pair import PaneInput
 from inspector.tui.palette import BOLD, Palette, palette_of
 
 _SIDE_BY_SIDE_FROM = 116  # columns
@@ -37,9 +37,9 @@ class Layout(VerticalScroll):
     def __init__(self) -> None:
         self._body = Static()
         super().__init__(self._body, id="layout", classes="text")
-        self._shown: Shown | None = None
+        self._shown: PaneInput | None = None
 
-    def show(self, shown: Shown) -> None:
+    def show(self, shown: PaneInput) -> None:
         self._shown, analysis, palette = shown, shown.view.analysis, palette_of(self)
         family = shown.selected and shown.selected.family
         if not shown.view.planned or not family:

@@ -7,7 +7,7 @@ from textual.containers import Vertical, VerticalScroll
 from textual.widgets import Static
 
 from inspector.fixes.findings import Finding
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.reports import sentences
 from inspector.tui import shares, summaries
 from inspector.tui.base_app import setbacks_of, zone_of
@@ -15,7 +15,7 @@ from inspector.tui.chart import Chart
 from inspector.tui.finding_list import FindingList
 from inspector.tui.layout import layout_of
 from inspector.tui.messages import RequestChosen
-from inspector.tui.pair import Shown
+from inspector.tui.pair import PaneInput
 from inspector.tui.palette import palette_of
 from inspector.tui.rows import SHORT_UNDER
 
@@ -28,13 +28,13 @@ class Overview(Vertical):
         super().__init__(id="overview")
         self.findings, self._plot, self._details = FindingList(self._follow_the_cursor), Static(), Static()
         self._shares, self._rest = Static(classes="text"), Static()
-        self._shown: Shown | None = None
+        self._shown: PaneInput | None = None
 
     def compose(self) -> ComposeResult:
         yield from (self._shares, self.findings, self._plot)
         yield VerticalScroll(self._details, self._rest, classes="text")
 
-    def show(self, shown: Shown) -> None:
+    def show(self, shown: PaneInput) -> None:
         before, self._shown = self._shown, shown
         if before and shown.looks_like(before) and shown.view.planned:
             return
@@ -45,7 +45,7 @@ class Overview(Vertical):
         self._plot.update(chart.draw(chart.whole(width - _MARGIN - 1), rows, _MARGIN, palette_of(self), zone_of(self)))
         self._show_details(shown)
 
-    def _show_shares(self, shown: Shown) -> None:
+    def _show_shares(self, shown: PaneInput) -> None:
         """What has no room at the top follows the details, where it can be scrolled to."""
         analysis, palette, (width, height) = shown.view.analysis, palette_of(self), self.app.size
         totals, room = analysis.totals, 0 if height < SHORT_UNDER else height // 9
@@ -72,7 +72,7 @@ class Overview(Vertical):
             if isinstance(finding := self.findings.selected, Finding):
                 self.post_message(RequestChosen(shown.view.analysis.diagnosis[finding.example]))
 
-    def _show_details(self, shown: Shown) -> None:
+    def _show_details(self, shown: PaneInput) -> None:
         analysis, palette, item = shown.view.analysis, palette_of(self), self.findings.selected
         if not shown.view.planned:
             self._details.update(summaries.while_loading(shown.pair, palette) if shown.pair else "")

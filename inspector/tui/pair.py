@@ -19,7 +19,7 @@ _STATES = {
 }
 
 
-class Mending(NamedTuple):
+class MendingNote(NamedTuple):
     """What the plan makes of a request, in words."""
 
     title: str
@@ -32,7 +32,7 @@ class Pair:
     right: Verdict
     left: Verdict | None
     relation: str  # baseline, previous, pinned or as sent
-    mending: Mending | None = None  # set if the right side is the left one as the plan would send it
+    mending: MendingNote | None = None  # set if the right side is the left one as the plan would send it
 
     @cached_property
     def divergence(self) -> Divergence | None:
@@ -43,7 +43,7 @@ class Pair:
 
 
 @dataclass(frozen=True)
-class Shown:
+class PaneInput:
     view: Snapshot  # under the filter
     pair: Pair | None
     label: str  # the one that names lanes and groups
@@ -53,7 +53,7 @@ class Shown:
     def selected(self) -> Verdict | None:
         return self.pair.right if self.pair else None
 
-    def looks_like(self, other: "Shown") -> bool:
+    def looks_like(self, other: "PaneInput") -> bool:
         """Apart from the selected request."""
         return self.view is other.view and (self.label, self.look) == (other.label, other.look)
 

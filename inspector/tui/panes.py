@@ -25,7 +25,7 @@ from inspector.tui.keys import footer_keys
 from inspector.tui.layout import Layout
 from inspector.tui.mended import Replays
 from inspector.tui.overview import Overview
-from inspector.tui.pair import Pair, Shown
+from inspector.tui.pair import Pair, PaneInput
 from inspector.tui.request_list import RequestList
 from inspector.tui.rows import SHORT_UNDER
 from inspector.tui.savings import Savings
@@ -61,7 +61,9 @@ class Panes(Screen[None]):
         self.panes = ContentSwitcher(initial="diff", id="panes")
         self._tabs, self._footer, self._label = Tabs(), Footer(), ""
         self._notice, self._replays = Static(id="notice"), Replays(self, self.show_pair)
-        self._failures: dict[str, tuple[Shown, str]] = {}  # by pane: what it failed to show, and the sentence for it
+        self._failures: dict[
+            str, tuple[PaneInput, str]
+        ] = {}  # by pane: what it failed to show, and the sentence for it
 
     @property
     def pane(self) -> str:
@@ -134,7 +136,7 @@ class Panes(Screen[None]):
         if self.pane in OF_ONE_REQUEST:
             self.why.show(self.pair, self.snapshot)
         if self.view and isinstance(pane := self.panes.visible_content, Pane):
-            shown = Shown(self.view, self.pair, self._label, (self.app.size, self.app.theme, zone_of(self)))
+            shown = PaneInput(self.view, self.pair, self._label, (self.app.size, self.app.theme, zone_of(self)))
             self._show_in(pane, shown)
             failure = self._failures.get(self.pane)
             # A pane that failed is hidden, since it may still show another request or filter.
@@ -142,7 +144,7 @@ class Panes(Screen[None]):
             if failure:
                 self._notice.update(Text(failure[1]))
 
-    def _show_in(self, pane: Pane, shown: Shown) -> None:
+    def _show_in(self, pane: Pane, shown: PaneInput) -> None:
         failure = self._failures.get(self.pane)
         if failure and self.pane not in OF_ONE_REQUEST and shown.looks_like(failure[0]):
             return  # the pane would take this as drawn already

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
-from inspector.analysis.survey import Entry, Survey
+from inspector.analysis.survey import Survey, SurveyRow
 from inspector.basics.display import clock, counted, dollars, visible
 from inspector.reports.sentences import loss
 from inspector.tui import warmth
@@ -16,13 +16,13 @@ from inspector.tui.base_app import BaseApp
 from inspector.tui.footer import Footer
 from inspector.tui.palette import BOLD, palette_of
 from inspector.tui.rows import NARROW_UNDER
-from inspector.tui.table import Cell, Column, Table
+from inspector.tui.table import Column, Table, TableCell
 
 _POLL_SECONDS = 0.2
 _COOLING_SECONDS = 5
 
 
-class Entries(Table[Entry]):
+class Entries(Table[SurveyRow]):
     def columns(self) -> dict[str, Column]:
         columns = {
             "time": Column(f"last call ({clock(self.items[0].time if self.items else 0, '%Z', None)})", 16),
@@ -38,9 +38,9 @@ class Entries(Table[Entry]):
         left_out = ("client", "requests", "rate") if self.app.size.width < NARROW_UNDER else ()
         return {name: column for name, column in columns.items() if name not in left_out}
 
-    def cells(self, item: Entry) -> dict[str, Cell]:
+    def cells(self, item: SurveyRow) -> dict[str, TableCell]:
         palette, totals = palette_of(self), item.totals
-        cells: dict[str, Cell] = {"time": clock(item.time, "%F %H:%M", None), "client": item.transcript.client}
+        cells: dict[str, TableCell] = {"time": clock(item.time, "%F %H:%M", None), "client": item.transcript.client}
         if totals is None:
             return cells | {"title": Text("cannot be read" if item.problem else "…", palette.muted)}
         if item.warmth:
@@ -56,11 +56,11 @@ class Entries(Table[Entry]):
             "lost": "?" if totals.unjudged and not totals.lost_tokens else lost,
         }
 
-    def identity(self, item: Entry) -> Hashable:
+    def identity(self, item: SurveyRow) -> Hashable:
         return item.transcript, item.session
 
 
-class Picker(BaseApp[list[Entry]]):
+class Picker(BaseApp[list[SurveyRow]]):
     """Its answer is what to open. `earlier` is where the cursor was before."""
 
     ENABLE_COMMAND_PALETTE = False
@@ -71,7 +71,7 @@ class Picker(BaseApp[list[Entry]]):
         Binding("q,escape", "quit", "quit", key_display="q"),
     ]
 
-    def __init__(self, survey: Survey, earlier: Entry | None = None) -> None:
+    def __init__(self, survey: Survey, earlier: SurveyRow | None = None) -> None:
         super().__init__()
         self._survey, self._earlier, self._done = survey, earlier, -1
         self.table = Entries("entries", self._show_place)

@@ -11,13 +11,13 @@ from inspector.analysis.result import Analysis
 from inspector.basics.display import clock, dollars, duration, visible
 from inspector.diagnosis.totals import add_up
 from inspector.diagnosis.verdict import Verdict
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.reports.sentences import shares
 from inspector.reports.stories import time_pattern
 from inspector.tui.base_app import zone_of
 from inspector.tui.palette import FULL, READ, WRITTEN, palette_of
 from inspector.tui.rows import NARROW_UNDER, WIDE_FROM
-from inspector.tui.table import Cell, Column, Table
+from inspector.tui.table import Column, Table, TableCell
 from inspector.wording.evidence import request_headline
 
 _BILLING = ((READ, "read"), (WRITTEN, "written"), (FULL, "full"))
@@ -68,7 +68,7 @@ class RequestList(Table[Verdict]):
         columns |= {"bar": Column(legend, _BAR_WIDTH)} if width >= NARROW_UNDER else {"read": Column("read", 4, True)}
         return columns | {"outcome": Column("outcome", 8), "why": Column("why", 0), "lost": Column("lost", 9, True)}
 
-    def cells(self, item: Verdict) -> dict[str, Cell]:
+    def cells(self, item: Verdict) -> dict[str, TableCell]:
         assert self._analysis is not None
         analysis, palette, tokens = self._analysis, palette_of(self), item.reading.tokens
         labels = {f"={name}": visible(analysis.labels.value(item, name) or "") for name in (self._label, "model")}

@@ -15,12 +15,12 @@ from inspector.analysis.feed import Snapshot
 from inspector.analysis.result import Analysis
 from inspector.basics.display import dollars
 from inspector.fixes.findings import Finding
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.reports import sentences
 from inspector.tui.messages import FindingChosen
-from inspector.tui.pair import Shown
+from inspector.tui.pair import PaneInput
 from inspector.tui.palette import BOLD, Palette, bar, palette_of
-from inspector.tui.table import Cell, Column, Table
+from inspector.tui.table import Column, Table, TableCell
 from inspector.wording.advice import finding_headline
 
 
@@ -50,7 +50,7 @@ class Losses(Table[Finding]):
             "what": Column("finding", 0),
         }
 
-    def cells(self, item: Finding) -> dict[str, Cell]:
+    def cells(self, item: Finding) -> dict[str, TableCell]:
         assert self._analysis is not None
         palette, share = palette_of(self), self._amount(item) / (self._amount(self.items[0]) or 1)
         return {
@@ -72,7 +72,7 @@ class Savings(Vertical):
     def compose(self) -> ComposeResult:
         yield from (self._costs, self._losses)
 
-    def show(self, shown: Shown) -> None:
+    def show(self, shown: PaneInput) -> None:
         view, palette = shown.view, palette_of(self)
         analysis, totals = view.analysis, view.analysis.totals
         is_priced, steps = totals.cost_usd is not None, analysis.plan.steps if view.planned else ()

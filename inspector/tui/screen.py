@@ -12,12 +12,12 @@ from textual.binding import BindingType
 from inspector.analysis.feed import FOLLOWING, Feed, Snapshot
 from inspector.analysis.result import Analysis
 from inspector.basics.display import counted, visible
-from inspector.breakdown.search import Search, request_named
+from inspector.breakdown.search import TextSearch, request_named
 from inspector.diagnosis.verdict import Outcome, Verdict
 from inspector.logs.masking import masked_text
 from inspector.tui import exporting, warmth
 from inspector.tui.base_app import BaseApp, setbacks_of
-from inspector.tui.breakdown import Groups
+from inspector.tui.breakdown import GroupTable
 from inspector.tui.browsing import Place, opening
 from inspector.tui.dialogs import Export, ExportDialog, FilterDialog, Page, TextDialog
 from inspector.tui.diff.view import DiffView
@@ -154,7 +154,7 @@ class MainScreen(Panes):
 
     async def action_search(self) -> None:
         async def search(analysis: Analysis, text: str) -> None:
-            found = await asyncio.to_thread(Search(analysis.store, text).matching, analysis.timeline)
+            found = await asyncio.to_thread(TextSearch(analysis.store, text).matching, analysis.timeline)
             self.browsing.search, self.browsing.matches = text, frozenset(found)
             self._filter(replace(self.browsing.selection, matches=None))
             await self.action_match(1, from_here=True)
@@ -270,7 +270,7 @@ class MainScreen(Panes):
             "In the diff": DiffView.BINDINGS,
             "In the timeline": Lanes.BINDINGS,
             "In the layout": Layout.BINDINGS,
-            "In the breakdown": Groups.BINDINGS,
+            "In the breakdown": GroupTable.BINDINGS,
         }
         self.app.push_screen(Page("Keys (tab moves the focus, ctrl+p opens the palette)", help_page(groups)))
 

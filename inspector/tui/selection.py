@@ -7,7 +7,7 @@ from typing import NamedTuple
 from inspector.analysis.result import Analysis
 from inspector.diagnosis.verdict import Verdict
 from inspector.fixes.findings import Finding
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.wording.advice import finding_headline
 
 _MOST_CHOICES = 200  # of each kind

@@ -13,7 +13,7 @@ from inspector.caches.entries import Cause
 from inspector.diagnosis.totals import add_up
 from inspector.diagnosis.verdict import Outcome
 from inspector.fixes.findings import Finding
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.reports import sentences, stories
 from inspector.tui.header import is_healthy
 from inspector.tui.pair import Pair

@@ -11,12 +11,12 @@ from inspector.tui.palette import palette_of
 from inspector.tui.rows import Rows
 
 Item = TypeVar("Item")
-Cell = str | Text
+TableCell = str | Text
 _ROOMY_FROM = 110  # columns
 
 
 class Column(NamedTuple):
-    title: Cell
+    title: TableCell
     width: int  # 0 takes the room that the others leave
     right: bool = False
 
@@ -35,7 +35,7 @@ class Table(Rows, Generic[Item]):
         """Those that the present width has room for."""
         raise NotImplementedError
 
-    def cells(self, item: Item) -> dict[str, Cell]:
+    def cells(self, item: Item) -> dict[str, TableCell]:
         raise NotImplementedError
 
     def identity(self, item: Item) -> Hashable:
@@ -110,7 +110,7 @@ class Table(Rows, Generic[Item]):
             self._columns = {name: column._replace(width=column.width or room) for name, column in columns.items()}
         return self._columns
 
-    def _line(self, cells: dict[str, Cell]) -> Text:
+    def _line(self, cells: dict[str, TableCell]) -> Text:
         line = Text()
         for name, (_, width, right) in self._fitted().items():
             cell = cells.get(name, "")

@@ -16,13 +16,13 @@ from textual.widgets import Static
 from inspector.analysis.feed import Snapshot
 from inspector.basics.display import clock, duration, family_name
 from inspector.diagnosis.verdict import Verdict
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.tui.base_app import zone_of
 from inspector.tui.chart import Chart, Window
 from inspector.tui.gaps import gaps
-from inspector.tui.lanes import LEGEND, Lane, Traffic, style_of
+from inspector.tui.lanes import LEGEND, Activity, Lane, style_of
 from inspector.tui.messages import RequestChosen
-from inspector.tui.pair import Shown
+from inspector.tui.pair import PaneInput
 from inspector.tui.palette import BOLD, palette_of
 from inspector.tui.rows import SHORT_UNDER, Rows
 from inspector.tui.selection import costliness
@@ -120,17 +120,17 @@ class Timeline(Vertical):
         super().__init__(id="timeline")
         self._lanes = Lanes(self._zoom)
         self._plot, self._legend, self._request, self._gaps = (Static(classes=name) for name in ("", *["line"] * 3))
-        self._shown: Shown | None = None
+        self._shown: PaneInput | None = None
         self._share = 1.0  # of the log's span that is in view
 
     def compose(self) -> ComposeResult:
         yield from (self._plot, self._lanes, self._legend, self._request, self._gaps)
 
-    def show(self, shown: Shown) -> None:
+    def show(self, shown: PaneInput) -> None:
         before, self._shown, palette = self._shown, shown, palette_of(self)
         is_new = before is None or not shown.looks_like(before)
         if is_new:
-            self._chart, self._traffic = Chart(shown.view), Traffic(shown.view.analysis, shown.label)
+            self._chart, self._traffic = Chart(shown.view), Activity(shown.view.analysis, shown.label)
             self._gaps.update(gaps(shown.view.analysis, palette, self.app.size.height < SHORT_UNDER))
             keys = [Text.assemble((glyph, style_of(glyph, palette)), f" {meaning}") for glyph, meaning in LEGEND]
             self._legend.update(Text("  ").join(keys))
@@ -146,7 +146,7 @@ class Timeline(Vertical):
             self._lay_out(self._shown)
             self._lanes.select(self._shown.selected)
 
-    def _lay_out(self, shown: Shown) -> None:
+    def _lay_out(self, shown: PaneInput) -> None:
         (width, height), whole = self.app.size, self._chart.whole(self.app.size.width // 2)
         seconds = whole.seconds * self._share
         centre = (shown.selected and shown.selected.request.start) or whole.start

@@ -13,7 +13,7 @@ from inspector.analysis.feed import Snapshot
 from inspector.basics.display import dollars
 from inspector.diagnosis.totals import add_up
 from inspector.diagnosis.verdict import Outcome
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.tui import shares
 from inspector.tui.base_app import setbacks_of
 from inspector.tui.pair import Pair
@@ -88,11 +88,11 @@ def explanation(pair: Pair, adviser: Adviser | None, palette: Palette) -> Text:
     if pair.mending:
         return Text("\n".join(pair.mending.notes))
     verdict, totals, lines = pair.right, add_up([pair.right]), []
-    for hurdle in sorted(evidence.reasons(verdict), key=lambda hurdle: -hurdle.tokens):
-        shown = evidence.evidence(pair.analysis.diagnosis, verdict, hurdle, PLAIN)
-        lines.append(Text.assemble((f"{hurdle.cause}: ", BOLD + palette.outcome(verdict)), shown))
+    for blocker in sorted(evidence.reasons(verdict), key=lambda blocker: -blocker.tokens):
+        shown = evidence.evidence(pair.analysis.diagnosis, verdict, blocker, PLAIN)
+        lines.append(Text.assemble((f"{blocker.cause}: ", BOLD + palette.outcome(verdict)), shown))
         if adviser:
-            advice = adviser.advice(verdict, hurdle)
+            advice = adviser.advice(verdict, blocker)
             lines.append(Text.assemble(("→ ", palette.accent), (advice, BOLD if verdict.lost_tokens else "")))
     if totals.has_much_repeated:
         told = f"~{totals.repeated_tokens:,} tokens were sent before and not read, and no cause was found."

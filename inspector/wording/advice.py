@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from inspector.basics.display import counted, duration
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.patterns import Key, example_of
+from inspector.diagnosis.patterns import PatternKey, example_of
 from inspector.diagnosis.usage_alone import SPEED
-from inspector.diagnosis.verdict import Hurdle, Spot, Verdict
-from inspector.fixes.findings import Finding, Kind
+from inspector.diagnosis.verdict import Blocker, Spot, Verdict
+from inspector.fixes.findings import Finding, FindingKind
 from inspector.fixes.search import LEAST_SAVING
+from inspector.prompts.quoting import Quoting
 from inspector.prompts.settings import IMAGES, MODEL, PLATFORM
-from inspector.prompts.voice import Voice
 from inspector.wording import evidence, host_evidence
 from inspector.wording.client_advice import advice_for_a_user
 
@@ -26,17 +26,17 @@ _LIES_WITH_THE_HOST = (
 _COLD = "Nothing to change: this is not a loss."
 
 
-def finding_headline(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
+def finding_headline(diagnosis: Diagnosis, finding: Finding, quoting: Quoting) -> str:
     if finding.client and finding.cause == Cause.EXPIRED:
         gaps = [gap for number in finding.requests if diagnosis[number].continues and (gap := diagnosis[number].gap)]
         if gaps and duration(min(gaps)) != duration(max(gaps)):
             return f"resumed after pauses of {duration(min(gaps))} to {duration(max(gaps))}"
-    return evidence.headline(diagnosis, *example_of(diagnosis, finding.key, finding.example), voice, finding.path)
+    return evidence.headline(diagnosis, *example_of(diagnosis, finding.key, finding.example), quoting, finding.path)
 
 
-def finding_evidence(diagnosis: Diagnosis, finding: Finding, voice: Voice, counted_too: bool = True) -> str:
+def finding_evidence(diagnosis: Diagnosis, finding: Finding, quoting: Quoting, counted_too: bool = True) -> str:
     """How often it happened, and what its example shows."""
-    verdict, hurdle = example_of(diagnosis, finding.key, finding.example)
+    verdict, blocker = example_of(diagnosis, finding.key, finding.example)
     count, family = len(finding.requests), diagnosis.families[finding.key.family - 1]
     if finding.cause in (Cause.NEVER_READ, Cause.TOO_SHORT):
         chances = len(family.calls)
@@ -45,30 +45,30 @@ def finding_evidence(diagnosis: Diagnosis, finding: Finding, voice: Voice, count
     # A change that the cache read through is not counted, so there may have been many more.
     verb = "It blocked a read" if finding.cause in (Cause.CHANGED, Cause.SETTING_CHANGED) else "It happened"
     often = f"{verb} on {count:,} of {counted(chances, 'request')}. "
-    shown = evidence.evidence(diagnosis, verdict, hurdle, voice, finding.path)
+    shown = evidence.evidence(diagnosis, verdict, blocker, quoting, finding.path)
     return f"{often * counted_too}In #{verdict.number}: {shown}"
 
 
-def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
-    if finding.kind == Kind.FAULT:
-        return " ".join(dict.fromkeys(fix.told(voice).change for one in finding.remedies for fix in one.fixes))
-    verdict, hurdle = example_of(diagnosis, finding.key, finding.example)
-    if hurdle.site.spot == Spot.ADDED:
+def finding_advice(diagnosis: Diagnosis, finding: Finding, quoting: Quoting) -> str:
+    if finding.kind == FindingKind.FAULT:
+        return " ".join(dict.fromkeys(fix.told(quoting).change for one in finding.remedies for fix in one.fixes))
+    verdict, blocker = example_of(diagnosis, finding.key, finding.example)
+    if blocker.site.spot == Spot.ADDED:
         return "Ask the host how it writes such a block into the prompt, or try these calls without it."
-    if hurdle.site.spot in _OF_A_SERVER and not verdict.request.may_be_self_hosted:
+    if blocker.site.spot in _OF_A_SERVER and not verdict.request.may_be_self_hosted:
         return _LIES_WITH_THE_HOST
-    if finding.kind == Kind.UNEXPLAINED:
-        return host_evidence.what_to_check(diagnosis, verdict, voice, _recurs(diagnosis, finding))
-    if finding.client and (told := advice_for_a_user(finding.client, verdict, hurdle)):
+    if finding.kind == FindingKind.UNEXPLAINED:
+        return host_evidence.what_to_check(diagnosis, verdict, quoting, _recurs(diagnosis, finding))
+    if finding.client and (told := advice_for_a_user(finding.client, verdict, blocker)):
         return told
     if finding.cause == Cause.DISABLED and not finding.lost_tokens:
         return _disabled(verdict)
     if finding.cause == Cause.TOO_SHORT:
         return _too_short(verdict)
     if finding.is_meant:
-        return _why_it_was_meant(verdict, hurdle)
-    if (change := hurdle.setting) and (row := change.setting.row) and (row.per_conversation or row.per_group):
-        path = voice.path(change.path)
+        return _why_it_was_meant(verdict, blocker)
+    if (change := blocker.setting) and (row := change.setting.row) and (row.per_conversation or row.per_group):
+        path = quoting.path(change.path)
         return (
             f"Nothing to change if these conversations are meant to be kept apart by {path}. "
             "If they may share a cache, send the same value on all of them."
@@ -79,25 +79,25 @@ def finding_advice(diagnosis: Diagnosis, finding: Finding, voice: Voice) -> str:
 class Adviser:
     """For requests. Each finding's advice is worked out once."""
 
-    def __init__(self, diagnosis: Diagnosis, findings: Mapping[Key, Finding], voice: Voice) -> None:
-        self._diagnosis, self._findings, self._voice = diagnosis, findings, voice
-        self._advice: dict[Key, str] = {}
+    def __init__(self, diagnosis: Diagnosis, findings: Mapping[PatternKey, Finding], quoting: Quoting) -> None:
+        self._diagnosis, self._findings, self._quoting = diagnosis, findings, quoting
+        self._advice: dict[PatternKey, str] = {}
 
-    def advice(self, verdict: Verdict, hurdle: Hurdle) -> str:
-        if hurdle.cause == Cause.COLD:
+    def advice(self, verdict: Verdict, blocker: Blocker) -> str:
+        if blocker.cause == Cause.COLD:
             return host_evidence.CAPTURE_ADVICE if verdict.unjudged else _COLD
-        if hurdle.cause == Cause.DISABLED and not hurdle.tokens:
+        if blocker.cause == Cause.DISABLED and not blocker.tokens:
             return _disabled(verdict)
-        key = Key(verdict.family or 0, hurdle.cause, hurdle.site)
-        if hurdle.cause == Cause.TOO_SHORT and not (key in self._findings and self._findings[key].remedies):
+        key = PatternKey(verdict.family or 0, blocker.cause, blocker.site)
+        if blocker.cause == Cause.TOO_SHORT and not (key in self._findings and self._findings[key].remedies):
             return _too_short(verdict)
-        if hurdle.cause == Cause.UNEXPLAINED and hurdle.site.spot != Spot.ADDED:
+        if blocker.cause == Cause.UNEXPLAINED and blocker.site.spot != Spot.ADDED:
             finding = self._findings.get(key)
             recurs = finding is not None and _recurs(self._diagnosis, finding)
-            return host_evidence.what_to_check(self._diagnosis, verdict, self._voice, recurs)
+            return host_evidence.what_to_check(self._diagnosis, verdict, self._quoting, recurs)
         if key not in self._advice:
             finding = self._findings.get(key)
-            self._advice[key] = finding_advice(self._diagnosis, finding, self._voice) if finding else NOTHING_PAYS
+            self._advice[key] = finding_advice(self._diagnosis, finding, self._quoting) if finding else NOTHING_PAYS
         return self._advice[key]
 
 
@@ -118,11 +118,11 @@ def _disabled(verdict: Verdict) -> str:
     return "Use a model that caches prompts."
 
 
-def _why_it_was_meant(verdict: Verdict, hurdle: Hurdle) -> str:
-    spot, name = hurdle.site
-    if hurdle.cause == Cause.COMPACTED:
+def _why_it_was_meant(verdict: Verdict, blocker: Blocker) -> str:
+    spot, name = blocker.site
+    if blocker.cause == Cause.COMPACTED:
         return "Nothing to change: a compaction is meant to replace history, and its summary is new text."
-    if hurdle.cause == Cause.RACED:
+    if blocker.cause == Cause.RACED:
         return (
             "Nothing to change: such requests overlap no more often than chance would have it, so this is no fan-out."
         )

@@ -8,7 +8,7 @@ from inspector.caches.file_order import direction, untimed_files
 from inspector.diagnosis.verdict import Verdict
 from inspector.hosts.lesson import Lesson
 from inspector.logs.exchange import Doubt, Gap
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.rules.model import Rules
 from inspector.tokens.counting import Counting
 from inspector.tokens.vocabulary import ROUGH
@@ -19,16 +19,16 @@ _MOST_MODELS_NAMED = 6
 _A_DAY = 86400
 
 
-def assumptions(verdicts: Sequence[Verdict], lessons: Sequence[Lesson], voice: Voice) -> Iterator[str]:
+def assumptions(verdicts: Sequence[Verdict], lessons: Sequence[Lesson], quoting: Quoting) -> Iterator[str]:
     tally = _Tally(verdicts)
     if refused := tally.refused:
         others = f" and {len(refused) - 1:,} more" * (len(refused) > 1)
-        yield f"In #{refused[0].number}{others}: {refusal(refused[0], voice)}"
+        yield f"In #{refused[0].number}{others}: {refusal(refused[0], quoting)}"
     for model, finding in dict.fromkeys(lessons):
-        yield f"The bills for {voice.term(model)} show that {finding}, so the log was read that way."
-    yield from _about_the_order(verdicts, voice) if tally.untimed else ()
+        yield f"The bills for {quoting.term(model)} show that {finding}, so the log was read that way."
+    yield from _about_the_order(verdicts, quoting) if tally.untimed else ()
     yield from _about_the_log(tally)
-    yield from _about_the_models(tally, voice)
+    yield from _about_the_models(tally, quoting)
 
 
 class _Tally:
@@ -78,13 +78,13 @@ class _Tally:
             self.doubts[reading.doubt] += 1
 
 
-def _about_the_order(verdicts: Sequence[Verdict], voice: Voice) -> Iterator[str]:
+def _about_the_order(verdicts: Sequence[Verdict], quoting: Quoting) -> Iterator[str]:
     for file, requests in untimed_files([verdict.request for verdict in verdicts]).items():
         if requests[0].number > requests[-1].number:
-            yield f"{voice.name(file)} has no times and its conversations run backwards, so it was read from its end."
+            yield f"{quoting.name(file)} has no times and its conversations run backwards, so it was read from its end."
         elif (found := direction(requests)).is_out_of_order:
             yield (
-                f"{voice.name(file)} has no times, and {found.backward:,} requests stand in front of the turn that "
+                f"{quoting.name(file)} has no times, and {found.backward:,} requests stand in front of the turn that "
                 "they continue. If they were not sent in this order, the findings can be wrong: log the times."
             )
 
@@ -111,14 +111,14 @@ def _about_the_log(tally: _Tally) -> Iterator[str]:
             yield f"For {counted(count, 'request')}, {flaw.value}." + f" {CAPTURE_ADVICE}" * (flaw == Gap.PROMPT)
 
 
-def _about_the_models(tally: _Tally, voice: Voice) -> Iterator[str]:
+def _about_the_models(tally: _Tally, quoting: Quoting) -> Iterator[str]:
     def names(models: set[str]) -> str:
-        return _names(models, voice)
+        return _names(models, quoting)
 
     used = tally.used
     for label in sorted({rules.label for rules in used if not rules.known}):
         unknown = {rules.model for rules in used if not rules.known and rules.label == label}
-        yield f"Not in the rules table: {names(unknown)}. The rules for {voice.name(label)} were assumed."
+        yield f"Not in the rules table: {names(unknown)}. The rules for {quoting.name(label)} were assumed."
     if best_effort := {rules.model for rules in used if rules.best_effort}:
         yield f"Caching is best effort for {names(best_effort)}: a miss there may be nobody's fault."
     if unpublished := {rules.model for rules in used if rules.best_effort and rules.ttl().seconds >= _A_DAY}:
@@ -134,36 +134,36 @@ def _about_the_models(tally: _Tally, voice: Voice) -> Iterator[str]:
         yield f"Storage is left out for lack of a price: {names(no_storage_price)}."
 
 
-def about_proxies(assumed: Collection[Rules], voice: Voice) -> Iterator[str]:
+def about_proxies(assumed: Collection[Rules], quoting: Quoting) -> Iterator[str]:
     if assumed:
         yield (
-            f"Calls to {_names({rules.model for rules in assumed}, voice)} went to a host that is not their maker's. "
+            f"Calls to {_names({rules.model for rules in assumed}, quoting)} went to a host that is not their maker's. "
             "It was taken for a proxy, so the maker's cache rules and prices were used. If a local model only borrows "
             "the name, give its server under [hosts] in a --rules file."
         )
 
 
-def about_the_counts(used: Mapping[Rules, Counting], with_ctok: bool, voice: Voice) -> Iterator[str]:
+def about_the_counts(used: Mapping[Rules, Counting], with_ctok: bool, quoting: Quoting) -> Iterator[str]:
     models: defaultdict[str, set[str]] = defaultdict(set)
     for rules, counting in used.items():
-        models[_counted_how(counting, with_ctok, voice)].add(rules.model)
+        models[_counted_how(counting, with_ctok, quoting)].add(rules.model)
     for how, own in models.items():
-        yield f"For {_names(own, voice)}, {how}"
+        yield f"For {_names(own, quoting)}, {how}"
 
 
-def _counted_how(counting: Counting, with_ctok: bool, voice: Voice) -> str:
-    name = voice.name(counting.vocabulary.name)
-    rendered = f" Prompts were built with {voice.name(counting.template.name)}." if counting.template else ""
+def _counted_how(counting: Counting, with_ctok: bool, quoting: Quoting) -> str:
+    name = quoting.name(counting.vocabulary.name)
+    rendered = f" Prompts were built with {quoting.name(counting.template.name)}." if counting.template else ""
     if counting.is_own:
         return f"tokens were counted with {name}, as the model's own vocabulary.{rendered}"
     told = f"token counts and boundaries come from a stand-in vocabulary, {name}"
     if counting.vocabulary.name == ROUGH:
         told = "no vocabulary was loaded, so token counts are rougher than usual"
     scaled = "calibrated with ctok" if with_ctok else "scaled to billed usage where there is any"
-    missing = f" The model's own, {voice.name(counting.missing)}, could not be fetched." * bool(counting.missing)
+    missing = f" The model's own, {quoting.name(counting.missing)}, could not be fetched." * bool(counting.missing)
     return f"{told}; they are {scaled}, and marked ~.{missing}{rendered}"
 
 
-def _names(models: set[str], voice: Voice) -> str:
-    named = ", ".join(voice.term(model) for model in sorted(models)[:_MOST_MODELS_NAMED])
+def _names(models: set[str], quoting: Quoting) -> str:
+    named = ", ".join(quoting.term(model) for model in sorted(models)[:_MOST_MODELS_NAMED])
     return named + (f" and {len(models) - _MOST_MODELS_NAMED} more" if len(models) > _MOST_MODELS_NAMED else "")

@@ -1,12 +1,12 @@
 """The words for a change in text or in a setting."""
 
 from inspector.basics.display import spelled_out
+from inspector.diagnosis.blocker_names import Named
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import DROPPED_THINKING, SIGNED_URL
-from inspector.diagnosis.hurdle_names import Named
 from inspector.diagnosis.verdict import Site, Spot, Verdict
+from inspector.prompts.quoting import Quoting
 from inspector.prompts.settings import ACCOUNT, IMAGES, MODEL, PLATFORM, UPSTREAM, SettingChange
-from inspector.prompts.voice import Voice
 from inspector.text.changes import KEYS, ROWS, Change
 
 _HEADLINES = {
@@ -32,30 +32,30 @@ _SCOPES = ("all that it cached", "what it cached from the system prompt on", "th
 _NEVER_PRIVATE = (ACCOUNT, MODEL, PLATFORM, UPSTREAM, "effort", "verbosity", "tier")
 
 
-def headline(named: Named, site: Site, voice: Voice, path: str | None) -> str:
+def headline(named: Named, site: Site, quoting: Quoting, path: str | None) -> str:
     naming, path = named.naming, path or named.place.path
     if site.spot == Spot.TOOL_ORDER or (site.spot == Spot.WINDOW and named.place.field is None):
         path = path.partition("[")[0]
-    place, subject = voice.path(path.removesuffix(".text")), naming.subject
+    place, subject = quoting.path(path.removesuffix(".text")), naming.subject
     if site.spot == Spot.RELEASE:
         return f"a release changed {place}"
     if site.spot == Spot.GROWING_BLOCK:
         return f"new lines go in front of older ones in {place}"
     if site.spot == Spot.TOOL_ORDER:
         return f"{place} reordered"
-    if (named.new_line or named.old_line) and not voice.redact and naming.change not in _OF_THE_SAME_WORDS:
-        subject = named.what_varies(voice)
+    if (named.new_line or named.old_line) and not quoting.redact and naming.change not in _OF_THE_SAME_WORDS:
+        subject = named.what_varies(quoting)
     return _HEADLINES[naming.change].format(subject=subject, place=place)
 
 
-def of_text(named: Named, verdict: Verdict, voice: Voice) -> str:
+def of_text(named: Named, verdict: Verdict, quoting: Quoting) -> str:
     place = named.place
     byte = f" at byte {place.logged_byte:,}" if place.byte is not None and place.field is not None else ""
-    return f"{voice.path(place.path)} differs from #{verdict.baseline}{byte}: {_what(named, voice)}."
+    return f"{quoting.path(place.path)} differs from #{verdict.baseline}{byte}: {_what(named, quoting)}."
 
 
-def of_setting(diagnosis: Diagnosis, change: SettingChange, spot: Spot, verdict: Verdict, voice: Voice) -> str:
-    baseline, path = f"#{verdict.baseline}", voice.path(change.path)
+def of_setting(diagnosis: Diagnosis, change: SettingChange, spot: Spot, verdict: Verdict, quoting: Quoting) -> str:
+    baseline, path = f"#{verdict.baseline}", quoting.path(change.path)
     if change.name == IMAGES:
         happened = "has its first image" if change.after else "no longer has any image"
         return f"Unlike {baseline}, this request {happened}, which invalidates the cached messages."
@@ -65,7 +65,7 @@ def of_setting(diagnosis: Diagnosis, change: SettingChange, spot: Spot, verdict:
             f"which rules out {_SCOPES[change.section]}."
         )
     old, new = ((value or "").strip('"') for value in (change.before, change.after))
-    before, after = map(voice.term, (old, new)) if change.name in _NEVER_PRIVATE else voice.contrast(old, new)
+    before, after = map(quoting.term, (old, new)) if change.name in _NEVER_PRIVATE else quoting.contrast(old, new)
     if change.name == ACCOUNT:
         return f"It goes on with the history of {baseline} on another account, and accounts do not share a cache."
     if change.name == UPSTREAM:
@@ -81,7 +81,7 @@ def of_setting(diagnosis: Diagnosis, change: SettingChange, spot: Spot, verdict:
     old_items, new_items = (set(value.strip("[]").replace('"', "").split(",")) for value in (old, new))
     if old_items & new_items and old_items != new_items and not old.startswith("{"):
         parts = [
-            f"{verb} {', '.join(map(voice.quote, sorted(items)))}"
+            f"{verb} {', '.join(map(quoting.quote, sorted(items)))}"
             for verb, items in (("adds", new_items - old_items), ("drops", old_items - new_items))
             if items
         ]
@@ -90,16 +90,18 @@ def of_setting(diagnosis: Diagnosis, change: SettingChange, spot: Spot, verdict:
     return f"{path} was {before} in {baseline} and is {after} here, which {effect}."
 
 
-def _what(named: Named, voice: Voice) -> str:
+def _what(named: Named, quoting: Quoting) -> str:
     change, subject, old, new = named.naming
     if subject in _WITHOUT_QUOTES:
         return _WITHOUT_QUOTES[subject]
     if change == Change.WHITESPACE:
-        return f"only the {subject} changed, from {voice.quote(spelled_out(old))} to {voice.quote(spelled_out(new))}"
+        return (
+            f"only the {subject} changed, from {quoting.quote(spelled_out(old))} to {quoting.quote(spelled_out(new))}"
+        )
     if change in (Change.VOLATILE_VALUE, Change.EDITED) and named.old_line and named.new_line:
         old, new = named.old_line, named.new_line
-    before, after = voice.contrast(old, new)
-    if voice.redact and change == Change.VOLATILE_VALUE:
+    before, after = quoting.contrast(old, new)
+    if quoting.redact and change == Change.VOLATILE_VALUE:
         return f"{subject} changed"
     return {
         Change.VOLATILE_VALUE: f"{before} became {after}",

@@ -2,7 +2,7 @@
 
 from inspector.caches.entries import Cause
 from inspector.diagnosis.usage_alone import SPEED
-from inspector.diagnosis.verdict import OWN_START, Hurdle, Spot, Verdict
+from inspector.diagnosis.verdict import OWN_START, Blocker, Spot, Verdict
 from inspector.logs.exchange import Happening
 from inspector.prompts.settings import IMAGES, MODEL
 from inspector.rules.clients import Client
@@ -26,26 +26,26 @@ _BY_DEED: dict[str, str] = {
 }
 
 
-def advice_for_a_user(client: Client, verdict: Verdict, hurdle: Hurdle) -> str:
+def advice_for_a_user(client: Client, verdict: Verdict, blocker: Blocker) -> str:
     """Empty where the cause lies with the host, and the usual advice holds."""
-    spot, name = hurdle.site
-    if hurdle.cause == Cause.EXPIRED:
+    spot, name = blocker.site
+    if blocker.cause == Cause.EXPIRED:
         return _after_a_pause(client)
-    if hurdle.cause == Cause.COMPACTED:
+    if blocker.cause == Cause.COMPACTED:
         return f"Nothing to change: {client.name} shortens a long history, which makes the later calls cheaper."
     if spot == Spot.THINKING:
         return "Nothing to change: this is the model's own doing."
-    if hurdle.site == OWN_START:
+    if blocker.site == OWN_START:
         return f"Nothing to change: this is {client.name}'s own doing, and costs this much once in each conversation."
-    if hurdle.cause == Cause.REROUTED:
+    if blocker.cause == Cause.REROUTED:
         return "This is the host's doing. If the host or a gateway is yours, keep each conversation on one server."
-    if hurdle.cause in (Cause.RACED, Cause.EVICTED, Cause.UNEXPLAINED, Cause.DISABLED, Cause.COLD):
+    if blocker.cause in (Cause.RACED, Cause.EVICTED, Cause.UNEXPLAINED, Cause.DISABLED, Cause.COLD):
         return ""
-    recorded = [event.what for event in verdict.request.events] * bool(hurdle.difference and verdict.continues)
+    recorded = [event.what for event in verdict.request.events] * bool(blocker.difference and verdict.continues)
     if deed := next((one for one in (str(name), *recorded) if one in _BY_DEED), None):
         return _BY_DEED[deed].format(client=client.name)
     told = f"This is {client.name}'s own doing"
-    if hurdle.difference or spot == Spot.REPORTED:
+    if blocker.difference or spot == Spot.REPORTED:
         told += ", unless the text is yours: from a hook, an instruction file or an MCP server"
     return f"{told}. If it is costly, update {client.name}, or show this report to its makers."
 

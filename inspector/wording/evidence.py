@@ -1,19 +1,19 @@
-"""Says what a request's hurdles were: a few words for a list, and a sentence of evidence for each."""
+"""Says what a request's blockers were: a few words for a list, and a sentence of evidence for each."""
 
 from collections.abc import Callable
 
 from inspector.basics.display import counted, duration
 from inspector.caches import margins
 from inspector.caches.entries import Cause
+from inspector.diagnosis.blocker_names import name_of
 from inspector.diagnosis.conversations import idle_before
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.hurdle_names import name_of
-from inspector.diagnosis.verdict import EXPLICIT_CACHE, Hurdle, Outcome, Site, Spot, Verdict
+from inspector.diagnosis.verdict import EXPLICIT_CACHE, Blocker, Outcome, Site, Spot, Verdict
 from inspector.families.family import Family
 from inspector.logs.exchange import Gap
 from inspector.prompts.model import ON_AN_EMPTY_MESSAGE
+from inspector.prompts.quoting import Quoting
 from inspector.prompts.settings import ACCOUNT
-from inspector.prompts.voice import Voice
 from inspector.wording import change_evidence, event_evidence, host_evidence
 
 _LONGEST_ERROR = 160
@@ -32,71 +32,75 @@ _HEADLINES = {
 }
 
 
-def reasons(verdict: Verdict) -> list[Hurdle]:
+def reasons(verdict: Verdict) -> list[Blocker]:
     """One for each cause, in their order. `changed` can stand more than once."""
     found = []
     for cause in verdict.causes:
-        found += [hurdle for hurdle in verdict.hurdles if hurdle.cause == cause] or [Hurdle(cause)]
+        found += [blocker for blocker in verdict.blockers if blocker.cause == cause] or [Blocker(cause)]
     return found
 
 
-def request_headline(diagnosis: Diagnosis, verdict: Verdict, voice: Voice) -> str:
+def request_headline(diagnosis: Diagnosis, verdict: Verdict, quoting: Quoting) -> str:
     """On what lost the most."""
     if verdict.outcome == Outcome.FAILED:
         return f"status {verdict.request.status}" if (verdict.request.status or 0) >= 400 else "error response"
     if verdict.unjudged:
         return "not judged"
-    hurdle = max(reasons(verdict), key=lambda hurdle: hurdle.tokens, default=None)
-    return headline(diagnosis, verdict, hurdle, voice) if hurdle else ""
+    blocker = max(reasons(verdict), key=lambda blocker: blocker.tokens, default=None)
+    return headline(diagnosis, verdict, blocker, quoting) if blocker else ""
 
 
-def headline(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice, path: str | None = None) -> str:
-    if deed := event_evidence.headline(diagnosis, verdict, hurdle, voice):
+def headline(
+    diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: Quoting, path: str | None = None
+) -> str:
+    if deed := event_evidence.headline(diagnosis, verdict, blocker, quoting):
         return deed
-    if hurdle.difference:
-        return change_evidence.headline(name_of(diagnosis, verdict, hurdle), hurdle.site, voice, path)
-    if hurdle.cause == Cause.SETTING_CHANGED and hurdle.setting:
-        return f"{voice.path(hurdle.setting.path)} changed"
-    if hurdle.setting and hurdle.setting.name == ACCOUNT:
+    if blocker.difference:
+        return change_evidence.headline(name_of(diagnosis, verdict, blocker), blocker.site, quoting, path)
+    if blocker.cause == Cause.SETTING_CHANGED and blocker.setting:
+        return f"{quoting.path(blocker.setting.path)} changed"
+    if blocker.setting and blocker.setting.name == ACCOUNT:
         return "a conversation moves between accounts"
-    if hurdle.site == EXPLICIT_CACHE:
+    if blocker.site == EXPLICIT_CACHE:
         return "an explicit cache turns the implicit one off"
-    if hurdle.site.spot in host_evidence.HEADLINES:
-        return host_evidence.headline(hurdle.site, voice)
-    if hurdle.site.spot == Spot.STORAGE:
+    if blocker.site.spot in host_evidence.HEADLINES:
+        return host_evidence.headline(blocker.site, quoting)
+    if blocker.site.spot == Spot.STORAGE:
         return "a cache is stored long after its last use"
-    if hurdle.site.spot == Spot.GROWING_BLOCK:
+    if blocker.site.spot == Spot.GROWING_BLOCK:
         return "a transcript grows inside one block"
-    if hurdle.cause == Cause.NEVER_READ and hurdle.site.spot == Spot.SETTING:
+    if blocker.cause == Cause.NEVER_READ and blocker.site.spot == Spot.SETTING:
         return "a longer TTL than the gaps need"
-    return _HEADLINES.get(hurdle.cause, "nothing cached yet")
+    return _HEADLINES.get(blocker.cause, "nothing cached yet")
 
 
-def evidence(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice, path: str | None = None) -> str:
-    if hurdle.difference:
-        return change_evidence.of_text(name_of(diagnosis, verdict, hurdle), verdict, voice)
-    if hurdle.setting:
-        return change_evidence.of_setting(diagnosis, hurdle.setting, hurdle.site.spot, verdict, voice)
-    if hurdle.site.spot == Spot.RECORDED:
-        return event_evidence.of_record(diagnosis, verdict, hurdle, voice)
-    if hurdle.site.spot in host_evidence.HEADLINES:
-        return host_evidence.of_habit(verdict, hurdle, voice)
-    if hurdle.site == EXPLICIT_CACHE:
+def evidence(
+    diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: Quoting, path: str | None = None
+) -> str:
+    if blocker.difference:
+        return change_evidence.of_text(name_of(diagnosis, verdict, blocker), verdict, quoting)
+    if blocker.setting:
+        return change_evidence.of_setting(diagnosis, blocker.setting, blocker.site.spot, verdict, quoting)
+    if blocker.site.spot == Spot.RECORDED:
+        return event_evidence.of_record(diagnosis, verdict, blocker, quoting)
+    if blocker.site.spot in host_evidence.HEADLINES:
+        return host_evidence.of_habit(verdict, blocker, quoting)
+    if blocker.site == EXPLICIT_CACHE:
         return (
-            f"With {voice.name('cachedContent')} it reads that cache and no more, so ~{hurdle.tokens:,} tokens of "
+            f"With {quoting.name('cachedContent')} it reads that cache and no more, so ~{blocker.tokens:,} tokens of "
             "history that it had sent before were billed in full."
         )
-    if hurdle.cause == Cause.DISABLED:
-        return host_evidence.of_a_disabled_cache(verdict, voice)
-    if hurdle.cause == Cause.UNEXPLAINED:
-        return host_evidence.unexplained(diagnosis, verdict, voice)
-    if hurdle.cause == Cause.NEVER_READ:
-        return _never_read(verdict, hurdle, voice, path)
-    return _SENTENCES[hurdle.cause](diagnosis, verdict, hurdle, voice)
+    if blocker.cause == Cause.DISABLED:
+        return host_evidence.of_a_disabled_cache(verdict, quoting)
+    if blocker.cause == Cause.UNEXPLAINED:
+        return host_evidence.unexplained(diagnosis, verdict, quoting)
+    if blocker.cause == Cause.NEVER_READ:
+        return _never_read(verdict, blocker, quoting, path)
+    return _SENTENCES[blocker.cause](diagnosis, verdict, blocker, quoting)
 
 
 def chances(diagnosis: Diagnosis, family: Family, site: Site) -> int:
-    """How many of a family's requests could have had a hurdle there."""
+    """How many of a family's requests could have had a blocker there."""
     verdicts = [verdict for verdict in diagnosis.members(family) if verdict.baseline]
     if site.spot in (Spot.WINDOW, Spot.HISTORY, Spot.GROWING_BLOCK):
         return sum([verdict.continues for verdict in verdicts])
@@ -123,13 +127,13 @@ def summary(verdict: Verdict) -> str:
     return f"{'Predicted' if verdict.is_predicted else 'Billed'}: {read}{wrote}."
 
 
-def caveats(verdict: Verdict, voice: Voice) -> list[str]:
+def caveats(verdict: Verdict, quoting: Quoting) -> list[str]:
     """What limits this verdict, and what the provider said itself."""
-    reading, request, found = verdict.reading, verdict.request, event_evidence.just_before(verdict, voice)
+    reading, request, found = verdict.reading, verdict.request, event_evidence.just_before(verdict, quoting)
     if request.reply.miss_reason:
-        found.append(f"The provider's own diagnosis: {voice.term(request.reply.miss_reason)}.")
+        found.append(f"The provider's own diagnosis: {quoting.term(request.reply.miss_reason)}.")
     if request.failed and request.stores_for:
-        found.append(refusal(verdict, voice))
+        found.append(refusal(verdict, quoting))
     if reading.doubt:
         found.append(f"Its {reading.doubt.value}.")
     if verdict.unjudged:
@@ -141,11 +145,11 @@ def caveats(verdict: Verdict, voice: Voice) -> list[str]:
     return found
 
 
-def refusal(verdict: Verdict, voice: Voice) -> str:
+def refusal(verdict: Verdict, quoting: Quoting) -> str:
     """For a failed call that was to create an explicit cache."""
     request = verdict.request
     told = "The call to create a cache was refused"
-    told += f": {voice.quote(request.reply.error, _LONGEST_ERROR)}." if request.reply.error else "."
+    told += f": {quoting.quote(request.reply.error, _LONGEST_ERROR)}." if request.reply.error else "."
     if verdict.reading.predicted.input < request.rules.minimum:
         told += f" Its content is under the minimum of {request.rules.minimum:,} tokens, so stop trying to cache it."
     return told
@@ -176,7 +180,7 @@ def _why_unjudged(verdict: Verdict) -> str:
     return "the log leaves out its markers or some of its text, and has no bill to go by"
 
 
-def _cold(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
+def _cold(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: Quoting) -> str:
     request = verdict.request
     if request.stores_for:
         return f"This call creates an explicit cache that lasts {duration(request.stores_for)}."
@@ -189,7 +193,7 @@ def _cold(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) 
     return "No earlier request of its kind in the log shares enough with it to cache."
 
 
-def _compacted(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
+def _compacted(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: Quoting) -> str:
     if verdict.request.reply.cleared_history or verdict.request.reply.miss_reason.endswith("_compacted"):
         return "The response says that the server cleared some of the history, as the request asked it to."
     return (
@@ -197,13 +201,13 @@ def _compacted(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Vo
     )
 
 
-def _no_breakpoint(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
-    call, end, baseline = verdict.reading.call, hurdle.shared_end, f"#{verdict.baseline}"
+def _no_breakpoint(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: Quoting) -> str:
+    call, end, baseline = verdict.reading.call, blocker.shared_end, f"#{verdict.baseline}"
     assert end is not None
-    path = voice.path(call.prompt.path(end.block))
-    if hurdle.site.spot == Spot.GROWING_BLOCK:
+    path = quoting.path(call.prompt.path(end.block))
+    if blocker.site.spot == Spot.GROWING_BLOCK:
         return f"{path} begins with the transcript that {baseline} sent, but an entry can end only where a block does."
-    if not hurdle.tokens:
+    if not blocker.tokens:
         return f"{baseline} has no breakpoint where the shared content ends, at {path}."
     asked = call.prompt.asked
     earlier = diagnosis[verdict.baseline or verdict.number].reading.call
@@ -216,44 +220,44 @@ def _no_breakpoint(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice
         )
     elif not call.marks and (asked.markers or asked.top_level is not None):
         field = asked.markers[0].field if asked.markers else "cache_control"
-        why = f"{call.request.spelling.name} does not read {voice.name(field)} there"
+        why = f"{call.request.spelling.name} does not read {quoting.name(field)} there"
     elif not call.marks:
         why = "this request sends no breakpoint"
-    elif hurdle.entry:
+    elif blocker.entry:
         why = "this request has no breakpoint that reaches the entry there"
     else:
         why = f"{baseline} wrote no entry there"
-    shared = f"~{hurdle.tokens:,} unread tokens, up to {'a point in ' * end.inside}{path}"
+    shared = f"~{blocker.tokens:,} unread tokens, up to {'a point in ' * end.inside}{path}"
     return f"{shared}, are the same as in {baseline}, but {why}."
 
 
-def _too_short(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
+def _too_short(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: Quoting) -> str:
     rules, points = verdict.request.rules, verdict.reading.breakpoints()
     marked = bool(points) and not points[-1].mark.automatic
     size = points[-1].tokens if marked else verdict.reading.tokens.input
     what = "The prefix up to the last breakpoint" if marked else "The prompt"
-    if hurdle.tokens:
-        what, size, marked = "What it shares with earlier requests", hurdle.tokens, True
+    if blocker.tokens:
+        what, size, marked = "What it shares with earlier requests", blocker.tokens, True
     about = "~" if (marked or verdict.is_predicted) and not verdict.reading.is_exact else ""
-    limit = f"{voice.term(rules.model)} caches nothing under {rules.minimum:,}"
+    limit = f"{quoting.term(rules.model)} caches nothing under {rules.minimum:,}"
     if size >= rules.minimum:
         limit = f"nothing was billed as written, so the real minimum seems to be above the documented {rules.minimum:,}"
     return f"{what} has {about}{size:,} tokens, and {limit}."
 
 
-def _lookback(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
-    call, found, lookback = verdict.reading.call, hurdle.entry, verdict.request.rules.lookback
+def _lookback(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: Quoting) -> str:
+    call, found, lookback = verdict.reading.call, blocker.entry, verdict.request.rules.lookback
     assert found is not None
     mark = next(mark for mark in call.marks if mark.position > found.position)
     distance = call.scheme.distance(call, found.position, mark.position)
     edge = " (so close to the limit that it could go either way)" if distance <= lookback + 1 else ""
     return (
-        f"The entry that #{found.entry.writer} wrote at {voice.path(call.prompt.path(found.position - 1))} is "
+        f"The entry that #{found.entry.writer} wrote at {quoting.path(call.prompt.path(found.position - 1))} is "
         f"{distance} positions behind the next breakpoint, and the provider checks only {lookback}{edge}."
     )
 
 
-def _expired(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
+def _expired(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: Quoting) -> str:
     idle = idle_before(diagnosis, verdict)
     if idle is None:
         return "No request of its kind had used the entry within its TTL."
@@ -262,13 +266,13 @@ def _expired(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voic
         return f"{used}, and this cache may drop an entry after {duration(idle.ttl_seconds)}, so it probably expired."
     late = duration(max(idle.seconds - idle.ttl_seconds, 0))
     told = f"{used}, so with a TTL of {duration(idle.ttl_seconds)} it expired {late} before this request."
-    if hurdle.entry and (ttl := hurdle.entry.entry.ttl).instead_of:
-        told += f" Its writer asked for {voice.name(ttl.instead_of)}, but the bills show {voice.name(ttl.name)}."
+    if blocker.entry and (ttl := blocker.entry.entry.ttl).instead_of:
+        told += f" Its writer asked for {quoting.name(ttl.instead_of)}, but the bills show {quoting.name(ttl.name)}."
     return told
 
 
-def _evicted(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
-    rules, user = verdict.request.rules, hurdle.entry.entry.user if hurdle.entry else verdict.baseline
+def _evicted(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: Quoting) -> str:
+    rules, user = verdict.request.rules, blocker.entry.entry.user if blocker.entry else verdict.baseline
     room = counted(rules.slots, "slot") if rules.slots else f"room for {rules.cache_blocks * rules.step:,} tokens"
     return f"#{user} left this prefix in the cache, but the server has {room}, and other requests took its place."
 
@@ -279,28 +283,28 @@ def _longest_life(verdict: Verdict) -> float:
     return marks[-1].ttl.at_most if marks and verdict.request.prompt is None else 0
 
 
-def _raced(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
-    writer = hurdle.entry.entry.writer if hurdle.entry else verdict.baseline or verdict.number
-    ready = hurdle.entry.entry.ready if hurdle.entry else diagnosis[writer].reading.call.ready
+def _raced(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: Quoting) -> str:
+    writer = blocker.entry.entry.writer if blocker.entry else verdict.baseline or verdict.number
+    ready = blocker.entry.entry.ready if blocker.entry else diagnosis[writer].reading.call.ready
     early = duration(ready - (verdict.request.start or ready))
     return f"It started {early} before the response to #{writer} began, which makes an entry readable."
 
 
-def _never_read(verdict: Verdict, hurdle: Hurdle, voice: Voice, path: str | None) -> str:
+def _never_read(verdict: Verdict, blocker: Blocker, quoting: Quoting, path: str | None) -> str:
     tokens = verdict.reading.tokens
-    if hurdle.site.spot == Spot.STORAGE:
+    if blocker.site.spot == Spot.STORAGE:
         return (
             f"It pays to store {tokens.input:,} tokens for {duration(verdict.request.stores_for or 0)}, "
             "long after their last use."
         )
-    if hurdle.site.spot == Spot.SETTING:
+    if blocker.site.spot == Spot.SETTING:
         return (
             f"It wrote {tokens.long_write:,} tokens at the longer TTL's price, and few gaps in this log need that TTL."
         )
-    return f"The breakpoint at {voice.path(path or '')} pays a write fee, and no later request read what it wrote."
+    return f"The breakpoint at {quoting.path(path or '')} pays a write fee, and no later request read what it wrote."
 
 
-_SENTENCES: dict[Cause, Callable[[Diagnosis, Verdict, Hurdle, Voice], str]] = {
+_SENTENCES: dict[Cause, Callable[[Diagnosis, Verdict, Blocker, Quoting], str]] = {
     Cause.COLD: _cold,
     Cause.COMPACTED: _compacted,
     Cause.NO_BREAKPOINT: _no_breakpoint,

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from inspector.basics.display import spelled_out, visible
+from inspector.diagnosis.blocker_names import name_of
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import first_difference
-from inspector.diagnosis.hurdle_names import name_of
-from inspector.diagnosis.verdict import Hurdle, Verdict
+from inspector.diagnosis.verdict import Blocker, Verdict
 from inspector.prompts.compare import shown_label
 from inspector.prompts.model import Prompt
 from inspector.text.changes import Change
@@ -29,11 +29,11 @@ class Excerpt(NamedTuple):
         return [line for line in difflib.ndiff(self.before.split("↵"), self.after.split("↵")) if line[0] != "?"]
 
 
-def excerpt(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle, is_roomy: bool = False) -> Excerpt | None:
-    baseline, difference = diagnosis.baseline(verdict), hurdle.difference
+def excerpt(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, is_roomy: bool = False) -> Excerpt | None:
+    baseline, difference = diagnosis.baseline(verdict), blocker.difference
     if difference is None or baseline is None:
         return None
-    store, named = diagnosis.store, name_of(diagnosis, verdict, hurdle)
+    store, named = diagnosis.store, name_of(diagnosis, verdict, blocker)
     place, sides = named.place, []
     into_slot = (place.byte or 0) - (difference.text[0] if difference.text else 0)
     is_one_sided = (difference.text is None) != (difference.old_text is None)

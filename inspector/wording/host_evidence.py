@@ -3,11 +3,11 @@
 from inspector.basics.display import counted, duration
 from inspector.caches.margins import SAME_BILL
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.verdict import ADDS_A_SYSTEM_MESSAGE, Hurdle, Site, Spot, Verdict
+from inspector.diagnosis.verdict import ADDS_A_SYSTEM_MESSAGE, Blocker, Site, Spot, Verdict
 from inspector.hosts.traits import HARMLESS, differing, rewritten_unseen, row_for
 from inspector.logs.exchange import Gap
 from inspector.prompts.circumstances import circumstances, has_headers, have_other_keys, shown_path
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 
 CAPTURE_ADVICE = "Capture the prompts with prompt-diff record -o calls.jsonl -- YOUR_COMMAND to see what differs."
 HEADLINES = {
@@ -26,19 +26,19 @@ _MOST_NAMED = 4
 _A_DAY = 86400
 
 
-def headline(site: Site, voice: Voice) -> str:
-    return HEADLINES[site.spot].format(_subject(site, voice))
+def headline(site: Site, quoting: Quoting) -> str:
+    return HEADLINES[site.spot].format(_subject(site, quoting))
 
 
-def _subject(site: Site, voice: Voice) -> str:
+def _subject(site: Site, quoting: Quoting) -> str:
     name = str(site.name)
     if site.spot == Spot.ADDED:
-        return _ADDED.get(name) or f"a block of the kind {voice.path(name)}"
-    return voice.path(name) if site.spot == Spot.UNSEEN else ""
+        return _ADDED.get(name) or f"a block of the kind {quoting.path(name)}"
+    return quoting.path(name) if site.spot == Spot.UNSEEN else ""
 
 
-def of_habit(verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
-    (spot, name), figure = hurdle.site, round(hurdle.figure)
+def of_habit(verdict: Verdict, blocker: Blocker, quoting: Quoting) -> str:
+    (spot, name), figure = blocker.site, round(blocker.figure)
     if spot == Spot.REPLICAS:
         return (
             f"On this host, reads end where an older turn did, most often the one {figure} calls before. "
@@ -50,9 +50,9 @@ def of_habit(verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
         )
         return f"On this host, a request misses once at least {between} came between two uses of its entry."
     if spot in (Spot.ADDED, Spot.UNSEEN):
-        does = f"{'adds' if spot == Spot.ADDED else 'rewrites'} {_subject(hurdle.site, voice)}"
+        does = f"{'adds' if spot == Spot.ADDED else 'rewrites'} {_subject(blocker.site, quoting)}"
         told = f"It {does}. On this host {counted(figure, 'call')} that did so missed, and none hit."
-        if hurdle.site == ADDS_A_SYSTEM_MESSAGE:
+        if blocker.site == ADDS_A_SYSTEM_MESSAGE:
             return f"{told} So the host moves such a message up to the system prompt."
         return f"{told} So the model gets to see it here." if spot == Spot.UNSEEN else told
     if spot == Spot.IDLE:
@@ -71,21 +71,21 @@ def of_habit(verdict: Verdict, hurdle: Hurdle, voice: Voice) -> str:
             "So the server's chat template writes those anew, as one does that drops their reasoning, even if empty."
         )
     unseen = ", though the log shows no such change, so something may edit the request after it is logged"
-    return f"The provider gives the reason {voice.term(str(name))}{unseen * (verdict.reading.prompt is not None)}."
+    return f"The provider gives the reason {quoting.term(str(name))}{unseen * (verdict.reading.prompt is not None)}."
 
 
-def of_a_disabled_cache(verdict: Verdict, voice: Voice) -> str:
+def of_a_disabled_cache(verdict: Verdict, quoting: Quoting) -> str:
     request = verdict.request
     if request.rules.disabled:
-        return f"{voice.term(request.rules.model)} has no cache at this endpoint."
+        return f"{quoting.term(request.rules.model)} has no cache at this endpoint."
     if request.turned_off:
-        return f"The request turns caching off with {voice.path(request.turned_off)}."
+        return f"The request turns caching off with {quoting.path(request.turned_off)}."
     if verdict.reading.call.is_disabled:
         return "The request asks for explicit breakpoints only, and has none, which turns caching off."
-    return f"{voice.term(request.rules.model)} has no prompt cache."
+    return f"{quoting.term(request.rules.model)} has no prompt cache."
 
 
-def unexplained(diagnosis: Diagnosis, verdict: Verdict, voice: Voice) -> str:
+def unexplained(diagnosis: Diagnosis, verdict: Verdict, quoting: Quoting) -> str:
     request, reading, baseline = verdict.request, verdict.reading, diagnosis.baseline(verdict)
     assert baseline is not None
     if reading.prompt is None:
@@ -101,7 +101,7 @@ def unexplained(diagnosis: Diagnosis, verdict: Verdict, voice: Voice) -> str:
     same = len(circumstances(request).keys() - set(changed))
     ruled_out, unknown = [], [] if has_headers(request) else ["a change in the headers"]
     if unseen := list(dict.fromkeys(rewritten_unseen(request, other.request))):
-        unknown.append(f"whether the model sees {_names(unseen, voice)}, which changed in an earlier message")
+        unknown.append(f"whether the model sees {_names(unseen, quoting)}, which changed in an earlier message")
     else:
         ruled_out.append("a change in the prefix" if reading.hit else "a difference that the cache has read through")
     if same:
@@ -114,16 +114,16 @@ def unexplained(diagnosis: Diagnosis, verdict: Verdict, voice: Voice) -> str:
     told = f"The rules say it should have read more; ruled out are {', '.join(ruled_out)}"
     told += f"; the log cannot settle {' or '.join(unknown)}." if unknown else "."
     if cleared := [path for path in changed if path in diagnosis.cleared]:
-        told += f" It differs from #{other.number} in {_names(cleared, voice)}, but so do requests that hit."
+        told += f" It differs from #{other.number} in {_names(cleared, quoting)}, but so do requests that hit."
     if still_open := [path for path in changed if path not in diagnosis.cleared]:
         told += (
-            f" It differs from #{other.number} in {_names(still_open, voice)}; "
+            f" It differs from #{other.number} in {_names(still_open, quoting)}; "
             "the log has too few cases to show an effect."
         )
     return told
 
 
-def what_to_check(diagnosis: Diagnosis, verdict: Verdict, voice: Voice, recurs: bool = False) -> str:
+def what_to_check(diagnosis: Diagnosis, verdict: Verdict, quoting: Quoting, recurs: bool = False) -> str:
     """For a miss that the log does not explain. It `recurs` if a good part of its family's requests have it."""
     baseline, rules = diagnosis.baseline(verdict), verdict.request.rules
     if verdict.reading.prompt is None and _shows_no_cache(diagnosis, verdict):
@@ -153,7 +153,7 @@ def what_to_check(diagnosis: Diagnosis, verdict: Verdict, voice: Voice, recurs: 
         for path in differing(verdict.request, other.request)
         if path not in diagnosis.cleared and ((row := row_for(rules, path)) is None or row.name != HARMLESS)
     ]
-    to_try = f"See whether it stops when {_names(suspects, voice)} stays the same." if suspects else ""
+    to_try = f"See whether it stops when {_names(suspects, quoting)} stays the same." if suspects else ""
     if recurs and not diagnosis.was_ever_read(verdict):
         return (
             "No request to this model read anything. Check that its host has prompt caching turned on, "
@@ -197,8 +197,8 @@ def _last_user(diagnosis: Diagnosis, verdict: Verdict) -> Verdict:
     return diagnosis[hit.entry.user if hit else verdict.baseline or verdict.number]
 
 
-def _names(paths: list[str], voice: Voice) -> str:
-    named = ", ".join(voice.path(shown_path(path)) for path in paths[:_MOST_NAMED])
+def _names(paths: list[str], quoting: Quoting) -> str:
+    named = ", ".join(quoting.path(shown_path(path)) for path in paths[:_MOST_NAMED])
     return named + f" and {len(paths) - _MOST_NAMED} more" * (len(paths) > _MOST_NAMED)
 
 

@@ -16,8 +16,8 @@ from inspector.logs.values import unwrap
 from inspector.prompts.compare import shown_label, text_of
 from inspector.prompts.model import Block, Prompt
 from inspector.prompts.parts import KINDS
-from inspector.prompts.spelling import Shown
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
+from inspector.prompts.spelling import SampleBlock
 from inspector.tokens.passages import PassageStore
 
 _MORE = "…"
@@ -35,20 +35,20 @@ class Snippet(NamedTuple):
         return list(difflib.unified_diff(old, new, lineterm="", n=len(old) + len(new)))[3:]
 
 
-def snippet(step: Step, voice: Voice) -> Snippet | None:
+def snippet(step: Step, quoting: Quoting) -> Snippet | None:
     diagnosis = step.fix.case.diagnosis
     with diagnosis.setbacks.around(f"the snippet for {step.fix.name}"):
         if calls := step.example():
             sent = diagnosis[calls[0].request.number].reading.call.prompt
-            writer = _Writer(diagnosis.store, step.fix.case.layouts, sent, voice)
+            writer = _Writer(diagnosis.store, step.fix.case.layouts, sent, quoting)
             found = Snippet(writer.side(*calls), writer.side(*calls[::-1]))
             return found if found.before != found.after else None
     return None
 
 
 class _Writer:
-    def __init__(self, store: PassageStore, layouts: Layouts, sent: Prompt, voice: Voice) -> None:
-        self._store, self._layouts, self._sent, self._voice = store, layouts, sent, voice
+    def __init__(self, store: PassageStore, layouts: Layouts, sent: Prompt, quoting: Quoting) -> None:
+        self._store, self._layouts, self._sent, self._quoting = store, layouts, sent, quoting
 
     def side(self, call: Call, other: Call) -> Json:
         """What one of two versions of a call has and the other has not."""
@@ -73,7 +73,7 @@ class _Writer:
             if one not in other.assignments
         }
         shown = {
-            self._voice.bare_path(path): self._voice.sample(
+            self._quoting.bare_path(path): self._quoting.sample(
                 value if isinstance(value, str) else orjson.dumps(value).decode()
             )
             for path, value in fields.items()
@@ -88,23 +88,23 @@ class _Writer:
         prompt, theirs = call.prompt, set(other.prompt.tool_digests)
         edited = [at for at in prompt.tools if prompt.digests[at] not in theirs]
         for at in (edited or list(prompt.tools))[:_MOST_TOOLS]:
-            tool: Json = {"name": self._voice.sample(shown_label(self._store, prompt.blocks[at]))}
+            tool: Json = {"name": self._quoting.sample(shown_label(self._store, prompt.blocks[at]))}
             for field in prompt.blocks[at].fields if edited else ():
                 if field.name.endswith(".description"):
                     ending = self._store.quoted(field.passage, max(field.passage.size - _OPENING, 0))
-                    tool["description"] = self._voice.sample(_MORE + ending.decode(errors="ignore"))
+                    tool["description"] = self._quoting.sample(_MORE + ending.decode(errors="ignore"))
             yield tool | (_marker(call, at) or {})
         if len(edited or prompt.tools) > _MOST_TOOLS:
             yield _MORE
 
-    def _shown(self, call: Call, at: int, openers: set[int]) -> Shown:
+    def _shown(self, call: Call, at: int, openers: set[int]) -> SampleBlock:
         prompt, block, marker = call.prompt, call.prompt.blocks[at], _marker(call, at)
         root, role = prompt.messages_key, "assistant" if block.role == "assistant" else "user"
         if at < prompt.system_end:
             root, role = self._sent.path(self._sent.tools_end).partition("[")[0].partition(".")[0], "system"
             if root == call.request.spelling.plain_root and _marks(call, range(prompt.system_end)):
                 root, role = prompt.messages_key, "developer"
-        return Shown(root, role, self._abridged(block, openers), marker, self._kind(block))
+        return SampleBlock(root, role, self._abridged(block, openers), marker, self._kind(block))
 
     def _openers(self, call: Call) -> set[int]:
         """The stretches with which a slot begins, or the text behind one. Both sides show them, so none seems lost."""
@@ -114,7 +114,7 @@ class _Writer:
 
     def _kind(self, block: Block) -> str:
         """An API's own word for it is log text."""
-        return block.kind if block.kind in KINDS else self._voice.sample(block.kind)
+        return block.kind if block.kind in KINDS else self._quoting.sample(block.kind)
 
     def _abridged(self, block: Block, openers: set[int]) -> str:
         """How each of its parts begins."""
@@ -130,7 +130,7 @@ class _Writer:
         for start, end in spans:
             part = self._store.quoted(text, start, min(end, start + 4 * _OPENING)).decode(errors="ignore")
             is_cut = len(part) > _OPENING
-            shown += self._voice.sample(part, _OPENING) + ("\n" if is_cut and end < text.size else "")
+            shown += self._quoting.sample(part, _OPENING) + ("\n" if is_cut and end < text.size else "")
         return shown
 
 

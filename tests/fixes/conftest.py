@@ -1,6 +1,6 @@
 import pytest
 
-from inspector.prompts.voice import PLAIN
+from inspector.prompts.quoting import PLAIN
 from inspector.wording.snippets import snippet
 from tests.making import analyse, assert_mends_as_forecast
 

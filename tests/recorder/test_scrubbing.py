@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from yarl import URL
 
 from inspector.logs.credentials import names_a_credential
-from inspector.recorder.call import Call
+from inspector.recorder.call import RecordedCall
 from inspector.recorder.log_file import LogFile
 from tests.making import claude_bill
 
@@ -29,7 +29,9 @@ def logged(tmp_path, *calls):
     log = LogFile(tmp_path / "calls.jsonl")
     for url, headers, body, response in calls:
         reply = response if isinstance(response, str) else json.dumps(response)
-        log.append(Call(URL(url), list(headers.items()), json.dumps(body).encode(), 1, "", 2, 400, reply.encode()))
+        log.append(
+            RecordedCall(URL(url), list(headers.items()), json.dumps(body).encode(), 1, "", 2, 400, reply.encode())
+        )
     log.close()
     return json.loads(log.path.read_bytes().splitlines()[-1])
 
@@ -145,6 +147,6 @@ def zstd_frame(data):
 @pytest.mark.parametrize(("encoding", "pack"), [("gzip", gzip.compress), ("br", brotli.compress), ("zstd", zstd_frame)])
 def test_compressed_bodies_are_logged_as_text(tmp_path, encoding, pack):
     log, body = LogFile(tmp_path / "calls.jsonl"), BODY | {"system": "long " * 2_000_000}
-    log.append(Call(URL(HOST), [], pack(json.dumps(body).encode()), 1, encoding, 2, 200, b"damaged", encoding))
+    log.append(RecordedCall(URL(HOST), [], pack(json.dumps(body).encode()), 1, encoding, 2, 200, b"damaged", encoding))
     log.close()
     assert json.loads(log.path.read_bytes())["request"] == body

@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.workloads import response_chain
 from inspector.reports.markdown import markdown_report
-from inspector.tui.diff.model import Kind
+from inspector.tui.diff.model import RowKind
 from inspector.tui.diff.prompts import PromptDiff
 from inspector.tui.pair import Pair
 from tests.making import HANDBOOK, MARKER, analyse, calls, chat, history, report, said, text, tools, words
@@ -91,7 +91,7 @@ def test_a_healthy_turn_of_a_long_chain_only_adds_to_the_diff(turns):
     rows = PromptDiff(Pair(analysis, later, earlier, "baseline"), later.reading.prompt, True).rows()
     changed = [row for row in rows if row.differs]
     assert changed and all(row.left is None for row in changed)
-    assert later.reading.prompt.is_folded == (turns > 10) and any(row.kind == Kind.FOLD for row in rows)
+    assert later.reading.prompt.is_folded == (turns > 10) and any(row.kind == RowKind.FOLD for row in rows)
 
 
 def test_the_ttl_table_ends_with_the_plan_so_a_dearer_row_does_not_contradict_it():

@@ -8,7 +8,7 @@ import pytest
 from rich.cells import cell_len
 from textual.command import CommandPalette
 
-from inspector.tui.diff.model import Kind
+from inspector.tui.diff.model import RowKind
 from inspector.tui.timeline import Lanes
 from tests import captures
 from tests.making import COMMAND, SAMPLES, calls, chat, history, jsonl, openai_chat, tools, words
@@ -128,10 +128,10 @@ def test_folding_and_stepping(drive):
         await screen.press("right_square_bracket")
         assert diff.rows[diff.current].right.text.endswith("The end.")
         await screen.press("right_curly_bracket")
-        assert diff.rows[diff.current].kind == Kind.BREAKPOINT
+        assert diff.rows[diff.current].kind == RowKind.BREAKPOINT
         await screen.press("left_square_bracket", "left_square_bracket")
         assert diff.rows[diff.current].diverges_at == len("Step ")
-        while diff.rows[diff.current].kind != Kind.FOLD:
+        while diff.rows[diff.current].kind != RowKind.FOLD:
             await screen.press("j")
         await screen.press("enter")
         assert len(diff.rows) > 190
@@ -157,7 +157,7 @@ def test_invisible_differences_tokens_and_hex(drive):
 
 
 def hex_cells(screen):
-    return next((row.left, row.right) for row in screen.main.diff.rows if row.kind == Kind.HEX)
+    return next((row.left, row.right) for row in screen.main.diff.rows if row.kind == RowKind.HEX)
 
 
 def test_moved_tools_and_images(drive):
@@ -175,7 +175,10 @@ def test_moved_tools_and_images(drive):
             all(side in json.dumps(tools(), separators=(",", ":")).encode() for side in sides) and len(set(sides)) == 2
         )
         assert {
-            cell.sent_from for row in screen.main.diff.rows if row.kind == Kind.MOVED for cell in (row.left, row.right)
+            cell.sent_from
+            for row in screen.main.diff.rows
+            if row.kind == RowKind.MOVED
+            for cell in (row.left, row.right)
         } == {None}
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from typing import ClassVar
 
 from inspector.caches import margins
-from inspector.caches.entries import Cause, Entry, Found, Lookup, Mark, expiry
+from inspector.caches.entries import Candidate, Cause, Entry, Lookup, Mark, expiry
 from inspector.caches.scheme import Call, Kept, Marks, Scheme, Use
 from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Prompt, Request
@@ -92,16 +92,16 @@ class BreakpointCache(Scheme):
             if obstacles and blocked:
                 continue
             if not (obstacles := self.out_of_reach(call, position) + obstacles):
-                return Lookup(Found(position, prompt.ends[position], entry), blocked)
-            blocked = blocked or Found(position, prompt.ends[position], entry, obstacles)
+                return Lookup(Candidate(position, prompt.ends[position], entry), blocked)
+            blocked = blocked or Candidate(position, prompt.ends[position], entry, obstacles)
         return Lookup(None, blocked)
 
-    def expect(self, call: Call, hit: Found | None, least: float, scale: float) -> Use:
+    def expect(self, call: Call, hit: Candidate | None, least: float, scale: float) -> Use:
         reach = hit.reach if hit else 0
         last = call.prompt.ends[call.marks[-1].position] if call.marks else 0
         return Use(reach, last if reach < last >= least else reach, least, scale)
 
-    def predict(self, call: Call, hit: Found | None, use: Use) -> Tokens:
+    def predict(self, call: Call, hit: Candidate | None, use: Use) -> Tokens:
         reach, scale = use.reach, use.scale
         read = hit.entry.size if hit and hit.entry.exact else reach * scale
         end, long_end = fee_ends(call, use)
@@ -110,7 +110,7 @@ class BreakpointCache(Scheme):
         total, read = round(read + (call.prompt.tokens - reach) * scale), self.rounded(read, call.request.rules)
         return Tokens(max(total, read + written, 1), read, written, long_written)
 
-    def observe(self, call: Call, hit: Found | None, billed: Tokens) -> Use:
+    def observe(self, call: Call, hit: Candidate | None, billed: Tokens) -> Use:
         prompt, request = call.prompt, call.request
         scale = billed.input / prompt.tokens
         reach, least = self._end_of_read(call, hit, billed), request.rules.minimum / scale
@@ -174,7 +174,7 @@ class BreakpointCache(Scheme):
                 kept.append((mark.position, self._entries[keys[mark.position]]))
         return tuple(kept)
 
-    def _end_of_read(self, call: Call, hit: Found | None, billed: Tokens) -> float:
+    def _end_of_read(self, call: Call, hit: Candidate | None, billed: Tokens) -> float:
         prompt, read = call.prompt, billed.read
         if not read:
             return 0

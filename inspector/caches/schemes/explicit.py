@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from inspector.caches.entries import NOTHING_FOUND, Entry, Found, Lookup, Mark, expiry
+from inspector.caches.entries import NOTHING_FOUND, Candidate, Entry, Lookup, Mark, expiry
 from inspector.caches.scheme import Call, Kept, Marks, Scheme, Use
 from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Prompt, Request
@@ -30,18 +30,18 @@ class ExplicitCache(Scheme):
         if request.stores_for or request.continues is None or not call.marks:
             return NOTHING_FOUND
         entry, position = self._entries.get(short_name(request.continues.id)), call.marks[0].position
-        return Lookup(Found(position, call.prompt.ends[position], entry)) if entry else NOTHING_FOUND
+        return Lookup(Candidate(position, call.prompt.ends[position], entry)) if entry else NOTHING_FOUND
 
-    def expect(self, call: Call, hit: Found | None, least: float, scale: float) -> Use:
+    def expect(self, call: Call, hit: Candidate | None, least: float, scale: float) -> Use:
         end = call.prompt.ends[call.marks[0].position] if call.marks else 0
         return Use(0 if call.request.stores_for else end, end, 0, scale)
 
-    def predict(self, call: Call, hit: Found | None, use: Use) -> Tokens:
+    def predict(self, call: Call, hit: Candidate | None, use: Use) -> Tokens:
         read = round(hit.entry.size if hit else use.reach * use.scale)
         rest = max(round((call.prompt.tokens - use.reach) * use.scale), 1)
         return Tokens(read + rest, read, rest if call.request.stores_for else 0)
 
-    def observe(self, call: Call, hit: Found | None, billed: Tokens) -> Use:
+    def observe(self, call: Call, hit: Candidate | None, billed: Tokens) -> Use:
         return self.expect(call, hit, 0, billed.input / call.prompt.tokens)
 
     def keep(self, call: Call, lookup: Lookup, use: Use) -> None:

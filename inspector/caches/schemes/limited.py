@@ -4,7 +4,7 @@ from collections import OrderedDict, defaultdict
 from itertools import takewhile
 from operator import eq
 
-from inspector.caches.entries import Cause, Found, Lookup
+from inspector.caches.entries import Candidate, Cause, Lookup
 from inspector.caches.scheme import Call, Use
 from inspector.caches.schemes.prefix import PrefixCache
 from inspector.prompts.circumstances import circumstances
@@ -31,10 +31,10 @@ class _LimitedCache(PrefixCache):
         position, reach = self._still_held(call, lookup.hit)
         if reach >= lookup.hit.reach:
             return lookup
-        hit = Found(position, reach, self._nodes[call.prompt.keys[position]][0])
+        hit = Candidate(position, reach, self._nodes[call.prompt.keys[position]][0])
         return Lookup(hit if reach else None, lookup.hit.replace(obstacles=(Cause.EVICTED,)))
 
-    def _still_held(self, call: Call, ideal: Found) -> tuple[int, float]:
+    def _still_held(self, call: Call, ideal: Candidate) -> tuple[int, float]:
         raise NotImplementedError
 
 
@@ -59,7 +59,7 @@ class SlotCache(_LimitedCache):
         slots[chosen] = call
         super().keep(call, lookup, use)
 
-    def _still_held(self, call: Call, ideal: Found) -> tuple[int, float]:
+    def _still_held(self, call: Call, ideal: Candidate) -> tuple[int, float]:
         held = self._slots[server_of(call.request)].get(self._chosen(call))
         position, reach = self._shared(call, held) if held else (0, 0)
         has_its_reply = held is not None and position == ideal.position == len(held.prompt.blocks)
@@ -114,7 +114,7 @@ class BlockCache(_LimitedCache):
                 del held[oldest]
         super().keep(call, lookup, use)
 
-    def _still_held(self, call: Call, ideal: Found) -> tuple[int, float]:
+    def _still_held(self, call: Call, ideal: Candidate) -> tuple[int, float]:
         server, ends, last = server_of(call.request), call.prompt.ends, self._calls.get(ideal.entry.user)
         held, keys = self._held[server], list(call.prompt.keys[1 : ideal.position + 1])
         if last and ideal.reach > ends[ideal.position]:  # it reads into a block of the last user's

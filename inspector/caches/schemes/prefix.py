@@ -6,7 +6,7 @@ from itertools import islice, repeat
 from typing import ClassVar
 
 from inspector.caches import margins
-from inspector.caches.entries import NOTHING_FOUND, Cause, Entry, Found, Lookup, Mark, expiry
+from inspector.caches.entries import NOTHING_FOUND, Candidate, Cause, Entry, Lookup, Mark, expiry
 from inspector.caches.scheme import Call, Kept, Marks, Scheme, Use
 from inspector.caches.schemes.forks import Fork
 from inspector.logs.exchange import NO_REPLY, Json, Reply, Tokens
@@ -64,7 +64,7 @@ class PrefixCache(Scheme):
             obstacles = node[0].obstacles(now, strict)
             if obstacles and blocked:
                 continue
-            whole = Found(position, prompt.ends[position], node[0], obstacles)
+            whole = Candidate(position, prompt.ends[position], node[0], obstacles)
             for found in sorted([whole, *self._inside_next_block(call, position, strict)], key=_longest_first):
                 if found.obstacles:
                     blocked = blocked or found
@@ -77,14 +77,14 @@ class PrefixCache(Scheme):
             hit = self._through_reply(prompt, hit)
         return Lookup(hit, blocked)
 
-    def expect(self, call: Call, hit: Found | None, least: float, scale: float) -> Use:
+    def expect(self, call: Call, hit: Candidate | None, least: float, scale: float) -> Use:
         reach = hit.reach if hit and self._read(call, hit, scale) else 0
         return Use(reach, call.prompt.ends[-1], least, scale)
 
-    def predict(self, call: Call, hit: Found | None, use: Use) -> Tokens:
+    def predict(self, call: Call, hit: Candidate | None, use: Use) -> Tokens:
         return Tokens(max(round(call.prompt.tokens * use.scale), 1), self._read(call, hit, use.scale) if hit else 0)
 
-    def observe(self, call: Call, hit: Found | None, billed: Tokens) -> Use:
+    def observe(self, call: Call, hit: Candidate | None, billed: Tokens) -> Use:
         prompt, rules = call.prompt, call.request.rules
         scale = billed.input / prompt.tokens
         reach, least = billed.read / scale, rules.minimum / scale
@@ -126,7 +126,7 @@ class PrefixCache(Scheme):
     def kept(self, call: Call, lookup: Lookup, use: Use) -> Kept:
         return ((len(call.prompt.blocks), self._nodes[call.prompt.keys[-1]][0]),) if _is_stored(call) else ()
 
-    def _through_reply(self, prompt: Prompt, hit: Found) -> Found:
+    def _through_reply(self, prompt: Prompt, hit: Candidate) -> Candidate:
         """The reply to a stored request is stored with it."""
         position = hit.position
         if len(self._nodes[prompt.keys[position]][1].blocks) != position:
@@ -148,20 +148,20 @@ class PrefixCache(Scheme):
         written = reply.usage.output if reply.usage else 0
         return not written or margins.could_be(written, prompt.ends[end] - prompt.ends[start])
 
-    def _size(self, call: Call, hit: Found, scale: float) -> float:
+    def _size(self, call: Call, hit: Candidate, scale: float) -> float:
         return hit.reach * (hit.entry.size if hit.entry.exact else scale) + call.prompt.closing_tokens
 
-    def _read(self, call: Call, hit: Found, scale: float) -> int:
+    def _read(self, call: Call, hit: Candidate, scale: float) -> int:
         """The last token is always computed."""
         rules, size = call.request.rules, self._size(call, hit, scale)
         most = round(call.prompt.tokens * scale) - 1
         return self.rounded(min(size, most), rules) if hit.reach else 0
 
-    def _ends_a_prompt(self, prompt: Prompt, hit: Found) -> bool:
+    def _ends_a_prompt(self, prompt: Prompt, hit: Candidate) -> bool:
         holder = self._nodes[prompt.keys[hit.position]][1]
         return len(holder.blocks) == hit.position and hit.reach == prompt.ends[hit.position]
 
-    def _inside_next_block(self, call: Call, position: int, strict: bool) -> Iterator[Found]:
+    def _inside_next_block(self, call: Call, position: int, strict: bool) -> Iterator[Candidate]:
         prompt, now = call.prompt, call.request.start
         if position == len(prompt.blocks):
             return
@@ -178,9 +178,9 @@ class PrefixCache(Scheme):
                 if not (shared := shared_opening(self._store, block, sibling).tokens):
                     break
                 if obstacles == (Cause.RACED,) and (read := self._read_into.get(key)):
-                    yield Found(position, start + min(shared, read), entry)
+                    yield Candidate(position, start + min(shared, read), entry)
                 if sibling.digest != block.digest:  # an equal block is a node of its own
-                    yield Found(position, start + shared, entry, obstacles)
+                    yield Candidate(position, start + shared, entry, obstacles)
                     if not obstacles:
                         break
 
@@ -214,7 +214,7 @@ def _at_the_end(blocks: int, rules: Rules, ttl: str) -> Marks:
     return (Mark(blocks, rules.ttl(ttl), automatic=True),) if blocks else ()
 
 
-def _longest_first(found: Found) -> tuple[float, bool]:
+def _longest_first(found: Candidate) -> tuple[float, bool]:
     return -found.reach, bool(found.obstacles)
 
 

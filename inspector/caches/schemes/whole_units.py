@@ -1,6 +1,6 @@
 """DeepSeek's cache: a read ends where an earlier request or its reply ended, or where two earlier ones parted."""
 
-from inspector.caches.entries import Found, Lookup
+from inspector.caches.entries import Candidate, Lookup
 from inspector.caches.scheme import Call, Use
 from inspector.caches.schemes.prefix import PrefixCache
 from inspector.tokens.passages import PassageStore
@@ -29,5 +29,5 @@ class WholeUnitCache(PrefixCache):
             room = hit.reach - prompt.ends[position] + call.request.rules.step / 2 if position == hit.position else 0
             if past := [tokens for tokens in self._units.get(prompt.keys[position], ()) if tokens <= room]:
                 reach = min(prompt.ends[position] + max(past), hit.reach)
-                return Lookup(Found(position, reach, hit.entry), matched.blocked)
+                return Lookup(Candidate(position, reach, hit.entry), matched.blocked)
         return Lookup(None, matched.blocked)

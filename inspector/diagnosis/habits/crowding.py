@@ -2,13 +2,13 @@
 
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
-from inspector.diagnosis.habits.traffic import Traffic
-from inspector.diagnosis.verdict import Hurdle, Site, Spot
+from inspector.diagnosis.habits.traffic import HostTraffic
+from inspector.diagnosis.verdict import Blocker, Site, Spot
 
 _MOST_BETWEEN = 200  # requests that are looked at
 
 
-def explain(traffic: Traffic) -> dict[int, Hurdle]:
+def explain(traffic: HostTraffic) -> dict[int, Blocker]:
     if not traffic.drops[0].request.rules.evicts:
         return {}
     readings = list(traffic.readings.values())
@@ -24,6 +24,6 @@ def explain(traffic: Traffic) -> dict[int, Hurdle]:
     by_size = traffic.cases.at_the_top(lambda reading: sum(sizes_between(reading)))
     for unit, (threshold, lost) in (("conversations", by_count), ("tokens", by_size)):
         if traffic.cases.is_beyond_chance(len(lost)):
-            hurdle = Hurdle(Cause.EVICTED, Site(Spot.CROWDED, unit), figure=threshold)
-            return {reading.request.number: hurdle for reading in lost}
+            blocker = Blocker(Cause.EVICTED, Site(Spot.CROWDED, unit), figure=threshold)
+            return {reading.request.number: blocker for reading in lost}
     return {}

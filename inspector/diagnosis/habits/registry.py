@@ -6,8 +6,8 @@ from types import ModuleType
 from inspector.basics.setbacks import Setbacks
 from inspector.caches.reading import Reading
 from inspector.diagnosis.habits import crowding, doing, idling, replicas, rewriting, shrinking
-from inspector.diagnosis.habits.traffic import Traffic
-from inspector.diagnosis.verdict import Hurdle
+from inspector.diagnosis.habits.traffic import HostTraffic
+from inspector.diagnosis.verdict import Blocker
 from inspector.families.turns import Turn
 from inspector.hosts.learning import by_host
 from inspector.hosts.odds import Cases
@@ -19,14 +19,14 @@ _BY_THE_ODDS = (idling, crowding, doing)
 
 def habits(
     readings: Sequence[Reading], turns: Mapping[int, Turn], conversations: Mapping[int, int], setbacks: Setbacks
-) -> dict[int, Hurdle]:
+) -> dict[int, Blocker]:
     """By request number."""
-    found: dict[int, Hurdle] = {}
+    found: dict[int, Blocker] = {}
     for own in by_host(readings):
         drops = [reading for reading in own if reading.falls_short]
         by_number = {reading.request.number: reading for reading in own} if drops else {}
         while drops:
-            traffic = Traffic(by_number, drops, Cases(by_number, drops), turns, conversations)
+            traffic = HostTraffic(by_number, drops, Cases(by_number, drops), turns, conversations)
             if not (explained := _best(_MECHANISMS, traffic, setbacks) or _best(_BY_THE_ODDS, traffic, setbacks)):
                 break
             found |= explained
@@ -34,8 +34,8 @@ def habits(
     return found
 
 
-def _best(habits: Sequence[ModuleType], traffic: Traffic, setbacks: Setbacks) -> dict[int, Hurdle]:
-    found: list[dict[int, Hurdle]] = [{}]
+def _best(habits: Sequence[ModuleType], traffic: HostTraffic, setbacks: Setbacks) -> dict[int, Blocker]:
+    found: list[dict[int, Blocker]] = [{}]
     for habit in habits:
         with setbacks.around(f"the search for a host's {habit.__name__.rpartition('.')[2]}"):
             found.append(habit.explain(traffic))

@@ -7,8 +7,8 @@ from inspector.caches.entries import Cause
 from inspector.caches.margins import SAME_BILL
 from inspector.caches.reading import Reading
 from inspector.diagnosis.habits.idling import LEAST_LIFETIME, idle
-from inspector.diagnosis.habits.traffic import Traffic, reads_history
-from inspector.diagnosis.verdict import Hurdle, Site, Spot
+from inspector.diagnosis.habits.traffic import HostTraffic, reads_history
+from inspector.diagnosis.verdict import Blocker, Site, Spot
 from inspector.hosts.odds import is_doubtful_hit
 from inspector.prompts.circumstances import have_other_keys
 
@@ -17,7 +17,7 @@ _LEAST_STALE = 3
 _LEAST_TURN = 3  # times the rounding; behind shorter turns any read would end near one of them
 
 
-def explain(traffic: Traffic) -> dict[int, Hurdle]:
+def explain(traffic: HostTraffic) -> dict[int, Blocker]:
     # A stale read can lose too little to be a drop, and still shows the replica.
     short = [*traffic.drops, *filter(is_doubtful_hit, traffic.readings.values())]
     lags = {reading.request.number: lag for reading in short if (lag := _turns_behind(traffic, reading))}
@@ -29,19 +29,19 @@ def explain(traffic: Traffic) -> dict[int, Hurdle]:
     may_have_expired = max(2 * survived, LEAST_LIFETIME)
     usual = Counter(lags.values()).most_common(1)[0][0]
     return {
-        reading.request.number: Hurdle(Cause.REROUTED, Site(Spot.REPLICAS), figure=usual)
+        reading.request.number: Blocker(Cause.REROUTED, Site(Spot.REPLICAS), figure=usual)
         for reading in traffic.drops
         if reading.request.number in lags or (not reads_history(reading) and (idle(reading) or 0) < may_have_expired)
     }
 
 
-def _keys_explain_it(traffic: Traffic) -> bool:
+def _keys_explain_it(traffic: HostTraffic) -> bool:
     """Keys of two workspaces that are taken in turn give the same reads."""
     turns = [(reading, next(traffic.earlier_turns(reading), None)) for reading in traffic.drops]
     return all(have_other_keys(reading.request, earlier.request) for reading, earlier in turns if earlier)
 
 
-def _turns_behind(traffic: Traffic, reading: Reading) -> int:
+def _turns_behind(traffic: HostTraffic, reading: Reading) -> int:
     """0 if the read does not end where an older turn did."""
     read, rounding = reading.tokens.read, reading.request.rules.step + SAME_BILL
     later = reading.tokens.input

@@ -3,13 +3,13 @@
 from inspector.caches import margins
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
-from inspector.diagnosis.habits.traffic import Traffic
-from inspector.diagnosis.verdict import Hurdle, Site, Spot
+from inspector.diagnosis.habits.traffic import HostTraffic
+from inspector.diagnosis.verdict import Blocker, Site, Spot
 
 _LEAST_TRUNCATED = 2
 
 
-def explain(traffic: Traffic) -> dict[int, Hurdle]:
+def explain(traffic: HostTraffic) -> dict[int, Blocker]:
     limit = max(reading.tokens.input for reading in traffic.readings.values() if reading.measured)
     reasoning: dict[int, float] = {}  # by number, the tokens that are missing if that is more than an estimate's error
     truncated: dict[int, float] = {}
@@ -24,11 +24,13 @@ def explain(traffic: Traffic) -> dict[int, Hurdle]:
         elif _may_be_cut(reading, previous.tokens.input + added + margins.error_in(added), limit):
             truncated[reading.request.number] = missing * (missing > margins.error_in(added))
     # Once some bills show the habit beyond doubt, it also accounts for the reads that look like theirs.
-    found: dict[int, Hurdle] = {}
+    found: dict[int, Blocker] = {}
     if sum(map(bool, truncated.values())) >= _LEAST_TRUNCATED:
-        found |= dict.fromkeys(truncated, Hurdle(Cause.CHANGED, Site(Spot.TRUNCATION), figure=limit))
+        found |= dict.fromkeys(truncated, Blocker(Cause.CHANGED, Site(Spot.TRUNCATION), figure=limit))
     if any(reasoning.values()):
-        found |= {number: Hurdle(Cause.CHANGED, Site(Spot.THINKING), figure=gone) for number, gone in reasoning.items()}
+        found |= {
+            number: Blocker(Cause.CHANGED, Site(Spot.THINKING), figure=gone) for number, gone in reasoning.items()
+        }
     return found
 
 
@@ -37,7 +39,7 @@ def _may_be_cut(reading: Reading, most_tokens: float, limit: int) -> bool:
     return reading.request.rules.evicts and most_tokens > limit
 
 
-def _ends_at_reasoning(traffic: Traffic, reading: Reading, previous: Reading) -> bool:
+def _ends_at_reasoning(traffic: HostTraffic, reading: Reading, previous: Reading) -> bool:
     """A user turn is new, and the read ends in front of the first reasoning since the one before it."""
     blocks, old = reading.call.prompt.blocks, previous.call.prompt
     if not any(block.is_user_input for block in blocks[len(old.blocks) :]):

@@ -9,7 +9,7 @@ from inspector.families.turns import Turn
 from inspector.hosts.odds import Cases
 
 
-class Traffic(NamedTuple):
+class HostTraffic(NamedTuple):
     readings: Mapping[int, Reading]  # by number, in order of start
     drops: Sequence[Reading]  # those whose bills fall short, and that nothing explains yet
     cases: Cases

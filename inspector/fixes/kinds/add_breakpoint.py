@@ -15,7 +15,7 @@ from inspector.fixes.case import Case, places_its_own
 from inspector.fixes.fix import Advice, Fix, Stage, inline, marker_name
 from inspector.prompts.compare import common_bytes, text_of
 from inspector.prompts.model import Block
-from inspector.prompts.voice import PLAIN, Voice
+from inspector.prompts.quoting import PLAIN, Quoting
 
 
 def propose(case: Case) -> Iterator[Fix]:
@@ -49,18 +49,18 @@ def _trailing_blocks(case: Case, patterns: Sequence[Pattern]) -> set[int]:
     """How many blocks usually follow what the next request has in common, in conversations and in single calls."""
     in_turns: Counter[int] = Counter()
     in_starts: Counter[int] = Counter()
-    for verdict, hurdle in [item for pattern in patterns for item in case.hurdles(pattern)]:
+    for verdict, blocker in [item for pattern in patterns for item in case.blockers(pattern)]:
         turn, prompt = case.family.turns.get(verdict.number), verdict.reading.call.prompt
-        if turn and (hurdle.shared_end or hurdle.cause == Cause.DISABLED):
+        if turn and (blocker.shared_end or blocker.cause == Cause.DISABLED):
             earlier = case.diagnosis[turn.previous].reading.call.prompt
             is_rewritten = earlier.digests[~turn.dropped :][:1] != prompt.digests[~turn.added :][:1]
             in_turns[turn.dropped + is_rewritten] += 1
-        elif hurdle.shared_end and not hurdle.shared_end.inside and hurdle.shared_end.block >= prompt.system_end:
-            in_starts[len(prompt.blocks) - hurdle.shared_end.block - 1] += 1
-        elif hurdle.difference and hurdle.site.spot == Spot.HISTORY and turn:
+        elif blocker.shared_end and not blocker.shared_end.inside and blocker.shared_end.block >= prompt.system_end:
+            in_starts[len(prompt.blocks) - blocker.shared_end.block - 1] += 1
+        elif blocker.difference and blocker.site.spot == Spot.HISTORY and turn:
             earlier = case.diagnosis[turn.previous].reading.call.prompt
-            if hurdle.difference.old_blocks.start >= newest_turn(earlier)[0]:
-                in_turns[len(earlier.blocks) - hurdle.difference.old_blocks.start] += 1
+            if blocker.difference.old_blocks.start >= newest_turn(earlier)[0]:
+                in_turns[len(earlier.blocks) - blocker.difference.old_blocks.start] += 1
     return {count for counts in (in_turns, in_starts) for count, _ in counts.most_common(1)}
 
 
@@ -85,27 +85,27 @@ class AddBreakpoint(Fix):
     def _marked(self, call: Call, last: bool) -> Call:
         raise NotImplementedError
 
-    def _advice(self, voice: Voice, call: Call, index: int, splits: bool, title: str, change: str) -> Advice:
+    def _advice(self, quoting: Quoting, call: Call, index: int, splits: bool, title: str, change: str) -> Advice:
         path, scheme = call.prompt.path(index), call.scheme
         behind = [mark for mark in call.marks if mark.position > index + (not splits)]
         is_there = not splits and any(mark.position == index + 1 for mark in call.marks)
         most = call.request.rules.most_breakpoints
         if is_there and len(call.marks) > most:
-            title = f"leave room for the breakpoint at {voice.path(path)}"
-            change = f"The breakpoint on {voice.path(path)} is not written, since only the latest {most} are."
+            title = f"leave room for the breakpoint at {quoting.path(path)}"
+            change = f"The breakpoint on {quoting.path(path)} is not written, since only the latest {most} are."
         if self._last and behind:
             automatic = any(mark.automatic for mark in behind)
             change += " Remove the breakpoints behind it, which nothing reads"
             if automatic and scheme.only_explicit():
-                change += f", and send {inline(scheme.only_explicit(), voice)}"
+                change += f", and send {inline(scheme.only_explicit(), quoting)}"
             elif automatic:
-                change += f", the top-level {marker_name(call, voice)} included"
+                change += f", the top-level {marker_name(call, quoting)} included"
             change += "."
         elif displaced := [mark for mark in call.marks if mark not in edits.mark(call, index + 1).marks]:
-            least_useful = " and ".join(voice.path(call.prompt.path(mark.position - 1)) for mark in displaced)
+            least_useful = " and ".join(quoting.path(call.prompt.path(mark.position - 1)) for mark in displaced)
             change += f" To stay within {most} breakpoints, remove the one on {least_useful}."
         for other in self._with_another_marker(call):
-            change += f" For {voice.term(other.request.rules.model)}, the marker is {marker_name(other, voice)}."
+            change += f" For {quoting.term(other.request.rules.model)}, the marker is {marker_name(other, quoting)}."
         return Advice(title, path, change)
 
     def _with_another_marker(self, example: Call) -> Iterator[Call]:
@@ -132,18 +132,18 @@ class MarkFromTheEnd(AddBreakpoint):
         self.choice = (MarkFromTheEnd, trailing)
         self._trailing = trailing
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         call, trailing = self._example(), self._trailing
-        index, marker = max(len(call.prompt.blocks) - trailing - 1, 0), marker_name(call, voice)
+        index, marker = max(len(call.prompt.blocks) - trailing - 1, 0), marker_name(call, quoting)
         if not trailing:
             title, change = "mark the newest block", f"Put {marker} on the newest block of every request."
-            return self._advice(voice, call, index, False, title, change)
+            return self._advice(quoting, call, index, False, title, change)
         rest = "last block" if trailing == 1 else f"last {trailing} blocks"
         change = (
-            f"Put {marker} on the block before the {rest} of every request ({voice.path(call.prompt.path(index))} in "
+            f"Put {marker} on the block before the {rest} of every request ({quoting.path(call.prompt.path(index))} in "
             f"#{call.request.number}). The next request does not send the {rest} again."
         )
-        return self._advice(voice, call, index, False, f"mark the block before the {rest}", change)
+        return self._advice(quoting, call, index, False, f"mark the block before the {rest}", change)
 
     def _marked(self, call: Call, last: bool) -> Call:
         return edits.mark(call, len(call.prompt.blocks) - self._trailing, last)
@@ -154,15 +154,15 @@ class MarkWhatIsKept(AddBreakpoint):
 
     stage = Stage.HISTORY_BREAKPOINTS
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         call = self._example()
         index = len(call.prompt.blocks) - self.case.family.trailer_blocks - 1
         change = (
-            f"The newest message ends in text that the next turn leaves out ({voice.path(call.prompt.path(index))} in "
-            f"#{call.request.number}). Send that text as a block of its own, and put {marker_name(call, voice)} on the "
-            "block before it."
+            f"The newest message ends in text that the next turn leaves out ({quoting.path(call.prompt.path(index))} "
+            f"in #{call.request.number}). Send that text as a block of its own, and put {marker_name(call, quoting)} "
+            "on the block before it."
         )
-        return self._advice(voice, call, index, True, "mark the part of the newest message that stays", change)
+        return self._advice(quoting, call, index, True, "mark the part of the newest message that stays", change)
 
     def _marked(self, call: Call, last: bool) -> Call:
         index = len(call.prompt.blocks) - self.case.family.trailer_blocks - 1
@@ -190,11 +190,11 @@ class MarkSharedText(AddBreakpoint):
         self._widest_only = widest_only
         self._boundaries: dict[tuple[Block, ...], tuple[int, tuple[Block, ...]]] = {}
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         call = self._example()
         position, halves = self._boundary(call)
-        index, marker = position if halves else max(position - 1, 0), marker_name(call, voice)
-        path = voice.path(call.prompt.path(index))
+        index, marker = position if halves else max(position - 1, 0), marker_name(call, quoting)
+        path = quoting.path(call.prompt.path(index))
         shared = "all of these requests share" if self._narrowest == Per.PERIOD else "a group of conversations shares"
         if call.prompt.path(index) == call.request.spelling.plain_root:
             change = f"{path} cannot be marked, so send the text that {shared} in a developer message with {marker}."
@@ -202,7 +202,7 @@ class MarkSharedText(AddBreakpoint):
             change = f"Split {path} where it starts to vary, and put {marker} on the part that {shared}."
         else:
             change = f"Put {marker} where the text ends that {shared}: on {path} in #{call.request.number}."
-        return self._advice(voice, call, index, bool(halves), f"add a breakpoint at {path}", change)
+        return self._advice(quoting, call, index, bool(halves), f"add a breakpoint at {path}", change)
 
     def _marked(self, call: Call, last: bool) -> Call:
         position, halves = self._boundary(call)
@@ -255,19 +255,19 @@ class ReachBack(AddBreakpoint):
     def __init__(self, case: Case, pattern: Pattern) -> None:
         super().__init__(case, [pattern])
         self._behind = {
-            verdict.number: len(verdict.reading.call.prompt.blocks) - hurdle.entry.position
-            for verdict, hurdle in case.hurdles(pattern)
-            if hurdle.entry
+            verdict.number: len(verdict.reading.call.prompt.blocks) - blocker.entry.position
+            for verdict, blocker in case.blockers(pattern)
+            if blocker.entry
         }
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         call = self._example()
         index = len(call.prompt.blocks) - self._behind[call.request.number] - 1
         change = (
-            f"When a turn adds many blocks, keep {marker_name(call, voice)} where the previous request ended "
-            f"too ({voice.path(call.prompt.path(index))} in #{call.request.number})."
+            f"When a turn adds many blocks, keep {marker_name(call, quoting)} where the previous request ended "
+            f"too ({quoting.path(call.prompt.path(index))} in #{call.request.number})."
         )
-        return self._advice(voice, call, index, False, "keep a breakpoint at the previous turn", change)
+        return self._advice(quoting, call, index, False, "keep a breakpoint at the previous turn", change)
 
     def _marked(self, call: Call, last: bool) -> Call:
         behind = self._behind.get(call.request.number)
@@ -283,10 +283,10 @@ class ImplicitMode(Fix):
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [_implicit(call) if _declines_the_automatic_one(call) else call for call in calls]
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         explicit = next(filter(_declines_the_automatic_one, self.case.calls)).scheme.only_explicit()
         change = (
-            f"Leave out {inline(explicit, voice)}. With it, a request finds only the entries at its own "
+            f"Leave out {inline(explicit, quoting)}. With it, a request finds only the entries at its own "
             "markers. Without it, the provider marks the newest message too, and finds the previous turn's entry."
         )
         return Advice("let the provider mark the newest message", next(iter(explicit)), change)

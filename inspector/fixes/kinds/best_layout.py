@@ -18,7 +18,7 @@ from inspector.fixes.kinds.move_volatile import CHANGED_TWICE
 from inspector.fixes.layouts import Piece
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 
 _WHOSE = {
     Per.GROUP: "is in only some of the requests",
@@ -66,12 +66,12 @@ class BestLayout(Fix):
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [self._ordered(call) for call in calls]
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         verdict, named = self.case.example(self.patterns[0])[0], self.case.named(self.patterns[0])
         call, path = verdict.reading.call, named.place.path.removesuffix(".text")
-        per, what = self.case.family.template.slots[int(self._slot)], named.what_varies(voice)
+        per, what = self.case.family.template.slots[int(self._slot)], named.what_varies(quoting)
         change = (
-            f"Order the prompt from the most widely shared text to the least. In {voice.path(path)}, {what} "
+            f"Order the prompt from the most widely shared text to the least. In {quoting.path(path)}, {what} "
             f"{_WHOSE[per]}: send it, with all that varies with it, behind the shared text."
         )
         if per == Per.REQUEST:
@@ -80,7 +80,7 @@ class BestLayout(Fix):
             change += " This host puts the tools behind the system prompt, so that means in the first message."
         has_marks = bool(call.scheme.takes_breakpoints and call.marks)
         if has_marks:
-            change += f" Put {marker_name(call, voice)} on the block in front of it"
+            change += f" Put {marker_name(call, quoting)} on the block in front of it"
             change += ", and on its own." if self._marks_groups else "."
         if named.places > 1:
             change += f" It varies in {named.places} places. Where one is inside a sentence, leave a fixed stand-in."

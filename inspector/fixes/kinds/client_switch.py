@@ -9,7 +9,7 @@ from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.prompts.compare import text_of
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.rules.clients import Client
 
 
@@ -34,8 +34,8 @@ class ClientSwitch(Fix):
     def is_open_to(self, client: Client) -> bool:
         return True
 
-    def advice(self, voice: Voice) -> Advice:
-        change = f"{self._how} It then leaves out the block that begins with {voice.name(self._opening)}."
+    def advice(self, quoting: Quoting) -> Advice:
+        change = f"{self._how} It then leaves out the block that begins with {quoting.name(self._opening)}."
         return Advice("turn off a block that keeps changing", None, change)
 
     def _without_the_block(self, call: Call) -> Call:
@@ -44,8 +44,8 @@ class ClientSwitch(Fix):
 
 
 def _lies_in(case: Case, pattern: Pattern, opening: str) -> bool:
-    verdict, hurdle = case.example(pattern)
-    return hurdle.difference is not None and hurdle.difference.blocks.start == _place(
+    verdict, blocker = case.example(pattern)
+    return blocker.difference is not None and blocker.difference.blocks.start == _place(
         case, verdict.reading.call, opening
     )
 

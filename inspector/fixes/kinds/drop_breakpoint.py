@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
-from inspector.diagnosis.patterns import Key, Pattern
+from inspector.diagnosis.patterns import Pattern, PatternKey
 from inspector.diagnosis.verdict import ANYWHERE, Site, Verdict
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage, inline, marker_name
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 
 LEAST_REQUESTS = 3
 
@@ -33,7 +33,7 @@ def propose(case: Case) -> Iterator[Fix]:
 def fee_pattern(case: Case, verdicts: Sequence[Verdict], site: Site = ANYWHERE) -> Pattern:
     """What is lost is what the fix wins back, which is not known yet."""
     example = max(verdicts, key=lambda verdict: verdict.reading.tokens.write)
-    key = Key(case.family.number, Cause.NEVER_READ, site)
+    key = PatternKey(case.family.number, Cause.NEVER_READ, site)
     return Pattern(key, tuple([verdict.number for verdict in verdicts]), example.number, 0, None)
 
 
@@ -61,21 +61,21 @@ class DropBreakpoint(Fix):
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [edits.unmark(call, self._kept) for call in calls]
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         calls = [self.case.diagnosis[number].reading.call for number in self.patterns[0].requests]
         call = max(calls, key=lambda call: len(call.marks))
         dropped = call.marks[self._kept :] or call.marks
         index = dropped[0].position - 1 if dropped else 0
-        path, marker = call.prompt.path(index), marker_name(call, voice)
+        path, marker = call.prompt.path(index), marker_name(call, quoting)
         if not any(mark.automatic for mark in dropped):
-            how = f"Remove {marker} from {voice.path(path)}" + " and from every block behind it" * (len(dropped) > 1)
+            how = f"Remove {marker} from {quoting.path(path)}" + " and from every block behind it" * (len(dropped) > 1)
         elif call.scheme.only_explicit():
-            option = inline(call.scheme.only_explicit(), voice)
-            how = f"Send {option}, with no breakpoint from {voice.path(path)} on"
+            option = inline(call.scheme.only_explicit(), quoting)
+            how = f"Send {option}, with no breakpoint from {quoting.path(path)} on"
         else:
-            how = f"Remove the top-level {marker}" + f", and any from {voice.path(path)} on" * (len(dropped) > 1)
+            how = f"Remove the top-level {marker}" + f", and any from {quoting.path(path)} on" * (len(dropped) > 1)
         change = f"{how}: what is written there is read too rarely to repay the write fee."
         if self._kept and index >= call.prompt.system_end and not self.case.family.turns:
             change += " Keep it if these requests open conversations that go on outside this log."
-        title = f"drop the breakpoint at {voice.path(path)}" if self._kept else "stop caching"
+        title = f"drop the breakpoint at {quoting.path(path)}" if self._kept else "stop caching"
         return Advice(title, path, change)

@@ -8,12 +8,12 @@ from inspector.caches.reading import Reading
 from inspector.caches.registry import scheme_of
 from inspector.caches.scheme import Assignment, Call
 from inspector.costs.prices import storage_cost
-from inspector.diagnosis.patterns import Key, Pattern
+from inspector.diagnosis.patterns import Pattern, PatternKey
 from inspector.diagnosis.verdict import EXPLICIT_CACHE, Site, Spot
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import UNLIMITED, Advice, Fix, Stage
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 
 _SPARE_SECONDS = 300
 _FIELDS = ("cachedContent", "cached_content")
@@ -78,9 +78,9 @@ class LeaveExplicitCache(Fix):
     def fees(self, readings: Sequence[Reading]) -> float:
         return -sum([self.case.diagnosis[number].cost_usd or 0 for number in self._creators])
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         change = (
-            f"Leave out {voice.name(_FIELDS[0])}, and send what the explicit cache holds with each request. The "
+            f"Leave out {quoting.name(_FIELDS[0])}, and send what the explicit cache holds with each request. The "
             "implicit cache then follows the history as it grows. It is best effort, and the saving assumes hits."
         )
         return Advice("leave the explicit cache", _FIELDS[0], change)
@@ -120,11 +120,11 @@ class UseExplicitCache(Fix):
         fields |= {"url": f"https://{place.host}{base}/cachedContents"} if place.host else {}
         yield edits.schedule(_assigned(call, fields), (request.start or 0) - 1)
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         change = (
             "The implicit cache is best effort, and does not serve these requests. Create an explicit cache of the "
             f"tools and the system instruction, for {duration(self._seconds)}, and name it in "
-            f"{voice.name(_FIELDS[0])}. The saving is net of its storage."
+            f"{quoting.name(_FIELDS[0])}. The saving is net of its storage."
         )
         return Advice("use an explicit cache", _FIELDS[0], change)
 
@@ -152,7 +152,7 @@ def _shorter_storage(case: Case) -> Iterator[Fix]:
             if end > last_use + _SPARE_SECONDS:
                 used[number], idle[number] = last_use - request.start, end - last_use - _SPARE_SECONDS
     if idle:
-        key = Key(case.family.number, Cause.NEVER_READ, Site(Spot.STORAGE))
+        key = PatternKey(case.family.number, Cause.NEVER_READ, Site(Spot.STORAGE))
         example = max(idle, key=idle.__getitem__)
         yield ShorterStorage(case, Pattern(key, tuple(idle), example, 0, None), idle, used[example])
 
@@ -179,9 +179,9 @@ class ShorterStorage(Fix):
             for reading in readings
         )
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         change = (
-            f"Create the cache with a {voice.name('ttl')} of about {duration(self._needed)}, and extend it while it is "
-            "in use. Deleting it early is not known to stop the charge."
+            f"Create the cache with a {quoting.name('ttl')} of about {duration(self._needed)}, and extend it while it "
+            "is in use. Deleting it early is not known to stop the charge."
         )
         return Advice("store the cache for less time", "ttl", change)

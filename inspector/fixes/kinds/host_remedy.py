@@ -13,7 +13,7 @@ from inspector.fixes.fix import UNLIMITED, Advice, Fix, Stage
 from inspector.logs.values import parse
 from inspector.prompts.model import Block
 from inspector.prompts.parts import make_block
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.rules.clients import Client
 
 _NAMES = {
@@ -72,13 +72,13 @@ class HostRemedy(Fix):
     def is_open_to(self, client: Client) -> bool:
         return self.patterns[0].key.site.spot in _TOLD  # these are settings of the server
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         (spot, name), rules = self.patterns[0].key.site, self.case.example(self.patterns[0])[0].request.rules
         if spot == Spot.REPORTED:
-            subject = voice.term(subject_of(str(name)))
+            subject = quoting.term(subject_of(str(name)))
             title, change = f"keep {subject} the same", f"Keep {subject} the same throughout a conversation."
         elif spot == Spot.UNSEEN:
-            subject = voice.path(str(name))
+            subject = quoting.path(str(name))
             title, change = f"keep {subject} the same", f"Send {subject} in earlier messages as it was first sent."
         else:
             title, change = _TOLD.get(spot) or ("keep each conversation on one replica", rules.affinity_remedy)
@@ -98,8 +98,8 @@ class UsualValue(HostRemedy):
         usual = Assignment(self._change.name, self._change.before and parse(self._change.before.encode()))
         return [edits.assign(call, usual) if call.request.number in self.reads else call for call in calls]
 
-    def advice(self, voice: Voice) -> Advice:
-        path = voice.path(self._change.path)
+    def advice(self, quoting: Quoting) -> Advice:
+        path = quoting.path(self._change.path)
         how = f"Send the usual {path} on these calls too" if self._change.before else f"Leave {path} out of these calls"
         return Advice(f"pin {path}", self._change.path, f"{how}, and ask for its effect in words. {_ASSUMED}")
 
@@ -115,8 +115,8 @@ class UserRole(HostRemedy):
             result.append(call if said == blocks[start:] else edits.freeze(call, start, len(blocks), said))
         return result
 
-    def advice(self, voice: Voice) -> Advice:
-        change = f"Give the {voice.name('user')} role to each system message that stands inside a conversation."
+    def advice(self, quoting: Quoting) -> Advice:
+        change = f"Give the {quoting.name('user')} role to each system message that stands inside a conversation."
         return Advice("send reminders as the user", self.case.calls[0].prompt.messages_key, f"{change} {_ASSUMED}")
 
 

@@ -8,13 +8,13 @@ from inspector.basics.display import duration
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
 from inspector.caches.scheme import Assignment, Call
-from inspector.diagnosis.hurdle_names import path_of
+from inspector.diagnosis.blocker_names import path_of
 from inspector.diagnosis.patterns import Pattern
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage, inline
 from inspector.fixes.kinds.other_ttl import EVERYWHERE, has_a_choice
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.rules.client_settings import settings_of
 from inspector.rules.clients import Client
 from inspector.rules.model import Rules, Ttl
@@ -31,7 +31,7 @@ def propose(case: Case) -> Iterator[Fix]:
     if expired and can_keep_alive(call := case.example(expired[0])[0].reading.call):
         yield KeepAlive(case, expired, long=False)
         rules = call.request.rules
-        gaps = [verdict.gap or 0 for verdict, _ in case.hurdles(expired[0])]
+        gaps = [verdict.gap or 0 for verdict, _ in case.blockers(expired[0])]
         # Where a read extends an entry by less than the longer TTL, keeping that one alive is no cheaper.
         if has_a_choice(call) and not rules.read_extends_by and max(gaps) > rules.ttls[-1].seconds:
             yield KeepAlive(case, expired, long=True)
@@ -81,8 +81,8 @@ class KeepAlive(Fix):
     def is_open_to(self, client: Client) -> bool:
         return bool(settings_of(client).keep_alive) and not self._index and not self.case.family.is_of_subagents
 
-    def advice(self, voice: Voice) -> Advice:
-        verdict, hurdle = self.case.example(self.patterns[0])
+    def advice(self, quoting: Quoting) -> Advice:
+        verdict, blocker = self.case.example(self.patterns[0])
         call, rules = verdict.reading.call, verdict.request.rules
         ttl = rules.ttls[self._index]
         if setting := settings_of(self.case.family.client).keep_alive:
@@ -91,12 +91,12 @@ class KeepAlive(Fix):
             return Advice("keep the cache alive", None, setting.format(**times))
         ping = {path: value for path, value in call.scheme.ping(call.request).items() if value is not None}
         change = (
-            f"While a conversation is idle, repeat its last request with {inline(ping, voice)} and without streaming, "
-            f"every {duration(ttl.seconds * PING_AT)}, at most {_most_pings(rules, self._index)} times."
+            f"While a conversation is idle, repeat its last request with {inline(ping, quoting)} and without "
+            f"streaming, every {duration(ttl.seconds * PING_AT)}, at most {_most_pings(rules, self._index)} times."
         )
         if ttl.long or any(mark.ttl is not ttl for mark in call.marks):
-            change += f" Use the {voice.name(ttl.name)} TTL."
-        return Advice("keep the cache alive", path_of(self.case.diagnosis, verdict, hurdle), change)
+            change += f" Use the {quoting.name(ttl.name)} TTL."
+        return Advice("keep the cache alive", path_of(self.case.diagnosis, verdict, blocker), change)
 
     def _pings(self, readings: Sequence[Reading]) -> Iterator[tuple[Reading, list[float]]]:
         """Each call that is repeated, and when. Code cannot know that a conversation is over, so it goes on then."""

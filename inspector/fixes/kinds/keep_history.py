@@ -10,7 +10,7 @@ from inspector.caches.scheme import Call
 from inspector.diagnosis.differences import SIGNED_URL
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
-from inspector.families.kinship import KEEPS_CHANGING
+from inspector.families.clustering import KEEPS_CHANGING
 from inspector.families.template import HISTORY
 from inspector.families.transcripts import Transcript
 from inspector.fixes import edits
@@ -21,7 +21,7 @@ from inspector.fixes.fix import Advice, Fix, Stage, marker_name
 from inspector.fixes.kinds.move_volatile import moving_advice
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.text.changes import Change
 from inspector.text.runs import own_spans
 
@@ -82,7 +82,7 @@ class KeepHistory(Fix):
         needless = [self.case.diagnosis[number] for number in self.needless([one.call for one in readings])]
         return -sum([verdict.cost_usd or 0 for verdict in needless])
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         pattern = max(self.patterns, key=lambda one: (one.key.cause == Cause.CHANGED, one.lost_tokens))
         verdict, spots = self.case.example(pattern)[0], {one.key.site.spot for one in self.patterns}
         call, transcript = verdict.reading.call, self.case.family.transcripts.get(verdict.number)
@@ -95,8 +95,8 @@ class KeepHistory(Fix):
                 + (" The saving includes the summary calls that are no longer made." if self._summary_calls else "")
             )
         elif transcript and transcript.is_newest_first:
-            told[f"send {voice.path(path)} oldest first"] = (
-                f"{voice.path(path)} has its newest lines first. Send them oldest first, and add new ones at the end."
+            told[f"send {quoting.path(path)} oldest first"] = (
+                f"{quoting.path(path)} has its newest lines first. Send them oldest first, and add new ones at the end."
             )
         elif Spot.WINDOW in spots:
             told["trim history rarely, in large steps"] = (
@@ -112,9 +112,9 @@ class KeepHistory(Fix):
             else:
                 told["send history as it was first sent"] = _STOP_EDITING
         if transcript and call.scheme.takes_breakpoints:
-            told[f"send one block for each turn of {voice.path(path)}"] = (
-                f"Send the transcript in {voice.path(path)} as one text block for each turn, and put "
-                f"{marker_name(call, voice)} on the newest turn. An entry can end only where a block does."
+            told[f"send one block for each turn of {quoting.path(path)}"] = (
+                f"Send the transcript in {quoting.path(path)} as one text block for each turn, and put "
+                f"{marker_name(call, quoting)} on the newest turn. An entry can end only where a block does."
             )
         titles = list(told)[::-1] if pattern.key.site.spot == Spot.HISTORY and not transcript else list(told)
         return Advice(titles[0], path, " ".join(told.values()))
@@ -168,8 +168,8 @@ class MoveOutOfHistory(KeepHistory):
         self.name, self._rewritten = "move_volatile", rewritten
         self._news: dict[int, Blocks] = {}
         firsts: dict[int, Block] = {}
-        for verdict, hurdle in case.hurdles(rewritten):
-            if (found := hurdle.difference) and found.blocks and found.old_blocks and verdict.baseline:
+        for verdict, blocker in case.blockers(rewritten):
+            if (found := blocker.difference) and found.blocks and found.old_blocks and verdict.baseline:
                 block = verdict.reading.call.prompt.blocks[found.blocks.start]
                 old = case.diagnosis[verdict.baseline].reading.call.prompt.blocks[found.old_blocks.start]
                 text, first = text_of(block), text_of(firsts.setdefault(verdict.conversation, old))
@@ -182,10 +182,10 @@ class MoveOutOfHistory(KeepHistory):
         news = [self._news.get(call.request.number, ()) for call in calls]
         return sent_last(super().apply(calls), news, self.case.family.turns, self.case.keeps_what_is_added)
 
-    def advice(self, voice: Voice) -> Advice:
-        advice = moving_advice(self.case, self._rewritten, voice)
+    def advice(self, quoting: Quoting) -> Advice:
+        advice = moving_advice(self.case, self._rewritten, quoting)
         if any(one.key.site.spot == Spot.WINDOW for one in self.patterns):
-            return advice._replace(change=f"{advice.change} {super().advice(voice).change}")
+            return advice._replace(change=f"{advice.change} {super().advice(quoting).change}")
         return advice
 
 
@@ -212,8 +212,8 @@ def _is_rewritten_in_place(case: Case, pattern: Pattern) -> bool:
     if pattern.key.site.spot != Spot.HISTORY or any(turn.in_one_block or turn.summarised for turn in turns):
         return False
     places: Counter[tuple[int, int]] = Counter()
-    for verdict, hurdle in case.hurdles(pattern):
-        prompt, found = verdict.reading.call.prompt, hurdle.difference
+    for verdict, blocker in case.blockers(pattern):
+        prompt, found = verdict.reading.call.prompt, blocker.difference
         if found and found.blocks and found.old_blocks and text_of(prompt.blocks[found.blocks.start]):
             places[verdict.conversation, found.blocks.start - prompt.system_end] += 1
             earlier = case.diagnosis[verdict.baseline or verdict.number].reading.call.prompt

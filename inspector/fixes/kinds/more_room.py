@@ -12,7 +12,7 @@ from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
 from inspector.fixes.case import Case
 from inspector.fixes.fix import UNLIMITED, Advice, Fix, Stage
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.rules.clients import Client
 from inspector.rules.model import Rules
 
@@ -36,7 +36,7 @@ class MoreRoom(Fix):
         super().__init__(case, [pattern])
         self._rules = self.shared_as = case.example(pattern)[0].request.rules
         served = [verdict for verdict in case.diagnosis.timeline if verdict.request.rules is self._rules]
-        lost = {one.number: hurdle.tokens for one in served if (hurdle := one.hurdle(Cause.EVICTED))}
+        lost = {one.number: blocker.tokens for one in served if (blocker := one.blocker(Cause.EVICTED))}
         self._lost, self._wins = sum(lost.values()), []
         for rules in _larger(self._rules):
             readings = replay(case.diagnosis.store, [_under(rules, verdict.reading.call) for verdict in served])
@@ -52,7 +52,7 @@ class MoreRoom(Fix):
     def is_open_to(self, client: Client) -> bool:
         return True
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         (first, first_wins), (best, wins) = self._wins[0], self._wins[-1]
         if best.slots:
             change = f"Start the server with {counted(best.slots, 'slot')} (--parallel {best.slots})."

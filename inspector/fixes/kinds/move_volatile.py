@@ -16,7 +16,7 @@ from inspector.fixes.edits import Blocks
 from inspector.fixes.fix import Advice, Fix, Stage, marker_name
 from inspector.fixes.layouts import Piece
 from inspector.prompts.model import Block
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.text.changes import Change
 
 CHANGED_TWICE = "This text changed only twice. If those were releases or a rollback, there is nothing to fix."
@@ -71,8 +71,8 @@ class MoveVolatile(Fix):
         emptied, taken = zip(*[self._without_the_slot(call, is_sent=False) for call in calls], strict=True)
         return sent_last(emptied, taken, self.case.family.turns, stays=True)
 
-    def advice(self, voice: Voice) -> Advice:
-        return moving_advice(self.case, self.patterns[0], voice).with_doubt(self.doubt())
+    def advice(self, quoting: Quoting) -> Advice:
+        return moving_advice(self.case, self.patterns[0], quoting).with_doubt(self.doubt())
 
     def doubt(self) -> str:
         pattern = self.patterns[0]
@@ -143,11 +143,11 @@ class AppendChanges(Fix):
             frozen.append(call if firsts[number] is own else self._frozen(call, front, firsts[number]))
         return sent_last(frozen, added, turns, stays=True)
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         named = self.case.named(self.patterns[0])
-        path, what = named.place.path.removesuffix(".text"), named.what_varies(voice)
+        path, what = named.place.path.removesuffix(".text"), named.what_varies(quoting)
         change = (
-            f"In {voice.path(path)}, {what} seldom changes. Keep that part as it was when the conversation began. "
+            f"In {quoting.path(path)}, {what} seldom changes. Keep that part as it was when the conversation began. "
             "When it changes, add a message that says what is new, and leave that message in the history."
         )
         return Advice(f"freeze {what} for each conversation", path, change)
@@ -175,19 +175,19 @@ class AppendChanges(Fix):
         return edits.freeze(call, call.prompt.tools_end, call.prompt.tools_end + len(front), tuple(blocks))
 
 
-def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
+def moving_advice(case: Case, pattern: Pattern, quoting: Quoting) -> Advice:
     verdict, named = case.example(pattern)[0], case.named(pattern)
-    call, path, what = verdict.reading.call, named.place.path.removesuffix(".text"), named.what_varies(voice)
+    call, path, what = verdict.reading.call, named.place.path.removesuffix(".text"), named.what_varies(quoting)
     if not call.scheme.takes_breakpoints:
         where = "at the very end of the prompt."
     elif call.marks and call.marks[-1].automatic and verdict.continues:
         where = (
-            f"in a last block of its own. Put {marker_name(call, voice)} on the block before it, "
+            f"in a last block of its own. Put {marker_name(call, quoting)} on the block before it, "
             "or the automatic breakpoint lands on it."
         )
     else:
         where = "in a block of its own at the end of the last message, behind the last breakpoint."
-    change = f"Take {what} out of {voice.path(path)}, with all that varies with it, and send it {where}"
+    change = f"Take {what} out of {quoting.path(path)}, with all that varies with it, and send it {where}"
     if named.places > 1:
         change += f" It varies in {named.places} places. Where one is inside a sentence, leave a fixed stand-in."
     if call.request.continues_a_history:
@@ -196,4 +196,4 @@ def moving_advice(case: Case, pattern: Pattern, voice: Voice) -> Advice:
         change += " Keep it in the history, since this model refuses its own thinking behind a prefix that has changed."
     elif verdict.continues:
         change += " Leave it out of the history."
-    return Advice(f"move {what} out of {voice.path(path)}", path, change)
+    return Advice(f"move {what} out of {quoting.path(path)}", path, change)

@@ -12,7 +12,7 @@ from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.fixes.kinds.drop_breakpoint import fee_pattern
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.rules.client_settings import settings_of
 from inspector.rules.clients import Client
 
@@ -57,27 +57,28 @@ class OtherTtl(Fix):
     def is_open_to(self, client: Client) -> bool:
         return not self._in_part and (bool(self._setting) or (self._index < 0 and self._is_lost_on_the_way()))
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         call = self.case.example(self.patterns[0])[0].reading.call
         rules = call.request.rules
         old, new = rules.ttls[-1 - self._index], rules.ttls[self._index]
         why = "it costs less than the rewrites it prevents" if self._index else "the longer one does not repay its fee"
         part = "the tools and the system prompt" if self._index else "the messages"
         where = f"the breakpoints in {part} of " * self._in_part
-        change = f"Ask for the {voice.name(new.name)} TTL on {where}these requests: over this log's gaps {why}."
+        change = f"Ask for the {quoting.name(new.name)} TTL on {where}these requests: over this log's gaps {why}."
         if self._index and self._is_lost_on_the_way():
             change = (
-                f"These requests ask for the {voice.name(new.name)} TTL but their bills show {voice.name(old.name)}, "
-                "so a gateway or a proxy drops it on the way. Update or configure that, or call the provider directly."
+                f"These requests ask for the {quoting.name(new.name)} TTL but their bills show "
+                f"{quoting.name(old.name)}, so a gateway or a proxy drops it on the way. "
+                "Update or configure that, or call the provider directly."
             )
-            return Advice(f"make the {voice.name(new.name)} TTL reach the provider", None, change)
+            return Advice(f"make the {quoting.name(new.name)} TTL reach the provider", None, change)
         if self._setting:
-            change = f"{self._setting} That asks for the {voice.name(new.name)} TTL: over this log's gaps {why}."
+            change = f"{self._setting} That asks for the {quoting.name(new.name)} TTL: over this log's gaps {why}."
             whose = " for subagents" if self.case.family.is_of_subagents else ""
-            return Advice(f"use the {voice.name(new.name)} TTL{whose}", None, change)
+            return Advice(f"use the {quoting.name(new.name)} TTL{whose}", None, change)
         position = call.marks[0 if self._in_part and self._index else -1].position if call.marks else 0
         path = call.prompt.path(position - 1) if position and call.request.prompt else None
-        return Advice(f"use the {voice.name(new.name)} TTL", path, change)
+        return Advice(f"use the {quoting.name(new.name)} TTL", path, change)
 
     def _retimed(self, call: Call) -> Call:
         positions, end = EVERYWHERE, call.prompt.system_end + 1

@@ -13,7 +13,7 @@ from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, marker_name
 from inspector.fixes.kinds.add_breakpoint import MarkSharedText
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 
 _SPARE = 1.1  # times the minimum, since token counts are estimates
 _PLACEHOLDER = "[Replace these lines with as much text that never changes and helps the model, such as examples.]\n"
@@ -57,15 +57,15 @@ class PadPrefix(MarkSharedText):
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [self._marked(call, self._last) for call in calls]
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         call = self._example()
         path = call.prompt.path(max(self._boundary(call)[0] - 1, call.prompt.tools_end))
         change = (
-            f"These requests share ~{self._shared:,.0f} tokens, and {voice.term(call.request.rules.model)} caches "
+            f"These requests share ~{self._shared:,.0f} tokens, and {quoting.term(call.request.rules.model)} caches "
             f"nothing under {self._minimum:,}. Add ~{round(self._minimum * _SPARE - self._shared, -1):,.0f} tokens of "
-            f"text that never changes and helps the model, such as examples, to {voice.path(path)}"
+            f"text that never changes and helps the model, such as examples, to {quoting.path(path)}"
         )
-        change += f", and put {marker_name(call, voice)} behind it." if call.scheme.takes_breakpoints else "."
+        change += f", and put {marker_name(call, quoting)} behind it." if call.scheme.takes_breakpoints else "."
         return Advice(f"lengthen the shared prefix to {self._minimum:,} tokens", path, change)
 
     def _marked(self, call: Call, last: bool) -> Call:

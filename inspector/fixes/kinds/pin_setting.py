@@ -16,8 +16,8 @@ from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.fixes.layouts import PER_REQUEST
 from inspector.logs.paths import Steps, value_at, with_value
 from inspector.logs.values import dumps, unwrap
+from inspector.prompts.quoting import Quoting
 from inspector.prompts.settings import ACCOUNT, MODEL, PLATFORM, UPSTREAM, SettingChange
-from inspector.prompts.voice import Voice
 from inspector.rules.clients import Client
 
 _OPTIONAL = ("enum", "const", "default", "description", "examples", "pattern", "minimum", "maximum")
@@ -65,8 +65,8 @@ class PinSetting(Fix):
     def is_open_to(self, client: Client) -> bool:
         return self._change.name in (MODEL, PLATFORM, UPSTREAM)
 
-    def advice(self, voice: Voice) -> Advice:
-        path = voice.path(self._change.path)
+    def advice(self, quoting: Quoting) -> Advice:
+        path = quoting.path(self._change.path)
         row = self._change.setting.row
         if row and row.remedy:
             change = row.remedy
@@ -124,14 +124,14 @@ class PinSchema(PinSetting):
         pinned = [edits.assign(call, assignment, name, setting) for call in calls]
         return sent_last(pinned, list(map(self._told, calls)), self.case.family.turns, self.case.keeps_what_is_added)
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         path = self._change.path
         if self._filled:
-            field = voice.path(".".join([path, *map(str, self._filled[0])]))
+            field = quoting.path(".".join([path, *map(str, self._filled[0])]))
             change = f"Take what varies out of the schema, starting with {field}, and say it in the last message."
         else:
-            change = f"Send one {voice.path(path)} that covers all of these requests, or leave it out."
-        return Advice(f"pin {voice.path(path)}", path, change).with_doubt(self.doubt())
+            change = f"Send one {quoting.path(path)} that covers all of these requests, or leave it out."
+        return Advice(f"pin {quoting.path(path)}", path, change).with_doubt(self.doubt())
 
     def _told(self, call: Call) -> Blocks:
         layouts, schema = self.case.layouts, unwrap(setting_value(call.prompt, self._change.name))
@@ -160,7 +160,7 @@ class PinModel(PinSetting):
             fees += max(first.cost(reading.tokens) - own.cost(reading.tokens), 0)
         return fees
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         what = "model" if self._change.name == MODEL else "provider"
         change = f"Keep each conversation on its first {what}, since each {what} has a cache of its own."
         return Advice(f"keep each conversation on one {what}", self._change.path, change)

@@ -16,7 +16,7 @@ from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
 from inspector.fixes.layouts import Piece
 from inspector.prompts.model import Block
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.text.changes import KEYS, ROWS, Change
 from inspector.text.words import bag_of
 
@@ -58,17 +58,17 @@ class StableOrder(Fix):
             result.append(call if is_the_same else edits.freeze(call, start, end, ordered))
         return result
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         named = self.case.named(self._costliest())
         path, subject = named.place.path.removesuffix(".text"), named.naming.subject
         if named.naming.change == Change.WHITESPACE:
-            change = f"Build {voice.path(path)} with the same {subject} on every request, byte for byte."
+            change = f"Build {quoting.path(path)} with the same {subject} on every request, byte for byte."
         else:
             how = _HOW.get(subject, f"Send the {subject} at {{}} in one order on every request, for example sorted.")
             if subject == "blocks":
                 path = path.partition("[")[0]
-            change = how.format(voice.path(path))
-        return Advice(f"keep {voice.path(path)} stable", path, change).with_doubt(self.doubt())
+            change = how.format(quoting.path(path))
+        return Advice(f"keep {quoting.path(path)} stable", path, change).with_doubt(self.doubt())
 
     def doubt(self) -> str:
         naming = self.case.named(self._costliest()).naming

@@ -16,7 +16,7 @@ from inspector.fixes.layouts import PER_REQUEST, text_block
 from inspector.prompts.compare import block_label
 from inspector.prompts.model import Block
 from inspector.prompts.parts import make_block
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.text.runs import own_spans
 
 
@@ -88,25 +88,25 @@ class StableTools(Fix):
         frozen = [_with(call, lists[call.prompt.tool_digests]) for call in calls]
         return sent_last(frozen, notes, self.case.family.turns, self.case.keeps_what_is_added)
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         named = self.case.named(self._edited or self.patterns[0])
         path, root = named.place.path, named.place.path.partition("[")[0]
         if self._edited is None:
-            change = f"Send {voice.path(root)} in one fixed order on every request, for example sorted by name."
-            return Advice(f"keep {voice.path(root)} in one order", root, change)
+            change = f"Send {quoting.path(root)} in one fixed order on every request, for example sorted by name."
+            return Advice(f"keep {quoting.path(root)} in one order", root, change)
         if self._whole_list:
             change = "Send one fixed list that holds every tool, each always written the same way, on every request."
             for call in [call for call in self.case.calls if not call.prompt.tools][:1]:
-                field = voice.name(call.request.spelling.no_tools[0])
+                field = quoting.name(call.request.spelling.no_tools[0])
                 change += f" Where the model must not call any, keep the list and say so with {field}."
-            return Advice(f"send all {voice.path(root)} every time", root, change)
-        change = f"Write {voice.path(path)} the same way on every request, and keep the tools in one order."
+            return Advice(f"send all {quoting.path(root)} every time", root, change)
+        change = f"Write {quoting.path(path)} the same way on every request, and keep the tools in one order."
         if self.name == "move_volatile":
             change = (
-                f"Take what varies out of {voice.path(path)}, such as {named.what_varies(voice)}, "
+                f"Take what varies out of {quoting.path(path)}, such as {named.what_varies(quoting)}, "
                 "and send it at the very end of the prompt."
             )
-        return Advice(f"keep {voice.path(path)} the same", path, change)
+        return Advice(f"keep {quoting.path(path)} the same", path, change)
 
     def _list(self, call: Call) -> Blocks:
         tools, digests = self._tools, call.prompt.tool_digests

@@ -8,7 +8,7 @@ from inspector.diagnosis.patterns import Pattern
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.rules.clients import Client
 
 
@@ -32,7 +32,7 @@ class TurnOn(Fix):
     def is_open_to(self, client: Client) -> bool:
         return not self.changes_requests
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         call = self.case.example(self.patterns[0])[0].reading.call
         if call.request.rules.disabled:
             marks = " Mark the system prompt and the newest block." * (
@@ -41,7 +41,7 @@ class TurnOn(Fix):
             return Advice("call an endpoint that has a cache", "url", call.request.rules.disabled + marks)
         path = call.request.turned_off
         return Advice(
-            f"leave out {voice.path(path)}", path, f"Leave out {voice.path(path)}, which turns the cache off."
+            f"leave out {quoting.path(path)}", path, f"Leave out {quoting.path(path)}, which turns the cache off."
         )
 
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
-from inspector.diagnosis.hurdle_names import path_of
+from inspector.diagnosis.blocker_names import path_of
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 
 
 def propose(case: Case) -> Iterator[Fix]:
@@ -23,7 +23,7 @@ class WarmFirst(Fix):
     def apply(self, calls: Sequence[Call]) -> list[Call]:
         return [edits.schedule(call) for call in calls]
 
-    def advice(self, voice: Voice) -> Advice:
+    def advice(self, quoting: Quoting) -> Advice:
         change = "Of requests that start together, send one first, and the rest as soon as its response has begun."
         path = path_of(self.case.diagnosis, *self.case.example(self.patterns[0]))
         return Advice("warm the cache before a fan-out", path, change)

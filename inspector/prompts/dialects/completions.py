@@ -3,13 +3,13 @@
 from typing import Any
 
 from inspector.logs.exchange import Json, RecordError
-from inspector.prompts.dialects.outline import Head, Outline
+from inspector.prompts.dialects.outline import LeadingField, Outline
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.spelling import COMPLETIONS
 
 
 def outline(body: Json) -> Outline:
-    head: list[Head] = [("system", body["system"], _read_system)] if body.get("system") else []
+    head: list[LeadingField] = [("system", body["system"], _read_system)] if body.get("system") else []
     return Outline([*head, ("prompt", body["prompt"], _read_prompt)], "prompt", [], _read_prompt, COMPLETIONS)
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from inspector.logs.exchange import Json
 from inspector.logs.values import mapping
-from inspector.prompts.dialects.outline import Head, Outline, read_tools, role_of
+from inspector.prompts.dialects.outline import LeadingField, Outline, read_tools, role_of
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.spelling import CONVERSE
 
@@ -16,7 +16,7 @@ def recognises(body: Json) -> bool:
 
 
 def outline(body: Json) -> Outline:
-    head: list[Head] = []
+    head: list[LeadingField] = []
     if tools := mapping(body.get("toolConfig")).get("tools"):
         head.append(("toolConfig.tools", tools, read_tools))
     if system := body.get("system"):

@@ -5,7 +5,7 @@ from typing import Any
 from inspector.logs.exchange import Json
 from inspector.logs.times import moment
 from inspector.logs.values import first_of, number, string
-from inspector.prompts.dialects.outline import Head, Outline, role_of
+from inspector.prompts.dialects.outline import LeadingField, Outline, role_of
 from inspector.prompts.model import Link
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.spelling import GEMINI
@@ -14,7 +14,7 @@ _DEFAULT_LIFETIME_SECONDS = 3600
 
 
 def outline(body: Json, creates_a_cache: bool, start: float | None) -> Outline:
-    head: list[Head] = []
+    head: list[LeadingField] = []
     if tools := body.get("tools"):
         head.append(("tools", tools, _read_tools))
     for key in ("systemInstruction", "system_instruction"):

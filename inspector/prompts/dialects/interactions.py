@@ -4,7 +4,7 @@ from typing import Any
 
 from inspector.logs.exchange import Json
 from inspector.logs.values import string
-from inspector.prompts.dialects.outline import Head, Outline, read_tools, role_of
+from inspector.prompts.dialects.outline import LeadingField, Outline, read_tools, role_of
 from inspector.prompts.model import Link
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.spelling import INTERACTIONS
@@ -18,7 +18,7 @@ def recognises(body: Json, url: str) -> bool:
 
 
 def outline(body: Json) -> Outline:
-    head: list[Head] = []
+    head: list[LeadingField] = []
     for key, read in (("tools", read_tools), ("system_instruction", _read_system)):
         if value := body.get(key):
             head.append((key, value, read))

@@ -4,7 +4,7 @@ from typing import Any
 
 from inspector.logs.exchange import Json
 from inspector.logs.values import mapping, string
-from inspector.prompts.dialects.outline import Head, Outline, Reader, read_tools, role_of
+from inspector.prompts.dialects.outline import LeadingField, Outline, Reader, read_tools, role_of
 from inspector.prompts.model import ON_AN_EMPTY_MESSAGE, Link
 from inspector.prompts.parts import MARKER_FIELDS, PartBuilder
 from inspector.prompts.spelling import MESSAGES
@@ -16,7 +16,7 @@ _KNOWN_FIELDS |= MARKER_FIELDS
 
 
 def outline(body: Json) -> Outline:
-    head: list[Head] = []
+    head: list[LeadingField] = []
     for key, read in _HEAD:
         if value := body.get(key):
             head.append((key, value, read))

@@ -12,11 +12,11 @@ from inspector.prompts.spelling import Spelling
 _ROLES = {"model": "assistant", "developer": "system", "function": "tool"}
 
 Reader = Callable[[PartBuilder, Any], None]
-Head = tuple[str, Any, Reader]  # its path, its value and how to read it
+LeadingField = tuple[str, Any, Reader]  # its path, its value and how to read it
 
 
 class Outline(Thing):
-    head: list[Head]
+    head: list[LeadingField]
     messages_key: str
     messages: list[Any]
     read_message: Reader

@@ -4,7 +4,7 @@ from typing import Any
 
 from inspector.logs.exchange import Json
 from inspector.logs.values import mapping, string
-from inspector.prompts.dialects.outline import Head, Outline, read_tools, role_of
+from inspector.prompts.dialects.outline import LeadingField, Outline, read_tools, role_of
 from inspector.prompts.model import Link
 from inspector.prompts.parts import PartBuilder
 from inspector.prompts.spelling import RESPONSES
@@ -13,7 +13,7 @@ _BOOKKEEPING = ("id", "status")  # the model never sees them
 
 
 def outline(body: Json) -> Outline:
-    head: list[Head] = []
+    head: list[LeadingField] = []
     if tools := body.get("tools"):
         head.append(("tools", tools, read_tools))
     if instructions := body.get("instructions"):

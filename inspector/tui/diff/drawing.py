@@ -14,17 +14,17 @@ from rich.text import Text
 from inspector.basics.display import spelled_out, visible
 from inspector.caches.reading import Reading
 from inspector.tokens.vocabulary import Vocabulary
-from inspector.tui.diff.model import Cell, Kind, Row, Span
+from inspector.tui.diff.model import Cell, CharRange, Row, RowKind
 from inspector.tui.palette import BOLD, FULL, READ, WRITTEN, Palette
 
 _MOST_KEPT = 256  # most of one request's diff looks like the last one's
 _GUTTER = 8  # billing, line number, sign
 _LEFT, _RIGHT = 0, 1
-_TEXT_KINDS = (Kind.SAME, Kind.CHANGED, Kind.MOVED, Kind.HEX)
+_TEXT_KINDS = (RowKind.SAME, RowKind.CHANGED, RowKind.MOVED, RowKind.HEX)
 _TOKEN_WINDOW = 400  # characters on either side of a line that is tokenized for display
 _REVERSE = Style(reverse=True)
 _END_OF_TEXT = "∎"
-_SIGNS = {Kind.CHANGED: "-+", Kind.MOVED: "-+", Kind.HEX: "-+"}
+_SIGNS = {RowKind.CHANGED: "-+", RowKind.MOVED: "-+", RowKind.HEX: "-+"}
 
 
 @dataclass
@@ -63,7 +63,7 @@ class Painter:
 
     def _sides(self, row: Row) -> list[int]:
         sides = [side for side, cell in enumerate((row.left, row.right)) if cell]
-        shows_both = row.differs or row.kind == Kind.HEX or (row.kind == Kind.BREAKPOINT and self.is_mended)
+        shows_both = row.differs or row.kind == RowKind.HEX or (row.kind == RowKind.BREAKPOINT and self.is_mended)
         return sides[-1:] if self.stacked and not shows_both else sides
 
     def _shown(self, row: Row, cell: Cell) -> str:
@@ -91,23 +91,23 @@ class Painter:
             return Text(" " * self.column)
         billing = _billing(self.readings[side], cell.reach)
         if row.kind not in _TEXT_KINDS:
-            again = row.kind == Kind.FOLD and side == _RIGHT and billing != READ and cell.text.endswith("same")
+            again = row.kind == RowKind.FOLD and side == _RIGHT and billing != READ and cell.text.endswith("same")
             again = again and not self.is_mended
-            style = {Kind.BREAKPOINT: palette.accent + BOLD, Kind.HEADING: BOLD}.get(row.kind, palette.muted)
+            style = {RowKind.BREAKPOINT: palette.accent + BOLD, RowKind.HEADING: BOLD}.get(row.kind, palette.muted)
             text = cell.text.removesuffix("same") + "billed again" if again else cell.text
-            if row.kind == Kind.BREAKPOINT and self.is_mended and self.stacked:
+            if row.kind == RowKind.BREAKPOINT and self.is_mended and self.stacked:
                 text = f"{'-+'[side]} {text}"
             return _note(billing, palette.billing(billing), text, palette.warning if again else style, self.column)
 
         start, end = wraps[index], wraps[index + 1] if index + 1 < len(wraps) else None
         at = row.diverges_at
         points_here = at is not None and start <= at and (end is None or at < end)
-        sign = _SIGNS.get(row.kind, "  ")[side] + ("▶" if points_here else "⇅" if row.kind == Kind.MOVED else " ")
+        sign = _SIGNS.get(row.kind, "  ")[side] + ("▶" if points_here else "⇅" if row.kind == RowKind.MOVED else " ")
         gutter = _gutter(billing, f"{'↳' if index else cell.line or '':>5}"[-5:], sign, palette)
         body = self._styled(row, cell, side, start, self._shown(row, cell)[start:end])
         body.pad_right(max(self.column - _GUTTER - body.cell_len, 0))
         if row.differs:
-            body.stylize_before(palette.accent if row.kind == Kind.MOVED else (palette.removed, palette.added)[side])
+            body.stylize_before(palette.accent if row.kind == RowKind.MOVED else (palette.removed, palette.added)[side])
         return gutter + body
 
     def _styled(self, row: Row, cell: Cell, side: int, start: int, text: str) -> Text:
@@ -119,7 +119,7 @@ class Painter:
                 shown = shown[:first] + spelled_out(text[first:last]) + shown[last:]
         body = Text(shown)
 
-        def paint(style: Style, span: Span) -> None:
+        def paint(style: Style, span: CharRange) -> None:
             if span[1] > 0:
                 body.stylize(style, max(span[0], 0), span[1])
 
@@ -140,7 +140,7 @@ class Painter:
                 paint(palette.token + _REVERSE, (match.start() - shift, match.end() - shift))
         return body
 
-    def _tokens(self, text: str, start: int, length: int) -> list[Span]:
+    def _tokens(self, text: str, start: int, length: int) -> list[CharRange]:
         """Each token's characters, counted from `start`."""
         first = max(start - _TOKEN_WINDOW, 0) // _TOKEN_WINDOW * _TOKEN_WINDOW
         window = text[first : start + length + _TOKEN_WINDOW]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from inspector.caches.scheme import Call
 from inspector.logs.exchange import Json
 from inspector.logs.values import dumps
-from inspector.tui.diff.model import Cell, Kind, Row
+from inspector.tui.diff.model import Cell, Row, RowKind
 
 
 def field_rows(sent: Call, mended: Call, shown: Collection[str]) -> Iterator[Row]:
@@ -24,4 +24,4 @@ def field_rows(sent: Call, mended: Call, shown: Collection[str]) -> Iterator[Row
 
 def _row(name: str, value: str) -> Row:
     text = f"{name}: {value}"
-    return Row(Kind.CHANGED, None, Cell(text, spans=((len(name) + 2, len(text)),)))
+    return Row(RowKind.CHANGED, None, Cell(text, spans=((len(name) + 2, len(text)),)))

@@ -3,7 +3,7 @@
 from inspector.diagnosis.differences import first_difference
 from inspector.prompts.model import Block, Prompt
 from inspector.tokens.passages import PassageStore
-from inspector.tui.diff.model import Cell, Kind, Row
+from inspector.tui.diff.model import Cell, Row, RowKind
 from inspector.tui.pair import Pair
 
 _BEFORE, _AFTER = 5, 7
@@ -20,11 +20,11 @@ def hex_row(pair: Pair, earlier: Prompt, prompt: Prompt) -> Row:
     left, right = (
         _cell(store, side.blocks[located.block], located.field or 0, located.byte) for side in (earlier, prompt)
     )
-    return Row(Kind.HEX, left, right)
+    return Row(RowKind.HEX, left, right)
 
 
 def _note(text: str) -> Row:
-    return Row(Kind.HEADING, None, Cell(text))
+    return Row(RowKind.HEADING, None, Cell(text))
 
 
 def _cell(store: PassageStore, block: Block, index: int, at: int) -> Cell:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-Span = tuple[int, int]
+CharRange = tuple[int, int]
 
 
-class Kind(Enum):
+class RowKind(Enum):
     SAME = auto()
     CHANGED = auto()
     MOVED = auto()
@@ -23,7 +23,7 @@ class Cell:
     text: str  # log text, not yet made safe
     reach: float | None = None  # estimated tokens in front of it, which tell how it was billed
     line: int | None = None
-    spans: tuple[Span, ...] = ()  # what differs
+    spans: tuple[CharRange, ...] = ()  # what differs
     sent_from: int | None = None  # the character from which on this is the request's own text, as it was sent
 
 
@@ -36,7 +36,7 @@ class Hidden(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Row:
-    kind: Kind
+    kind: RowKind
     left: Cell | None
     right: Cell | None
     unfold: "Callable[[], Iterable[Row]] | None" = None
@@ -47,4 +47,4 @@ class Row:
 
     @property
     def differs(self) -> bool:
-        return self.kind in (Kind.CHANGED, Kind.MOVED)
+        return self.kind in (RowKind.CHANGED, RowKind.MOVED)

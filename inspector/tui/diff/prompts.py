@@ -17,8 +17,8 @@ from inspector.text.blocks import Edit, edits
 from inspector.tokens.passages import PassageStore
 from inspector.tui.diff.cuts import Cut, cut_like
 from inspector.tui.diff.fields import field_rows
-from inspector.tui.diff.model import Cell, Kind, Row
-from inspector.tui.diff.texts import Stretch, TextDiff, whole
+from inspector.tui.diff.model import Cell, Row, RowKind
+from inspector.tui.diff.texts import FieldPart, TextDiff, whole
 from inspector.tui.pair import Pair, state_of
 
 _MOST_BLOCKS_SHOWN = 6  # of one edit; the rest are folded
@@ -44,7 +44,7 @@ class _Side:
             for number, point in enumerate(verdict.reading.breakpoints(), 1)
         }
 
-    def stretches(self, index: int | None) -> dict[str, Stretch]:
+    def stretches(self, index: int | None) -> dict[str, FieldPart]:
         if index is None:
             return {}
         found, reach = {}, self.prompt.ends[index]
@@ -95,12 +95,12 @@ class PromptDiff:
         for change in changes:
             old, new = (f"{change.path}: {value or 'unset'}" for value in (change.before, change.after))
             start = len(change.path) + 2
-            yield Row(Kind.CHANGED, Cell(old, spans=((start, len(old)),)), Cell(new, spans=((start, len(new)),)))
+            yield Row(RowKind.CHANGED, Cell(old, spans=((start, len(old)),)), Cell(new, spans=((start, len(new)),)))
         if self._pair.mending:
             shown = {name for change in changes for name in (change.name, change.path)}
             yield from field_rows(left.verdict.reading.call, self._right.verdict.reading.call, shown)
         for path, count in self._cut.counts.items() if self._cut else ():
-            yield Row(Kind.CHANGED, Cell(f"{path}: one block"), Cell(f"{path}: cut into {count:,} blocks"))
+            yield Row(RowKind.CHANGED, Cell(f"{path}: one block"), Cell(f"{path}: cut into {count:,} blocks"))
 
     def _aligned(self, left: _Side) -> Iterator[Row]:
         prompt, earlier = self._right.prompt, left.prompt
@@ -151,13 +151,13 @@ class PromptDiff:
 
     def _blocks(self, pairs: list[tuple[int | None, int | None]], same: bool) -> Iterator[Row]:
         for old, new in pairs:
-            yield Row(Kind.HEADING, self._left.heading(old) if self._left else None, self._right.heading(new))
+            yield Row(RowKind.HEADING, self._left.heading(old) if self._left else None, self._right.heading(new))
             before, after = self._left.stretches(old) if self._left else {}, self._right.stretches(new)
             for name in after | before:
                 was, now = before.get(name), after.get(name)
                 if len(after | before) > 1 and not all(side.caption for side in (was, now) if side):
                     cells = [Cell(f"  {side.field.path}", side.reach) if side else None for side in (was, now)]
-                    yield Row(Kind.HEADING, cells[0], cells[1])
+                    yield Row(RowKind.HEADING, cells[0], cells[1])
                 yield from self._texts.same(was, now) if same else self._texts.rows(was, now)
 
     def _edit(self, left: _Side, edit: Edit) -> Iterator[Row]:
@@ -199,7 +199,7 @@ class PromptDiff:
             return side.heading(index, f"{name}  {note}")
 
         return Row(
-            Kind.MOVED,
+            RowKind.MOVED,
             None if went is None else cell(left, old, f"moved to {self._right.paths[went]}"),
             None if came is None else cell(self._right, new, f"moved from {left.paths[came]}"),
         )
@@ -209,7 +209,7 @@ class PromptDiff:
         after = None if new is None else self._right.points.get(new + 1)
         if before or after:
             left = before and Cell(f"{self._name(*before)}: {state_of(before[1])}")
-            yield Row(Kind.BREAKPOINT, left, after and Cell(f"{self._name(*after)}: {self._fate(after[1])}"))
+            yield Row(RowKind.BREAKPOINT, left, after and Cell(f"{self._name(*after)}: {self._fate(after[1])}"))
 
     def _name(self, number: int, point: Breakpoint) -> str:
         ttl = point.mark.ttl

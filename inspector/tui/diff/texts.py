@@ -12,7 +12,7 @@ from rapidfuzz.distance import Indel, Postfix, Prefix
 from inspector.caches.reading import Reading
 from inspector.prompts.model import Field
 from inspector.tokens.passages import Passage, PassageStore
-from inspector.tui.diff.model import Cell, Hidden, Kind, Row, Span
+from inspector.tui.diff.model import Cell, CharRange, Hidden, Row, RowKind
 
 _CONTEXT_LINES = 1
 _MOST_LINES_SHOWN = 12  # of one stretch of differing text; the rest is folded
@@ -25,7 +25,7 @@ _WORD = re.compile(r"\w+|\W")
 
 
 @dataclass(frozen=True, slots=True)
-class Stretch:
+class FieldPart:
     """Some pieces of one field, and where they start."""
 
     field: Field
@@ -38,16 +38,16 @@ class Stretch:
     def tokens(self) -> float:
         return self.field.tokens * sum([piece.size for piece in self.pieces]) / max(self.field.passage.size, 1)
 
-    def cut(self, store: PassageStore, start: int, end: int) -> "Stretch":
+    def cut(self, store: PassageStore, start: int, end: int) -> "FieldPart":
         before = replace(self, pieces=self.pieces[:start])
         line = self.line + sum(map(store.line_feeds, before.pieces))
-        return Stretch(self.field, self.pieces[start:end], self.reach + before.tokens, line, self.caption)
+        return FieldPart(self.field, self.pieces[start:end], self.reach + before.tokens, line, self.caption)
 
 
-def whole(store: PassageStore, field: Field, reach: float, alone: bool) -> Stretch:
+def whole(store: PassageStore, field: Field, reach: float, alone: bool) -> FieldPart:
     short = field.form != "json" and field.passage.size <= _CONTEXT_CHARACTERS and not store.line_feeds(field.passage)
     caption = f"{field.path.lstrip('.')}: " if short and not alone else ""
-    return Stretch(field, field.passage.leaves(), reach, caption=caption)
+    return FieldPart(field, field.passage.leaves(), reach, caption=caption)
 
 
 class TextDiff:
@@ -56,7 +56,7 @@ class TextDiff:
         self._reading = reading
         self._indents_json = indents_json
 
-    def rows(self, old: Stretch | None, new: Stretch | None) -> list[Row]:
+    def rows(self, old: FieldPart | None, new: FieldPart | None) -> list[Row]:
         rows: list[Row] = []
         for row in self._rows(old, new):
             if rows and rows[-1].hides and row.hides and rows[-1].hides.what == row.hides.what == "same":
@@ -75,7 +75,7 @@ class TextDiff:
             lambda: [row for part in unfolds if part for row in part()],
         )
 
-    def _rows(self, old: Stretch | None, new: Stretch | None) -> Iterator[Row]:
+    def _rows(self, old: FieldPart | None, new: FieldPart | None) -> Iterator[Row]:
         if old is None or new is None or "json" in (old.field.form, new.field.form):
             yield from self._align(self.cells(old), self.cells(new))
             return
@@ -87,11 +87,11 @@ class TextDiff:
             else:
                 yield from self._align(self.cells(left), self.cells(right))
 
-    def same(self, old: Stretch | None, new: Stretch | None) -> Iterator[Row]:
+    def same(self, old: FieldPart | None, new: FieldPart | None) -> Iterator[Row]:
         for left, right in zip_longest(self.cells(old), self.cells(new)):
-            yield Row(Kind.SAME, left, right)
+            yield Row(RowKind.SAME, left, right)
 
-    def cells(self, stretch: Stretch | None) -> list[Cell]:
+    def cells(self, stretch: FieldPart | None) -> list[Cell]:
         if stretch is None:
             return []
         text = b"".join(map(self._store.read, stretch.pieces))
@@ -121,7 +121,7 @@ class TextDiff:
         billed = round(self._reading.tokens_at(start + tokens) - self._reading.tokens_at(start))
         text = f"⋯ {label}~{max(billed, 1):,} tokens, {what}"
         cells = [None if reach is None else Cell(text, reach) for reach in (left, right)]
-        return Row(Kind.FOLD, cells[0], cells[1], unfold, Hidden(tokens, what))
+        return Row(RowKind.FOLD, cells[0], cells[1], unfold, Hidden(tokens, what))
 
     def _align(self, old: list[Cell], new: list[Cell]) -> Iterator[Row]:
         old_lines, new_lines = [cell.text for cell in old], [cell.text for cell in new]
@@ -133,7 +133,7 @@ class TextDiff:
         for same, (i, i_end), (j, j_end) in runs:
             pairs = list(zip_longest(old[i:i_end], new[j:j_end]))
             if same:
-                rows = [Row(Kind.SAME, left, right) for left, right in pairs]
+                rows = [Row(RowKind.SAME, left, right) for left, right in pairs]
                 head, tail = _CONTEXT_LINES * (i > 0), _CONTEXT_LINES * (i_end < len(old) or j_end < len(new))
                 if len(rows) - head - tail > 1:
                     rows[head : len(rows) - tail] = [self._fold_rows(rows[head : len(rows) - tail], "same")]
@@ -141,7 +141,7 @@ class TextDiff:
                 continue
             yield from self._differing(pairs[:_MOST_LINES_SHOWN], moved)
             if rest := pairs[_MOST_LINES_SHOWN:]:
-                fold = self._fold_rows([Row(Kind.CHANGED, left, right) for left, right in rest], "more that differs")
+                fold = self._fold_rows([Row(RowKind.CHANGED, left, right) for left, right in rest], "more that differs")
                 fold.unfold = partial(self._differing, rest, moved)
                 yield fold
 
@@ -158,27 +158,27 @@ class TextDiff:
         return self.fold(left, right, tokens, what, lambda: rows)
 
     def _changed(self, left: Cell | None, right: Cell | None, moved: set[str]) -> Iterator[Row]:
-        kind = Kind.MOVED if all(cell.text in moved for cell in (left, right) if cell) else Kind.CHANGED
-        if left is None or right is None or kind == Kind.MOVED:
+        kind = RowKind.MOVED if all(cell.text in moved for cell in (left, right) if cell) else RowKind.CHANGED
+        if left is None or right is None or kind == RowKind.MOVED:
             yield Row(kind, left, right)
             return
         start = Prefix.similarity(left.text, right.text)
         tail = Postfix.similarity(left.text[start:], right.text[start:])
         skip, drop = (count - _CONTEXT_CHARACTERS if count > _LONG_LINE else 0 for count in (start, tail))
         if skip:
-            yield self._fold_rows([Row(Kind.SAME, _slice(left, 0, skip), _slice(right, 0, skip))], "same")
+            yield self._fold_rows([Row(RowKind.SAME, _slice(left, 0, skip), _slice(right, 0, skip))], "same")
         old, new = _slice(left, skip, len(left.text) - drop), _slice(right, skip, len(right.text) - drop)
         old.spans, new.spans = _differing_spans(old.text, new.text, start - skip, tail - drop)
         yield Row(kind, old, new)
         if drop:
-            yield self._fold_rows([Row(Kind.SAME, _slice(left, -drop, None), _slice(right, -drop, None))], "same")
+            yield self._fold_rows([Row(RowKind.SAME, _slice(left, -drop, None), _slice(right, -drop, None))], "same")
 
 
 def _slice(cell: Cell, start: int, end: int | None) -> Cell:
     return Cell(cell.text[start:end], cell.reach, cell.line, sent_from=cell.sent_from)
 
 
-def _runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[bool, Span, Span]]:
+def _runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[bool, CharRange, CharRange]]:
     """Stretches that are the same and stretches that differ, by turns."""
     start = Prefix.similarity(old, new)
     tail = Postfix.similarity(old[start:], new[start:])
@@ -196,7 +196,7 @@ def _runs(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[bo
             yield True, (at_old, i), (at_new, j)
 
 
-def _differing_spans(old: str, new: str, start: int, tail: int) -> tuple[tuple[Span, ...], tuple[Span, ...]]:
+def _differing_spans(old: str, new: str, start: int, tail: int) -> tuple[tuple[CharRange, ...], tuple[CharRange, ...]]:
     everything = ((start, len(old) - tail),), ((start, len(new) - tail),)
     if max(len(old), len(new)) - start - tail > _MOST_WORDS_ALIGNED * 4:
         return everything

@@ -17,9 +17,9 @@ from inspector.tokens.counting import UNCOUNTED
 from inspector.tui.diff.bills import bills
 from inspector.tui.diff.drawing import Painter, heading
 from inspector.tui.diff.hex import hex_row
-from inspector.tui.diff.model import Kind, Row
+from inspector.tui.diff.model import Row, RowKind
 from inspector.tui.diff.prompts import PromptDiff
-from inspector.tui.pair import Pair, Shown
+from inspector.tui.pair import Pair, PaneInput
 from inspector.tui.palette import palette_of
 from inspector.tui.rows import NARROW_UNDER, Rows
 
@@ -44,7 +44,7 @@ class DiffView(Rows):
         """The index of the row under the cursor."""
         return bisect_right(self._starts, self.cursor) - 1
 
-    def show(self, shown: Shown) -> None:
+    def show(self, shown: PaneInput) -> None:
         before, pair, self._pair = self._pair, shown.pair, shown.pair
         if before and pair and self.rows and _identity(before) == _identity(pair):
             return  # a new snapshot of the same two requests: the reader keeps their place
@@ -72,7 +72,7 @@ class DiffView(Rows):
         for index in range(self.current + direction, len(self.rows) if direction > 0 else -1, direction):
             row = self.rows[index]
             starts_a_difference = row.differs and (index == 0 or not self.rows[index - 1].differs)
-            if row.kind == Kind.BREAKPOINT if to_breakpoint else starts_a_difference:
+            if row.kind == RowKind.BREAKPOINT if to_breakpoint else starts_a_difference:
                 self._go_to(index)
                 return True
         return False
@@ -85,7 +85,9 @@ class DiffView(Rows):
             if row.unfold:
                 return any(map(holds, row.unfold()))
             return bool(
-                row.right and row.kind in (Kind.SAME, Kind.CHANGED) and text.casefold() in row.right.text.casefold()
+                row.right
+                and row.kind in (RowKind.SAME, RowKind.CHANGED)
+                and text.casefold() in row.right.text.casefold()
             )
 
         while text and (index := next((i for i, row in enumerate(self.rows) if holds(row)), None)) is not None:

@@ -14,7 +14,7 @@ _SHOWN_IN_FRONT = 36  # characters, of a long text, in front of where it differs
 
 
 @dataclass(frozen=True, slots=True)
-class Voice:
+class Quoting:
     set_name: Callable[[str], str] = str
     set_quote: Callable[[str], str] = "“{}”".format
     redact: bool = False
@@ -54,4 +54,4 @@ class Voice:
         return REDACTED if self.redact else shorten(masked_text(text), most)
 
 
-PLAIN = Voice()
+PLAIN = Quoting()

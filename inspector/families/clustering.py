@@ -31,7 +31,7 @@ _VALUE = re.compile(rb"(?<!\S)[^\s\d]*+\d\S*")
 _WORDS = re.compile(rb"[A-Za-z\x80-\xff]{3}.*?[A-Za-z\x80-\xff]{3}")
 
 
-class Head(Value, frozen=True):
+class Preamble(Value, frozen=True):
     """The tools and the instructions. A request with no system prompt has its instructions in its first message."""
 
     tools: frozenset[str]
@@ -40,12 +40,12 @@ class Head(Value, frozen=True):
     frames: dict[int, bool]  # digests of its first line, its last, or both, which are marked as such
 
 
-class Kinship:
+class Clustering:
     """`head_of` gives each request's head, by request number."""
 
     def __init__(self, index: Index, calls: Sequence[Call]) -> None:
         self.groups: Groups[int] = Groups()
-        self.heads: list[Head] = []
+        self.heads: list[Preamble] = []
         self._index, self._store = index, index.store
         self._numbers: dict[tuple[int, ...], int] = {}
         self._toolsets: dict[tuple[int, ...], frozenset[str]] = {}
@@ -76,7 +76,7 @@ class Kinship:
             blocks = [block for block in prompt.blocks[prompt.tools_end : end] if block.role != "tools"]
             texts = [field.passage for block in blocks for field in block.fields]
             names = self._tool_names(prompt) if tools else _NO_TOOLS
-            self.heads.append(Head(names, tool_bytes, texts, self._frames(texts)))
+            self.heads.append(Preamble(names, tool_bytes, texts, self._frames(texts)))
         return number
 
     def _frames(self, texts: Sequence[Passage]) -> dict[int, bool]:
@@ -130,17 +130,17 @@ class Kinship:
         leaders = {owner: self.groups.leader(owner) for owner in shared}
         for owner, count in shared.items():
             by_group[leaders[owner]] += count
-        kin = []
+        related = []
         for owner in shared.keys() - {number}:
             other, count = self.heads[owner], by_group[leaders[owner]]
             own_tools = max(head.tool_bytes, other.tool_bytes) if head.tools.isdisjoint(other.tools) else 0
             if 2 * count >= size + own_tools or (head.tools == other.tools and count >= _CACHEABLE_BYTES):
-                kin.append(owner)
+                related.append(owner)
             elif head.tools and head.tools == other.tools and shared[owner] >= LEAST_COPY:
                 borrowers = self._borrowers[owner]
                 borrowers.append(number)
-                kin += [owner, borrowers[0]] if len(borrowers) + 1 >= KEEPS_CHANGING else []
-        for leader in dict.fromkeys([leaders.get(owner, owner) for owner in kin]):
+                related += [owner, borrowers[0]] if len(borrowers) + 1 >= KEEPS_CHANGING else []
+        for leader in dict.fromkeys([leaders.get(owner, owner) for owner in related]):
             self.groups.join(leader, number)
 
     def _join_by_words(self, number: int) -> None:

@@ -14,7 +14,7 @@ class _Joined(NamedTuple):
     answer: Request
 
 
-class Sightings:
+class Deduplicator:
     def __init__(self) -> None:
         self.requests: list[Request] = []
         self.duplicates = 0
@@ -68,7 +68,7 @@ class Sightings:
         return []
 
     def _merge(self, index: int, again: Request) -> None:
-        """Keeps the first sighting, completed by what only the second holds."""
+        """Keeps the first record, completed by what only the second holds."""
         first = self.requests[index]
         self.duplicates += first.prompt is not None and again.prompt is not None
         if first.prompt is None and again.prompt is not None:

@@ -1,4 +1,4 @@
-"""Puts a path and a name to a hurdle. This reads text, so it is done only for what is shown."""
+"""Puts a path and a name to a blocker. This reads text, so it is done only for what is shown."""
 
 import re
 from collections import Counter
@@ -11,12 +11,12 @@ from inspector.basics.display import shorten
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
 from inspector.diagnosis.differences import DROPPED_THINKING, Located, locate, name_edit
-from inspector.diagnosis.verdict import Difference, Hurdle, Site, Spot, Verdict
+from inspector.diagnosis.verdict import Blocker, Difference, Site, Spot, Verdict
 from inspector.families.family import Family
 from inspector.families.sharing import LEAST_MOVE
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Prompt, Section
-from inspector.prompts.voice import Voice
+from inspector.prompts.quoting import Quoting
 from inspector.text.blocks import Edit, edits_within
 from inspector.text.changes import Change, Naming, differing_spans, heading_in, name_difference
 from inspector.tokens.passages import Passage, PassageStore
@@ -41,20 +41,20 @@ class Named(NamedTuple):
     def line(self) -> str:
         return (self.new_line or self.old_line or self.naming.after or self.naming.before).strip()
 
-    def what_varies(self, voice: Voice) -> str:
+    def what_varies(self, quoting: Quoting) -> str:
         size = f"~{round(self.tokens, -1):,} tokens of " if self.tokens else ""
-        if self.heading and not voice.redact:
-            return f"the {size}text under {voice.quote(self.heading)}"
+        if self.heading and not quoting.redact:
+            return f"the {size}text under {quoting.quote(self.heading)}"
         if self.tokens:
             return f"a passage of ~{round(self.tokens, -1):,} tokens"
-        if voice.redact or not self.line:
+        if quoting.redact or not self.line:
             return "the text that varies"
-        return voice.quote(shorten(self.line, _MOST_IN_A_TITLE))
+        return quoting.quote(shorten(self.line, _MOST_IN_A_TITLE))
 
 
-def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
-    """For a hurdle whose cause is `changed`."""
-    difference, store = hurdle.difference, diagnosis.store
+def name_of(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker) -> Named:
+    """For a blocker whose cause is `changed`."""
+    difference, store = blocker.difference, diagnosis.store
     assert difference is not None and verdict.baseline is not None
     prompt, earlier = verdict.reading.call.prompt, diagnosis[verdict.baseline].reading.call.prompt
     spot = difference.site.spot
@@ -94,28 +94,28 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> Named:
     return Named(place, naming)
 
 
-def path_of(diagnosis: Diagnosis, verdict: Verdict, hurdle: Hurdle) -> str | None:
+def path_of(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker) -> str | None:
     prompt, call = verdict.reading.prompt, verdict.reading.call
-    if hurdle.setting:
-        return hurdle.setting.path
+    if blocker.setting:
+        return blocker.setting.path
     if (
         prompt is None
-        or hurdle.cause in (Cause.UNEXPLAINED, Cause.DISABLED, Cause.EVICTED)
-        or hurdle.figure
-        or (hurdle.site.spot in (Spot.REPORTED, Spot.THINKING) and not hurdle.difference)
+        or blocker.cause in (Cause.UNEXPLAINED, Cause.DISABLED, Cause.EVICTED)
+        or blocker.figure
+        or (blocker.site.spot in (Spot.REPORTED, Spot.THINKING) and not blocker.difference)
     ):
         return None
-    if hurdle.difference:
-        if hurdle.site.spot == Spot.WINDOW and not hurdle.difference.text:
+    if blocker.difference:
+        if blocker.site.spot == Spot.WINDOW and not blocker.difference.text:
             return prompt.messages_key
-        path = name_of(diagnosis, verdict, hurdle).place.path
-        return path.partition("[")[0] if hurdle.site.spot == Spot.TOOL_ORDER else path
-    if hurdle.cause == Cause.NO_BREAKPOINT and hurdle.shared_end:
-        return prompt.path(hurdle.shared_end.block)
-    if hurdle.entry and call.scheme.takes_breakpoints:
-        position = hurdle.entry.position
+        path = name_of(diagnosis, verdict, blocker).place.path
+        return path.partition("[")[0] if blocker.site.spot == Spot.TOOL_ORDER else path
+    if blocker.cause == Cause.NO_BREAKPOINT and blocker.shared_end:
+        return prompt.path(blocker.shared_end.block)
+    if blocker.entry and call.scheme.takes_breakpoints:
+        position = blocker.entry.position
     else:
-        position = call.marks[-1].position if call.marks and hurdle.cause != Cause.COMPACTED else len(prompt.blocks)
+        position = call.marks[-1].position if call.marks and blocker.cause != Cause.COMPACTED else len(prompt.blocks)
     return prompt.messages_key if position > prompt.system_end else prompt.path(max(position - 1, 0))
 
 
@@ -130,7 +130,7 @@ def usual_change(diagnosis: Diagnosis, numbers: Sequence[int], site: Site) -> Ch
 def usual_path(diagnosis: Diagnosis, numbers: Sequence[int], example: int, cause: Cause, site: Site) -> str | None:
     """The example's path, with `[*]` for each index that drifts."""
     verdict = diagnosis[example]
-    path = path_of(diagnosis, verdict, verdict.hurdle(cause, site) or Hurdle(cause, site))
+    path = path_of(diagnosis, verdict, verdict.blocker(cause, site) or Blocker(cause, site))
     if path is None:
         return None
     steps = _INDEX.split(path)
@@ -141,9 +141,9 @@ def usual_path(diagnosis: Diagnosis, numbers: Sequence[int], example: int, cause
     return "".join(steps)
 
 
-def sample(diagnosis: Diagnosis, numbers: Sequence[int], cause: Cause, site: Site) -> list[tuple[Verdict, Hurdle]]:
+def sample(diagnosis: Diagnosis, numbers: Sequence[int], cause: Cause, site: Site) -> list[tuple[Verdict, Blocker]]:
     verdicts = [diagnosis[number] for number in numbers[:: len(numbers) // _SAMPLED + 1]]
-    return [(verdict, hurdle) for verdict in verdicts if (hurdle := verdict.hurdle(cause, site))]
+    return [(verdict, blocker) for verdict in verdicts if (blocker := verdict.blocker(cause, site))]
 
 
 def _is_text(difference: Difference) -> bool:
