@@ -110,11 +110,12 @@ def _spans(family: Family, layouts: Layouts, call: Call, sent: Prompt) -> Iterat
     history = set(sent.digests[: len(sent.digests) - family.trailer_blocks])
     tool_lists = {one.prompt.tool_digests for one in family.calls}
     tools_vary = len(tool_lists) > 1 and prompt.tool_digests in tool_lists and prompt.tool_digests == sent.tool_digests
+    per_of_tools = _per_of_tools(family) if tools_vary else Per.CONSTANT
     for index, block in enumerate(prompt.blocks):
         tokens = prompt.ends[index + 1] - prompt.ends[index]
         stretches = [piece.stretch for piece in layouts.pieces(block)] if layouts.knows(block) else []
         if block.role == "tools":
-            yield _Span(index, tokens, _per_of_tools(family) if tools_vary else Per.CONSTANT, name="tools")
+            yield _Span(index, tokens, per_of_tools, name="tools")
         elif index < front_end or (stretches and all(one.filling.per == Per.REQUEST for one in stretches)):
             for one in [one for one in stretches if one.tokens]:
                 name = "transcript" if one.filling is HISTORY else ""

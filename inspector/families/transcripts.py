@@ -6,7 +6,7 @@ question about a document, but after those the requests go separate ways, where 
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from rapidfuzz.distance import Prefix
@@ -21,7 +21,7 @@ from inspector.tokens.passages import Passage
 
 _SURE_TURNS = 4  # a shorter line can be chance, unless a good part of the family's requests are in such lines
 _GOOD_PART = 1 / 3
-_SAMPLED = 24  # requests
+_SAMPLED, _PROBED = 24, 200  # requests
 
 
 _Spans = tuple[int, int, tuple[int, int]]  # a transcript without its block
@@ -88,8 +88,12 @@ def _own_index(index: Index, calls: Mapping[int, Call]) -> Index:
     }
     if len(senders - calls.keys()) < max(_GOOD_PART * min(len(calls), _SAMPLED), 2):
         return index
-    own = Index(index.store)
-    for number, call in calls.items():
+    own, probed = Index(index.store), dict(islice(calls.items(), _PROBED))
+    for number, call in probed.items():
+        own.add(call.prompt, number)
+    if len(calls) > _PROBED and len(_following(own, probed)) < _SAMPLED:
+        return index  # they quote other families, as a summariser does, but none goes on from another
+    for number, call in islice(calls.items(), _PROBED, None):
         own.add(call.prompt, number)
     return own
 

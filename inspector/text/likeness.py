@@ -1,6 +1,5 @@
 """Recognises a message that is sent again in another version: with new ids, a new "3 minutes ago", or cut short."""
 
-import re
 from collections import Counter
 
 from xxhash import xxh3_64_intdigest as digest_of
@@ -11,7 +10,7 @@ from inspector.text.index import Index
 from inspector.text.runs import own_spans
 from inspector.tokens.passages import Passage
 
-_NUMBER = re.compile(rb"\d+")
+_DIGITS = b"0123456789"
 _ID_ENDINGS = (".id", "_id", "Id")
 
 
@@ -38,7 +37,7 @@ class Likeness:
         for segment in self.index.segments(text):
             sizes[self.index.source(segment.origin).text] += segment.size
         first = next((source for source, size in sizes.items() if 2 * size > text.size), text)
-        return digest_of(_NUMBER.sub(b"0", self.index.store.read(first)))
+        return digest_of(self.index.store.read(first).translate(None, _DIGITS))
 
 
 def shared_tokens(index: Index, block: Block, other: Block) -> float:

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 _WORD = re.compile(r"-?\w+(?:[-:./]\d+)*")  # a time or a date is one word, so 10:12 is not 12:10 in another order
 _LITERALS = {"True": "true", "False": "false", "None": "null"}  # as Python and JSON spell them
+_BRACKETS_AS_SPACES = bytes.maketrans(b'{}[],"', b"      ")  # so that JSON without spaces has short chunks too
 
 
 def words_of(text: str) -> list[str]:
@@ -14,4 +16,9 @@ def words_of(text: str) -> list[str]:
 
 def bag_of(text: bytes) -> int:
     """The same for texts with the same words, in whatever order, spacing and punctuation. The bags of parts add up."""
-    return sum(map(hash, words_of(text.decode(errors="ignore"))))
+    return sum(map(_bag_of_a_chunk, text.translate(_BRACKETS_AS_SPACES).split()))
+
+
+@lru_cache(maxsize=1 << 15)
+def _bag_of_a_chunk(chunk: bytes) -> int:
+    return sum(map(hash, words_of(chunk.decode(errors="ignore"))))
