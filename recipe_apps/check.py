@@ -15,7 +15,7 @@ from recipe_apps.running import run, with_recipe
 from recipe_apps.workloads import BUSY, SLOW, workload
 
 _APPS = Path(__file__).with_name("apps")
-_NO_SIGN = {("litellm", "openai")}  # the user agent is that of OpenAI's own SDK
+_NO_SIGN = {("litellm", "openai"), ("pydantic-ai", "converse")}  # the user agent is that of the provider's SDK
 _MOST_POINTS = 0.03  # of hit rate
 _MOST_ERROR = 0.05  # of the forecast's cost
 

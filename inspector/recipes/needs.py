@@ -11,7 +11,8 @@ from inspector.fixes.planner import Step
 from inspector.prompts.spelling import CONVERSE
 from inspector.rules.model import Ttl
 
-_OF_THE_LAYOUT = ("add_breakpoint", "move_volatile", "longer_ttl", "shorter_ttl")
+_OF_THE_TTL = ("longer_ttl", "shorter_ttl")
+_OF_THE_LAYOUT = ("add_breakpoint", "move_volatile", *_OF_THE_TTL)
 _CACHE_KEY = "prompt_cache_key"
 
 
@@ -34,7 +35,9 @@ def need_of(step: Step) -> Need | None:
     if step.fix.name == "keep_history":
         is_summarised = any(turn.summarised for turn in case.family.turns.values())
         return Need(api, "summarise_later") if is_summarised else None
-    ttls = {mark.ttl for mark in mended.marks}
+    if step.fix.name in _OF_THE_TTL and not mended.scheme.takes_breakpoints:
+        return None
+    ttls = {mark.ttl for mark in mended.marks} if mended.scheme.takes_breakpoints else set()
     if step.fix.name not in _OF_THE_LAYOUT or len(ttls) > 1 or any(ttl.instead_of for ttl in ttls):
         return None
     name = _layout(sent, mended, case.keeps_what_is_added)

@@ -97,3 +97,8 @@ def test_both_reports_hold_it_with_its_version():
     assert step["recipe"]["text"].startswith("# Run on litellm 1.")
     markdown = run("report", "--framework", "litellm", "--redact", stdin=log).stdout.decode()
     assert f"In LiteLLM:\n\n```python\n{step['recipe']['text']}\n```" in markdown
+
+
+def test_a_cache_without_markers_needs_only_the_move_whatever_its_ttl():
+    bodies = (plain_chat(f"It is 10:0{n}:00.\n{HANDBOOK}", words(8, n)) for n in range(1, 9))
+    assert recipe(calls(*bodies, url=OPENAI), framework="litellm").text.endswith("litellm.completion(model, sent)")
