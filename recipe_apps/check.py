@@ -10,7 +10,7 @@ from pathlib import Path
 from string import Template
 
 import inspector
-from inspector.recipes.book import FRAMEWORK_NAMES, Entry, Framework, frameworks
+from inspector.recipes.book import FRAMEWORK_NAMES, Framework, RecipeText, frameworks
 from recipe_apps.running import run, with_recipe
 from recipe_apps.workloads import BUSY, SLOW, workload
 
@@ -25,7 +25,7 @@ def app_for(framework: Framework, need: str) -> str:
     return next(_APPS.glob(f"on_{stem.replace('-', '_')}.*")).read_text(encoding="utf-8")
 
 
-def holds(framework: Framework, entry: Entry, api: str, gap: int) -> bool:
+def holds(framework: Framework, entry: RecipeText, api: str, gap: int) -> bool:
     app, traffic = app_for(framework, entry.need), workload(entry.need, api, gap)
     if gap == SLOW:  # the app has the recipe already, and its entries expire
         recorded = run(framework, with_recipe(app, Template(entry.text).safe_substitute(ttl="5m")), traffic)
