@@ -114,7 +114,7 @@ def report(
     if request and form == "html":
         raise click.UsageError("one request is explained as markdown or JSON")
     _begin(logs := _or_standard_input(logs), output)
-    result = inspector.analyse(logs, progress=sys.stderr.isatty(), **asked)
+    result = inspector.analyse(logs, progress=sys.stderr.isatty(), workers=True, **asked)
     if not request:
         _write(result.pieces(form), output)
     elif form == "json":

@@ -10,6 +10,7 @@ from inspector.basics.errors import InputError
 from inspector.costs.prices import PriceList
 from inspector.diagnosis.diagnose import diagnose
 from inspector.fixes.claims import with_claims
+from inspector.logs.ahead import Items, is_worth_workers, read_ahead
 from inspector.logs.exchange import Exchange, Json, Logged, Unreadable
 from inspector.logs.formats import FORMAT_NAMES
 from inspector.logs.reader import read
@@ -91,10 +92,15 @@ class Loader:
                 if not wanted:
                     return
 
-    def load(self, on_item: Callable[[], None] | None = None) -> Analysis:
-        """Reads every source to its end."""
-        for source in self.sources:
-            for batch in self._batches(source):
+    def load(self, on_item: Callable[[], None] | None = None, workers: bool = False) -> Analysis:
+        """Reads every source to its end. `workers` allows other processes to help."""
+        ahead: Iterable[Items | None] = [None] * len(self.sources)
+        if workers and is_worth_workers(self.sources):
+            ahead = read_ahead(self.sources, self.options.input_format)
+        for source, items in zip(self.sources, ahead, strict=True):
+            if items is not None:
+                source.bytes_read = source.size or 0
+            for batch in self._batches(source) if items is None else [items]:
                 for item in batch:
                     self.add(item)
                 if on_item:
@@ -102,7 +108,7 @@ class Loader:
         self.require_calls()
         return self.analyse(on_item)
 
-    def _batches(self, source: Source) -> Iterator[list[Logged | Unreadable]]:
+    def _batches(self, source: Source) -> Iterator[Items]:
         """The records of one read. Small ones load a fifth faster when each step takes many in a row."""
         batch, position = [], source.bytes_read
         for item in self.items(source):

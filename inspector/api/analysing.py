@@ -178,10 +178,12 @@ def analyse(
     chat_template: AnyPath | None = None,
     input_format: str | None = None,
     progress: bool = False,
+    workers: bool = False,
 ) -> Result:
     """Diagnoses paths, records or bare request bodies: one, or any iterable of them.
 
-    The options are those of `prompt-diff report`. `progress` draws a bar on standard error.
+    The options are those of `prompt-diff report`. `progress` draws a bar on standard error. `workers` lets
+    other processes read large sets of transcripts; a script then needs the guard `if __name__ == "__main__"`.
     Raises `InputError` for a log or an option that cannot be used.
     """
     asked = questions(
@@ -196,7 +198,7 @@ def analyse(
     )
     loader = loader_for(logs, rules, tokenizer, chat_template, input_format, asked)
     with progress_bar(loader) if progress else nullcontext() as on_item:
-        analysis = loader.load(on_item)
+        analysis = loader.load(on_item, workers)
         analysis.check_questions(redact)
         analysis.prepare_plan()
     return Result(analysis, redact, loader)

@@ -36,7 +36,9 @@ class Snippet(NamedTuple):
 
 
 def snippet(step: Step, quoting: Quoting) -> Snippet | None:
-    diagnosis = step.fix.case.diagnosis
+    diagnosis, family = step.fix.case.diagnosis, step.fix.case.family
+    if family.client and family.calls[0].request.prompt is None:
+        return None
     with diagnosis.setbacks.around(f"the snippet for {step.fix.name}"):
         if calls := step.example():
             sent = diagnosis[calls[0].request.number].reading.call.prompt
