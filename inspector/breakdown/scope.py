@@ -81,8 +81,10 @@ class Scope:
             if starts:
                 first, last = clock(min(starts), pattern, self.zone), clock(max(starts), f"{pattern} %Z", self.zone)
                 span = f"the log runs from {first} to {last}"
-            is_timed = self.since is not None or self.until is not None
-            raise InputError(f"no request is left by {self.describe()}" + f"; {span}" * is_timed)
+            problem = f"no request is left by {self.describe()}"
+            if self.since is not None or self.until is not None:
+                problem += f"; {span}"
+            raise InputError(problem)
 
     def _span(self, first_start: float) -> tuple[float, float]:
         day = datetime.fromtimestamp(first_start, self.zone).date()

@@ -91,11 +91,11 @@ def _portions(family: Family, layouts: Layouts, call: Call, sent: Reading) -> It
             place, opening = first.name, counted(len(run), "tool" if first.name == "tools" else "block")
         else:
             place, passage = block.role, text_of(block)
-            text = passage and store.quoted(passage, first.start, first.start + _OPENING_BYTES)
+            text = store.quoted(passage, first.start, first.start + _OPENING_BYTES) if passage else None
             opening = text.decode(errors="ignore").strip().partition("\n")[0] if text else shown_label(store, block)
         ends_its_block = following is None or following[0].block > run[-1].block
         tokens = max(round(sum([span.tokens for span in run]) * _scale(sent, prompt.section_of(first.block))), 1)
-        ttl = ttls.get(run[-1].block + 1, "") * ends_its_block
+        ttl = ttls.get(run[-1].block + 1, "") if ends_its_block else ""
         yield Portion(place, opening, tokens, first.per, _versions(family, first), ttl)
 
 

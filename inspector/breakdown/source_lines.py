@@ -51,7 +51,9 @@ class _Match(NamedTuple):
 def find_lines(folder: Path, sought: Sequence[Sought], logs: Collection[Path]) -> list[SourceMatch]:
     patterns = [_pattern(one.variable.label) for one in sought]
     matches: list[list[_Match]] = [[] for _ in sought]
-    for file in _files(folder, logs) if any(patterns) else ():
+    if not any(patterns):
+        return list(map(_best_of, matches))
+    for file in _files(folder, logs):
         try:
             text = file.read_text(encoding="utf-8", errors="replace")
         except OSError:

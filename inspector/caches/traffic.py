@@ -106,7 +106,9 @@ def _from_usage(request: Request, previous: Call | None) -> Call:
             held, held_key = previous.prompt.ends[-1], previous.prompt.keys[-1]
     if tokens.write:
         ttl = rules.ttls[-1] if tokens.long_write == tokens.write else rules.ttl()
-    keys = [0, held_key] + [hash((request.number, 1))] * (cached > held)
+    keys = [0, held_key]
+    if cached > held:
+        keys.append(hash((request.number, 1)))
     sizes = [held, cached - held][: len(keys) - 1]
     blocks = tuple(Block(key, "user", "text", (), size, True) for key, size in zip(keys[1:], sizes, strict=True))
     prompt = Prompt(blocks, tuple(keys[1:]), running_tokens(blocks), tokens.input, 0, 0, Asked(), _NO_SETTINGS, (), "")

@@ -74,14 +74,19 @@ def _compared(pair: FindingPair, old: Side, new: Side, hidden: Collection[Side])
     shown, side = (later, new) if later else (earlier, old)
     assert shown is not None
     is_hidden = side in hidden
-    path = shown.path and _passed_on(public_path(shown.path) if is_hidden else shown.path)
+    path = shown.path
+    if path:
+        path = _passed_on(public_path(path) if is_hidden else path)
+    title = shown.title
+    if is_hidden or not title:
+        title = f"{shown.cause} at {path}" if path else shown.cause
     return Compared(
         id=visible(shown.id),
         status="fixed" if later is None else "remaining" if earlier or was_paid_before(later, old, new) else "new",
         kind=visible(shown.kind),
         cause=visible(shown.cause),
         path=path,
-        title=_passed_on(shown.title * (not is_hidden) or shown.cause + f" at {path}" * bool(path)),
+        title=_passed_on(title),
         old_lost_usd=earlier.lost_usd if earlier else None,
         new_lost_usd=later.lost_usd if later else None,
         not_sent=later is None and was_not_sent(shown, old, new),

@@ -30,9 +30,11 @@ def migrated(report: Json) -> Json:
         [loose_id(cause, step["path"]) for cause in _CAUSES_MENDED.get(step["fix"], ())] for step in report["plan"]
     ]
     faults = {name for names in mended for name in names}
-    unread = [{"cause": "never_read", "path": None, "change": None, "lost_tokens": 0, "lost_usd": None}]
+    listed = list(report["findings"])
+    if "never_read" in faults:
+        listed.append({"cause": "never_read", "path": None, "change": None, "lost_tokens": 0, "lost_usd": None})
     findings: dict[str, Json] = {}
-    for old in report["findings"] + unread * ("never_read" in faults):
+    for old in listed:
         name = loose_id(old["cause"], old["path"])
         kind = "fault" if name in faults else "unexplained" if name == "unexplained" else "expected"
         if merged := findings.get(name):

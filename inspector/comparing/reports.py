@@ -66,8 +66,9 @@ def _what_changed(comparison: Comparison) -> str:
     told += ". "
     if not faults:
         return f"{told}No fault was found on either side."
-    unsent = sum(one.not_sent for one in faults)
-    parts = [f"{count} {status}" for status, count in counts.items()] + [f"{unsent} not put to the test"] * bool(unsent)
+    parts = [f"{count} {status}" for status, count in counts.items()]
+    if unsent := sum(one.not_sent for one in faults):
+        parts.append(f"{unsent} not put to the test")
     return f"{told}Faults: {listed(parts, 4)}."
 
 
@@ -85,7 +86,8 @@ def figures(comparison: Comparison) -> tuple[list[str], list[list[str]]]:
     ]
     if forecast:
         each, name = forecast.cost_per_request_usd, "Forecast" if forecast.is_made else "Forecast if mended"
-        columns.insert(2, [name, "", f"~{forecast.hit_rate:.1%}", dollars(each and each * old.requests), cost(each)])
+        total = None if each is None else each * old.requests
+        columns.insert(2, [name, "", f"~{forecast.hit_rate:.1%}", dollars(total), cost(each)])
     header, *rows = map(list, zip(*columns, strict=True))
     return header, rows
 
@@ -117,16 +119,23 @@ def _blocks(comparison: Comparison, names: Sequence[str]) -> Iterator[str]:
             yield bullets(map(_line, own[:_MOST_LISTED]))
             if len(own) > _MOST_LISTED:
                 yield f"The JSON has {len(own) - _MOST_LISTED:,} more."
-            for one in own[:_MOST_LISTED] if status == "new" else ():
-                yield from [code_block(textwrap.wrap(_details(one), _WIDTH), "text")] * bool(_details(one))
+            if status == "new":
+                for details in filter(None, map(_details, own[:_MOST_LISTED])):
+                    yield code_block(textwrap.wrap(details, _WIDTH), "text")
     if expected := len(comparison.findings) - len(news):
         yield f"The JSON also has {counted(expected, 'expected finding')}."
 
 
 def _line(finding: Compared) -> str:
     losses = [dollars(lost) for lost in (finding.old_lost_usd, finding.new_lost_usd) if lost is not None]
-    told = code(finding.title.replace("`", '"')) + " (unexplained)" * (finding.kind == "unexplained")
-    return told + f": lost {', then '.join(losses)}" * bool(losses) + f"; but {NOT_SENT}" * finding.not_sent
+    told = code(finding.title.replace("`", '"'))
+    if finding.kind == "unexplained":
+        told += " (unexplained)"
+    if losses:
+        told += f": lost {', then '.join(losses)}"
+    if finding.not_sent:
+        told += f"; but {NOT_SENT}"
+    return told
 
 
 def _details(finding: Compared) -> str:

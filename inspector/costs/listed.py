@@ -19,8 +19,11 @@ def listed_prices(rules: Rules, place: Endpoint, when: datetime, context: Mappin
     """By the URL if the library knows its host. An open model on a host that nobody knows has no price."""
     from genai_prices import Usage, calc_price  # slow to load, and not needed for a user's own prices
 
-    hosts: list[dict[str, Any]] = [{"provider_api_url": f"https://{place.host}{place.path}"}] * bool(place.host)
-    hosts += [{"provider_id": rules.provider}] * (rules.provider != UNKNOWN_PROVIDER)
+    hosts: list[dict[str, Any]] = []
+    if place.host:
+        hosts.append({"provider_api_url": f"https://{place.host}{place.path}"})
+    if rules.provider != UNKNOWN_PROVIDER:
+        hosts.append({"provider_id": rules.provider})
     logged = rules.logged_model.removesuffix("[1m]")
     for host in hosts:
         for name in filter(None, (logged, logged.partition("/")[2], logged.rpartition("/")[2], rules.model)):

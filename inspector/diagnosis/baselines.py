@@ -66,10 +66,11 @@ class Baselines:
             found = self._previous_turn(reading, shelf)
         else:
             found = self._closest(prompt, request.number, shelf)
-            for other in shelves.values() if found is None else ():
-                found = found or (None if other is shelf else self._closest(prompt, request.number, other))
+            for other in shelves.values():
+                if found is None and other is not shelf:
+                    found = self._closest(prompt, request.number, other)
         shelf.add(reading)
-        return found and Baseline(*found, latest)
+        return Baseline(*found, latest) if found else None
 
     def _previous_turn(self, reading: Reading, shelf: _Shelf) -> tuple[Reading, PromptComparison] | None:
         prompt, turn = reading.call.prompt, self._family.turns[reading.call.request.number]
@@ -96,7 +97,7 @@ class Baselines:
         for place in set(self._candidates(prompt, fresh_from, shelf)):
             earlier = shelf.readings[place].call.prompt
             comparison = compare_starts(self._family, prompt, earlier, fresh_from)
-            head_start = LEAST_MOVE * (_system_prompt(earlier) == system)
+            head_start = LEAST_MOVE if _system_prompt(earlier) == system else 0
             ranked.append((round(comparison.tokens) + head_start, place, comparison))
         *_, place, comparison = max(ranked)
         return _if_enough(prompt, shelf.readings[place], comparison)

@@ -214,9 +214,9 @@ class _Case:
         # Little stands behind it, but so does the breakpoint of all that is in front of it.
         held = self._baseline.comparison.held
         old_start = max([span.old_end for span in held if span.start < span.end <= difference.start], default=0)
-        inside_a_block = difference.start not in self._reading.call.prompt.ends
-        unreadable = old_start - self._readable(old_start - inside_a_block)
-        return difference.start < self._covered + inside_a_block and unreadable >= LEAST_LOSS
+        slack = 0 if difference.start in self._reading.call.prompt.ends else 1  # a token, inside a block
+        unreadable = old_start - self._readable(old_start - slack)
+        return difference.start < self._covered + slack and unreadable >= LEAST_LOSS
 
     def _changed(self, difference: Difference) -> Blocker:
         site = difference.site

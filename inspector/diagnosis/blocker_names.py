@@ -152,8 +152,11 @@ def _is_text(difference: Difference) -> bool:
 
 def _name_text(store: PassageStore, prompt: Prompt, earlier: Prompt, difference: Difference) -> Named:
     block = min(difference.blocks.start, len(prompt.blocks) - 1)
-    new = difference.text and (prompt.blocks[block].fields[0].passage, *difference.text)
-    old = difference.old_text and (earlier.blocks[difference.old_blocks.start].fields[0].passage, *difference.old_text)
+    new = old = None
+    if difference.text:
+        new = prompt.blocks[block].fields[0].passage, *difference.text
+    if difference.old_text:
+        old = earlier.blocks[difference.old_blocks.start].fields[0].passage, *difference.old_text
     if new is None:
         assert old is not None
         at, line = difference.old_blocks.start, _first_line(store, *old)

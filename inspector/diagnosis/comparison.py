@@ -111,7 +111,7 @@ class _Comparer:
         prompt, previous = self._prompt, self._baseline
         ends, old_ends = prompt.ends, previous.ends
         at, sites = blocks.start, set()
-        for edit in () if prompt.is_folded else self._edits(blocks, old_blocks):
+        for edit in self._edits(blocks, old_blocks):
             if at < edit.new.start:
                 self._hold(ends[at], ends[edit.new.start], old_ends[edit.old.start])
             at, start = edit.new.stop, float(ends[edit.new.start])
@@ -164,7 +164,8 @@ class _Comparer:
             if framing > 0.5 and prompt.digests[item.block] != baseline.digests[was.block]:
                 start += round(framing)
             goes_on = item.end < prompt.ends[item.block + 1] and was.end == baseline.ends[was.block + 1]
-            self._hold(start, item.end, was.end - (goes_on and item is new[-1]))
+            # A block that has grown no longer ends where the old one did, so an entry at that end is out of reach.
+            self._hold(start, item.end, was.end - 1 if goes_on and item is new[-1] else was.end)
             same.append(item)
         kept = {_value(item.stretch) for item in same}
         for item, was in zip(same, [item for item in old if _value(item.stretch) in kept], strict=False):
@@ -220,6 +221,8 @@ class _Comparer:
 
     def _edits(self, blocks: range, old_blocks: range) -> Iterator[Edit]:
         """Messages are paired by likeness first, since new stamps on all of them would hide that some went."""
+        if self._prompt.is_folded:
+            return
         sides, likeness = (self._prompt, self._baseline), self._family.likeness
         at, old_at = blocks.start, old_blocks.start
         if not set(sides[1].digests).issuperset(sides[0].digests[at : blocks.stop]):

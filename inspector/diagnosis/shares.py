@@ -85,7 +85,9 @@ def _repeats(index: Index, verdict: Verdict) -> Iterator[Repeat]:
     reading, new = verdict.reading, None
     prompt, scale = reading.call.prompt, reading.use.scale
     for at, block in enumerate(prompt.blocks):
-        for field in block.fields if prompt.ends[at + 1] > reading.use.reach else ():
+        if prompt.ends[at + 1] <= reading.use.reach:
+            continue
+        for field in block.fields:
             text, found = field.passage, None
             rate, read = field.tokens / max(text.size, 1), reading.use.reach - prompt.ends[at]
             for segment in index.segments(text):

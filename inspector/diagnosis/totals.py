@@ -63,17 +63,29 @@ def add_up(verdicts: Sequence[Verdict]) -> Totals:
     for verdict in verdicts:
         request, reading = verdict.request, verdict.reading
         if request.failed:
-            refused += bool(request.stores_for)
+            if request.stores_for:
+                refused += 1
             continue
-        served, unjudged, predicted = served + 1, unjudged + verdict.unjudged, predicted + verdict.is_predicted
-        tokens, lost = reading.tokens, lost + verdict.lost_tokens
-        total, read, write = total + tokens.input, read + tokens.read, write + tokens.write
+        served += 1
+        if verdict.unjudged:
+            unjudged += 1
+        if verdict.is_predicted:
+            predicted += 1
+        tokens = reading.tokens
+        total += tokens.input
+        read += tokens.read
+        write += tokens.write
+        lost += verdict.lost_tokens
         new += verdict.new_tokens
         if verdict.rates:
-            priced, cost = priced + 1, cost + (verdict.cost_usd or 0)
-            uncached, lost_usd = uncached + (verdict.uncached_usd or 0), lost_usd + (verdict.lost_usd or 0)
+            priced += 1
+            cost += verdict.cost_usd or 0
+            uncached += verdict.uncached_usd or 0
+            lost_usd += verdict.lost_usd or 0
         if reading.measured and request.prompt:
-            checked, matched = checked + 1, matched + prediction_matched(verdict)
+            checked += 1
+            if prediction_matched(verdict):
+                matched += 1
         if request.start is not None:
             starts.append(request.start)
     return Totals(

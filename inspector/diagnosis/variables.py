@@ -89,7 +89,7 @@ def _values(family: Family, prompt: Prompt, slot: int, spot: Spot) -> Iterator[t
             text = family.store.quoted(passage, start, min(end, start + _MOST_READ)).decode(errors="ignore").strip()
             in_front = family.store.quoted(passage, max(start - _LONGEST, 0), start).decode(errors="ignore")
         path, lines = (
-            prompt.path(block) + prompt.blocks[block].fields[0].path * bool(stretches[0].end),
+            prompt.path(block) + (prompt.blocks[block].fields[0].path if stretches[0].end else ""),
             text.splitlines(),
         )
         in_front = (in_front.strip() or template.text_in_front(stretches[0].identity).strip()).rpartition("\n")[2]

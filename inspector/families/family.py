@@ -76,7 +76,9 @@ class Family:
     def turns_before(self) -> dict[int, int]:
         """For those that continue a conversation, how many of its requests came first."""
         counts: dict[int, int] = {}
-        for call in self.calls if self.turns else ():
+        if not self.turns:
+            return counts
+        for call in self.calls:
             if turn := self.turns.get(call.request.number):
                 counts[call.request.number] = counts.get(turn.previous, 0) + 1
         return counts
@@ -184,7 +186,7 @@ class Family:
                 trailer = following[number].dropped if number in following else self.trailer_blocks
                 opening = prompt.blocks[prompt.system_end : max(len(prompt.blocks) - trailer, 0)]
             form = prompt.blocks[prompt.tools_end : prompt.system_end] + opening
-            history = transcript and (prompt.blocks[transcript.block], (transcript.start, transcript.end))
+            history = (prompt.blocks[transcript.block], (transcript.start, transcript.end)) if transcript else None
             members.append(FamilyMember(form, conversation, previous, history))
         return members
 
@@ -323,8 +325,9 @@ def _join_strangers(
         ]:
             alike[call.request.rules, tools, prompt.system_end, len(prompt.blocks), prompt.asked].append(leader)
     for leaders in alike.values():
-        for leader in leaders if len(leaders) >= KEEPS_CHANGING else ():
-            clustering.groups.join(leaders[0], leader)
+        if len(leaders) >= KEEPS_CHANGING:
+            for leader in leaders:
+                clustering.groups.join(leaders[0], leader)
 
 
 def _system_tokens(call: Call) -> int:

@@ -119,7 +119,9 @@ def _gaps_with_one_value(presence: Presence, grouped: set[int]) -> set[TemplateG
     """Where other text stands only in place of a group's, as does the name of a user who came only once."""
     gaps, holders = presence.gaps, presence.conversations
     found = {gaps[run] for run in grouped}
-    for rank in range(len(presence.requests)) if found else ():
+    for rank in range(len(presence.requests)):
+        if not found:
+            break
         runs = presence.runs(rank) & gaps.keys()
         narrowest = {gaps[run]: holders[run] for run in sorted(runs & grouped, key=lambda run: -len(holders[run]))}
         found -= {gaps[run] for run in runs - grouped if not narrowest.get(gaps[run], set()) <= holders[run]}

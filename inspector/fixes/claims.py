@@ -51,5 +51,5 @@ def _with_a_loss(verdict: Verdict, blocker: Blocker) -> Verdict:
         causes=tuple([cause for cause in Cause if cause != Cause.COLD and cause in (*verdict.causes, blocker.cause)]),
         blockers=(*verdict.blockers, blocker),
         lost_tokens=lost,
-        lost_usd=verdict.rates and verdict.rates.premium(tokens, lost),
+        lost_usd=verdict.rates.premium(tokens, lost) if verdict.rates else None,
     )

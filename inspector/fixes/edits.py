@@ -78,10 +78,11 @@ def retime(call: Call, ttl: Ttl, positions: range) -> Call:
 
 def assign(call: Call, assignment: Assignment, name: str = "", setting: Setting | None = None) -> Call:
     """Sets a field. `name` is that of the setting which it changes, unless the rules name one for its path."""
-    for row in () if name else call.request.rules.watched:
-        if row.loses and assignment.path in row.paths:
-            name, value = row.name, dumps(assignment.value).decode()
-            setting = Setting(assignment.path, value, Section[row.loses.upper()], row)
+    if not name:
+        for row in call.request.rules.watched:
+            if row.loses and assignment.path in row.paths:
+                name, value = row.name, dumps(assignment.value).decode()
+                setting = Setting(assignment.path, value, Section[row.loses.upper()], row)
     prompt = call.prompt
     if name:
         prompt = prompt.replace(settings=_with_setting(prompt.settings, name, setting), known_keys=None)

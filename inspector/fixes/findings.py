@@ -126,13 +126,8 @@ def _prominence(finding: Finding) -> tuple[bool, tuple[float, int]]:
 
 def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...], taken: Counter[str]) -> Finding:
     key, cause = pattern.key, pattern.key.cause
-    kind = (
-        FindingKind.FAULT
-        if remedies
-        else FindingKind.UNEXPLAINED
-        if cause == Cause.UNEXPLAINED
-        else FindingKind.EXPECTED
-    )
+    without_a_fix = FindingKind.UNEXPLAINED if cause == Cause.UNEXPLAINED else FindingKind.EXPECTED
+    kind = FindingKind.FAULT if remedies else without_a_fix
     path, lost_usd = usual_path(diagnosis, pattern.requests, pattern.example, cause, key.site), pattern.lost_usd
     if cause == Cause.NEVER_READ:
         path, lost_usd = remedies[0].fix.told(PLAIN).path, remedies[0].saves_usd
@@ -141,7 +136,7 @@ def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...
     identity = finding_id(diagnosis, key, path, varies)
     taken[identity] += 1
     return Finding(
-        identity + f"-{taken[identity]}" * (taken[identity] > 1),
+        f"{identity}-{taken[identity]}" if taken[identity] > 1 else identity,
         key,
         kind,
         usual_change(diagnosis, pattern.requests, key.site) if cause == Cause.CHANGED else None,

@@ -33,8 +33,9 @@ def find_repeats(store: PassageStore, timeline: Sequence[Verdict]) -> Repeats:
     identical: list[Verdict] = []
     similar: list[Verdict] = []
     for asking in by_prefix.values():
-        for verdict, is_identical in _repeated(store, asking) if len(asking) > 1 else ():
-            (identical if is_identical else similar).append(verdict)
+        if len(asking) > 1:
+            for verdict, is_identical in _repeated(store, asking):
+                (identical if is_identical else similar).append(verdict)
     return Repeats(len(identical), _cost(identical), len(similar), _cost(similar))
 
 

@@ -39,7 +39,9 @@ def trade_offs(diagnosis: Diagnosis, timeline: Sequence[Verdict]) -> Iterator[Tr
         conversations = [own for own in by_number.values() if not own[0].request.is_a_subagents]
         summary = _summary_tokens(conversations)
         windows: list[int | None] = [*_WINDOWS] if settings_of(client).window else []
-        for window in [*windows, None] if client.compact else windows:
+        if client.compact:
+            windows.append(None)
+        for window in windows:
             results = [_compacting(own, window, summary) for own in conversations]
             if (saving := sum([saved for saved, _ in results])) >= LEAST_SAVING * cost > 0:
                 yield TradeOff(client, window, saving, sum([count for _, count in results]), summary)

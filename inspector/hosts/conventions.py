@@ -46,22 +46,23 @@ def _silence_is_zero(bills: Sequence[Bill]) -> dict[int, Usage]:
     """The host reports reads and never reports a zero. A proxy can be silent on streams alone, so those count apart."""
     silent = [bill for bill in bills if not bill[1].reports_reads]
     reporting = [bill for bill in bills if bill[1].reports_reads] if silent else []
-    if not all(usage.tokens.read or usage.tokens.write for _, usage in reporting):
+    if not reporting or not all(usage.tokens.read or usage.tokens.write for _, usage in reporting):
         return {}
     kinds = {(is_streamed(request), usage.leaves_out_cache) for request, usage in reporting}
     return {
         request.number: usage.replace(reports_reads=True)
-        for request, usage in (silent if kinds else ())
+        for request, usage in silent
         if (is_streamed(request), usage.leaves_out_cache) in kinds
     }
 
 
 def _writes_are_apart(bills: Sequence[Bill]) -> dict[int, Usage]:
     """Some bill's writes do not fit in its input. Then those that happen to fit are outside it too."""
-    shown = [usage for _, usage in bills if usage.tokens.input > usage.stated_input and not usage.leaves_out_cache]
+    if not any(usage.tokens.input > usage.stated_input and not usage.leaves_out_cache for _, usage in bills):
+        return {}
     return {
         request.number: usage.replace(tokens=usage.tokens.replace(input=usage.stated_input + usage.tokens.write))
-        for request, usage in (bills if shown else ())
+        for request, usage in bills
         if usage.tokens.write and usage.tokens.input == usage.stated_input
     }
 
@@ -97,12 +98,16 @@ def _inside(
         if request.prompt and abs(request.prompt.tokens - total) < abs(request.prompt.tokens - input_of(usage)):
             apart += 1
         elif read and recent:
-            fits = any(0 <= drift(usage, earlier) <= max(request.rules.step, _LEAST_ROUNDING) for earlier in recent)
-            inside, apart = inside + fits, apart + (not fits)
+            if any(0 <= drift(usage, earlier) <= max(request.rules.step, _LEAST_ROUNDING) for earlier in recent):
+                inside += 1
+            else:
+                apart += 1
         recent.append(usage)
+    if inside <= apart:
+        return {}
     return {
         request.number: usage.replace(tokens=usage.tokens.replace(input=input_of(usage)), leaves_out_cache=False)
-        for request, usage in (bills if inside > apart else ())
+        for request, usage in bills
     }
 
 

@@ -40,7 +40,9 @@ def learn(
     first = list(replay(store, as_sent(store, requests), counter=counter, on_step=on_step))
     amended: dict[int, Request] = {}
     cleared: set[str] = set()
-    for readings in by_host(first) if any(request.reply.usage for request in requests) else ():
+    if not any(request.reply.usage for request in requests):
+        return Learnt(first, lessons, frozenset())
+    for readings in by_host(first):
         with setbacks.around("the search for fields and headers that split a cache"):
             for amendment in _amendments(store, readings, lessons, cleared):
                 amended |= {(n := item.request.number): amendment(amended.get(n, item.request)) for item in readings}

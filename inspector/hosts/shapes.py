@@ -75,7 +75,7 @@ def _with_a_mark_at_the_end(request: Request) -> Request:
 
 
 def _with_short_writes(request: Request) -> Request:
-    usage = request.reply.usage and request.reply.usage.replace(splits_writes=True)
+    usage = request.reply.usage.replace(splits_writes=True) if request.reply.usage else None
     return request.replace(reply=request.reply.replace(usage=usage))
 
 

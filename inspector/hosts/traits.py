@@ -47,7 +47,9 @@ def differing(one: Request, other: Request) -> list[str]:
 
 def rewritten_unseen(one: Request, other: Request) -> Iterator[str]:
     """The names of what differs between their earlier messages, apart from all that the replay compares."""
-    for part, old in zip(one.prompt.parts, other.prompt.parts, strict=False) if one.prompt and other.prompt else ():
+    if not (one.prompt and other.prompt):
+        return
+    for part, old in zip(one.prompt.parts, other.prompt.parts, strict=False):
         if part.unseen != old.unseen:
             yield from (name for name, _ in sorted(set(part.unseen) ^ set(old.unseen)))
 

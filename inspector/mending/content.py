@@ -27,10 +27,8 @@ class Content:
     def __init__(self, store: PassageStore, originals: Originals, own: Sequence[Original], call: Call) -> None:
         self._store, self._originals, self._spelling = store, originals, call.request.spelling
         self._own = {block.digest: one for one in own for block in one.part.blocks}
-        self._sets_markers, self._is_rendered = (
-            call.scheme.takes_breakpoints,
-            call.request.prompt and call.request.prompt.is_rendered,
-        )
+        self._sets_markers = call.scheme.takes_breakpoints
+        self._is_rendered = bool(call.request.prompt and call.request.prompt.is_rendered)
 
     def holder_of(self, block: Block) -> Original | None:
         return self._own.get(block.digest) or self._originals.holder_of(block.digest)
@@ -66,8 +64,13 @@ class Content:
         is_a_message = home and isinstance(home.value, dict) and "" not in home.part.paths[-1:]
         speaker = self._spelling.assistant if role == "assistant" else role
         message = self._bare(home.value) if home and is_a_message else {"role": speaker}
-        for name in {steps_of(path)[0] for path in home.part.paths if path} if home and is_a_message else ():
-            message[name] = None if name == key or name in fields else message.pop(name) and None
+        if home and is_a_message:
+            for name in {steps_of(path)[0] for path in home.part.paths if path}:
+                if name == key or name in fields:
+                    message[name] = None
+                else:  # its blocks are gone; a value that was empty already is kept
+                    old = message.pop(name)
+                    message[name] = None if old else old
         for name, found in fields.items():
             items, marked = [item for item, _ in found], [one for _, one in found]
             is_a_list = name == key or isinstance(self._item(marked[0].block)[0][-1], int)

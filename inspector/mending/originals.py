@@ -42,7 +42,9 @@ class Originals:
     def keep(self, number: int, record: Json, prompt: Prompt | None) -> None:
         """With its prompt, other requests can borrow its blocks."""
         self._records[number] = self._write(record)
-        for part, value in originals_of(prompt, record["request"], record.get("url", "")) if prompt else ():
+        if not prompt:
+            return
+        for part, value in originals_of(prompt, record["request"], record.get("url", "")):
             if new := [block for block in part.blocks if block.digest not in self._holders]:
                 holder = part, self._write(value)
                 for block in new:

@@ -130,7 +130,9 @@ class PromptBuilder:
             setting = Setting(path, dumps(body[path]).decode(), Section.TOOLS)
             settings = make_settings(settings.by_name | {_TEMPLATE_OPTIONS: setting})
         prompt = assemble(tuple(found.parts), blocks, Asked(), settings, request.rules, outline.messages_key)
-        prompt.is_rendered, prompt.tools_end = True, prompt.tools_end * (blocks[0].role == "tools")
+        prompt.is_rendered = True
+        if blocks[0].role != "tools":
+            prompt.tools_end = 0
         prompt.tokens, prompt.may_drop_reasoning = prompt.ends[-1], found.drops_reasoning
         if counting.is_own:
             is_text = all(field.form != "summary" for block in blocks for field in block.fields)

@@ -65,7 +65,9 @@ def _add(message: Json, block: Block, values: dict[str, str], place: int, betwee
     else:
         # A template may take reasoning out of a reply's text, and so would take a mark with it.
         reasoning, end, rest = text.rpartition(REASONING_END) if block.role == "assistant" else ("", "", text)
-        message["content"] += between * bool(message["content"]) + reasoning + end + _marked(rest, place)
+        if message["content"]:
+            message["content"] += between
+        message["content"] += reasoning + end + _marked(rest, place)
 
 
 def _marked(text: str, place: int) -> str:

@@ -39,4 +39,4 @@ def _type(value: Any) -> str:
 
 def _member(name: str, schema: Json, is_required: bool) -> str:
     default = "" if schema.get("default") is None else f" // default: {schema['default']}"
-    return f"{_comment(schema)}{name}{'?' * (not is_required)}: {_type(schema)},{default}\n"
+    return f"{_comment(schema)}{name}{'' if is_required else '?'}: {_type(schema)},{default}\n"

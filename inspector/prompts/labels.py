@@ -31,7 +31,7 @@ class Labeller:
         if pairs not in self._known:
             secrets = [text for name, text in pairs if len(text) >= _LEAST_SECRET and names_a_credential(name)]
             self._known[pairs] = {
-                "logged_" * (name in ALWAYS_THERE) + name: text
+                (f"logged_{name}" if name in ALWAYS_THERE else name): text
                 for name, text in pairs
                 if _is_a_label(name, text) and not any(secret in text for secret in secrets)
             }

@@ -99,7 +99,7 @@ class Asked(NamedTuple):
     def read_as(self, wanted: str, converted: bool) -> list[tuple[int, str]]:
         """The position and TTL of each marker that counts. One that a gateway converts loses its TTL."""
         return [
-            (position, ttl * (field == wanted))
+            (position, ttl if field == wanted else "")
             for position, field, ttl in self.markers
             if field == wanted or (converted and field != ON_AN_EMPTY_MESSAGE)
         ]
@@ -191,7 +191,9 @@ class Prompt(Thing):
         return (0, self.tools_end, self.system_end, len(self.blocks))[section]
 
     def section_of(self, index: int) -> Section:
-        return Section((index >= self.tools_end) + (index >= self.system_end))
+        if index < self.tools_end:
+            return Section.TOOLS
+        return Section.SYSTEM if index < self.system_end else Section.MESSAGES
 
     def path(self, index: int) -> str:
         """Where a block stands in the body as logged."""

@@ -107,8 +107,9 @@ class PartBuilder:
                 self._count_as_openai(fields, item if kind == "tool" else None)
             if fields or kind not in _TEXT_TYPES:  # a text block with no text is like an empty one
                 self._add(role, kind, path, fields or (self._field("", "", {}),))
-            for inner in item["content"] if type(item.get("content")) is list else ():
-                self.marker_on(inner)
+            if type(item.get("content")) is list:
+                for inner in item["content"]:
+                    self.marker_on(inner)
         self.marker_on(item)
 
     def tools(self, tools: Any, path: str = "") -> None:
@@ -142,7 +143,7 @@ class PartBuilder:
                 blocks[-1] = last = copy(last) if len(blocks) > 1 else first
             around_tools = AROUND_THE_TOOLS if self._frames_as_openai else self.rules.toolset_tokens
             first.tokens += around_tools if first.kind == "tool" else self.rules.message_tokens
-            first.lead = BEFORE_A_MESSAGE * self._frames_as_openai
+            first.lead = BEFORE_A_MESSAGE if self._frames_as_openai else 0
             last.ends_message = last.kind != "tool"
         paths, markers, unseen = _shared(tuple(self._paths)), tuple(self._markers), tuple(self._unseen)
         return Part(root, tuple(blocks), paths, markers, self._features, self._has_thinking, unseen=unseen)

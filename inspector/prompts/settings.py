@@ -55,7 +55,9 @@ def plain_value(value: Any, row: Watched, rules: Rules) -> Any:
 def _values(body: Json, rules: Rules) -> WatchedValues:
     found = []
     for row in rules.watched:
-        for path in row.paths if row.loses else ():
+        if not row.loses:
+            continue
+        for path in row.paths:
             outer, _, inner = path.partition(".")
             value = body.get(outer)
             if inner:
@@ -109,6 +111,7 @@ def changed_settings(before: Settings, after: Settings) -> list[SettingChange]:
     changes = []
     for name, setting in (before.by_name | after.by_name).items():
         old, new = before.by_name.get(name), after.by_name.get(name)
-        if ((old and new) or name != UPSTREAM) and (old and old.value) != (new and new.value):
-            changes.append(SettingChange(name, setting, old.value if old else None, new.value if new else None))
+        old_value, new_value = old.value if old else None, new.value if new else None
+        if old_value != new_value and ((old and new) or name != UPSTREAM):
+            changes.append(SettingChange(name, setting, old_value, new_value))
     return sorted(changes, key=lambda change: change.section)

@@ -33,7 +33,7 @@ def why_not_cacheable(analysis: Analysis, redact: bool) -> list[str]:
     last = [verdict for verdict in analysis.timeline if verdict.causes][-1]
     cause = next((cause for cause in _NEVER_CACHED if cause in last.causes), last.causes[0])
     shown = evidence.evidence(analysis.diagnosis, last, last.blocker(cause) or Blocker(cause), quoting)
-    more = " Pass at least three requests that your code built." * (totals.requests < 3)
+    more = " Pass at least three requests that your code built." if totals.requests < 3 else ""
     return [f"No request would read from the cache. In #{last.number}: {shown}{more}"]
 
 

@@ -32,5 +32,5 @@ def json_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
     }
     yield orjson.dumps(head, option=orjson.OPT_INDENT_2).decode().removesuffix("\n}") + ',\n  "requests": ['
     for index, request in enumerate(values.requests()):
-        yield f"{',' * bool(index)}\n    {orjson.dumps(request).decode()}"
+        yield f"{',' if index else ''}\n    {orjson.dumps(request).decode()}"
     yield "\n  ]\n}\n"

@@ -102,7 +102,7 @@ def _totals(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     yield "## Totals"
     cells = {
         "Requests": f"{totals.requests:,}" + (f" (+{totals.failed:,} failed)" if totals.failed else ""),
-        "Hit rate" + " (predicted)" * bool(totals.predicted): f"{about}{totals.hit_rate:.1%}",
+        ("Hit rate (predicted)" if totals.predicted else "Hit rate"): f"{about}{totals.hit_rate:.1%}",
         "Input tokens": f"{about}{totals.input_tokens:,}",
         "Read": f"{about}{totals.read_tokens:,}",
         "Written": f"{about}{totals.write_tokens:,}",
@@ -133,15 +133,22 @@ def _finding(analysis: Analysis, rank: int, finding: Finding, quoting: Quoting, 
     example, blocker = example_of(diagnosis, finding.key, finding.example)
     title = finding_headline(diagnosis, finding, quoting)
     yield f"### {rank}. {title[0].upper()}{title[1:]}: {sentences.stake(finding)}"
-    lost = f"; ~{finding.lost_tokens:,} tokens lost" + f" ({dollars(finding.lost_usd)})" * bool(finding.lost_usd)
+    cause = f"{finding.cause} ({finding.change})" if finding.change else str(finding.cause)
+    if example.is_predicted:
+        cause += ", predicted"
+    requests = request_list(finding.requests)
+    if finding.lost_tokens:
+        requests += f"; ~{finding.lost_tokens:,} tokens lost"
+        if finding.lost_usd:
+            requests += f" ({dollars(finding.lost_usd)})"
     lines = {
-        "Cause": finding.cause + f" ({finding.change})" * bool(finding.change) + ", predicted" * example.is_predicted,
+        "Cause": cause,
         "Place": (f"{quoting.path(finding.path)} in " if finding.path else "") + _family(analysis, finding, quoting),
         "Source": stories.where_in_the_code(analysis, finding, quoting),
         "When": stories.when(analysis, finding),
         "Conversations": stories.conversations(analysis, finding, quoting),
         "For whom": stories.for_whom(analysis, finding, quoting),
-        f"Requests ({len(finding.requests):,})": request_list(finding.requests) + lost * bool(finding.lost_tokens),
+        f"Requests ({len(finding.requests):,})": requests,
         "Varies": "; ".join(_variable(variable, quoting) for variable in finding.varies[:_MOST_ROWS]),
         "Evidence": " ".join([finding_evidence(diagnosis, finding, quoting), *evidence.caveats(example, quoting)]),
         "Advice": finding_advice(diagnosis, finding, quoting),
@@ -156,7 +163,7 @@ def _family(analysis: Analysis, finding: Finding, quoting: Quoting) -> str:
     if family.client:
         return f"{family.client.name}, family {family_name(family.number)}"
     first_line = "" if quoting.redact else family.first_line
-    return f"family {family_name(family.number)}" + f" ({quoting.quote(first_line)})" * bool(first_line)
+    return f"family {family_name(family.number)}" + (f" ({quoting.quote(first_line)})" if first_line else "")
 
 
 def _variable(variable: Variable, quoting: Quoting) -> str:
@@ -255,9 +262,9 @@ def _unreadable(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     if unreadable := analysis.unreadable:
         yield f"## {counted(len(unreadable), 'unreadable line')}"
         lines = [f"{code(file)} line {line}: {reason}" for file, line, reason, _ in unreadable[:_MOST_ROWS]]
-        yield bullets(
-            lines + [f"{len(unreadable) - _MOST_ROWS:,} more in the JSON report"] * (len(unreadable) > _MOST_ROWS)
-        )
+        if len(unreadable) > _MOST_ROWS:
+            lines.append(f"{len(unreadable) - _MOST_ROWS:,} more in the JSON report")
+        yield bullets(lines)
 
 
 def _assumptions(analysis: Analysis, quoting: Quoting) -> Iterator[str]:

@@ -36,11 +36,13 @@ def bill(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     if not totals.requests:
         return
     yield from _shares(analysis, quoting)
-    rows = [("Now", f"{totals.about}{totals.hit_rate:.0%}", totals.cost_usd, month and month.cost_usd)]
+    rows = [("Now", f"{totals.about}{totals.hit_rate:.0%}", totals.cost_usd, month.cost_usd if month else None)]
     if plan.steps:
         after = f"~{plan.steps[-1].hit_rate_after:.0%}"
-        rows.append(("With the plan", after, plan.cost_after_usd, month and month.cost_usd - month.saves_usd))
-    header = ("", "Read from the cache", "Input cost", "In 30 days")[: 3 + bool(month)]
+        rows.append(("With the plan", after, plan.cost_after_usd, month.cost_usd - month.saves_usd if month else None))
+    header = ["", "Read from the cache", "Input cost"]
+    if month:
+        header.append("In 30 days")
     yield table(
         header, [(name, rate, dollars(own), dollars(monthly))[: len(header)] for name, rate, own, monthly in rows]
     )
@@ -126,7 +128,7 @@ def trend(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
         for rank, finding in enumerate(analysis.findings, 1)
         if finding.kind != FindingKind.EXPECTED and analysis.story(finding).began_mid_log
     ]
-    pattern = stories.time_pattern(analysis) + ":%S" * (length < 60)
+    pattern = stories.time_pattern(analysis) + (":%S" if length < 60 else "")
     rows = [
         (clock(start, pattern), listed([note for at, note in onsets if start <= at < end], 2), *_figures(own))
         for start, end, own in found

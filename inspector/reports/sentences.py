@@ -196,7 +196,7 @@ def expected(findings: Sequence[Finding]) -> str:
         for one in findings
     )
     lost = loss(sum(one.lost_usd or 0 for one in findings), sum(one.lost_tokens for one in findings))
-    named = ", ".join(kind + f" ({count:,})" * (count > 1) for kind, count in kinds.most_common())
+    named = ", ".join(f"{kind} ({count:,})" if count > 1 else kind for kind, count in kinds.most_common())
     return f"{counted(len(findings), 'expected finding')}, {lost} lost: {named}"
 
 
@@ -228,7 +228,11 @@ def stake(finding: Finding) -> str:
     for remedy in finding.remedies[:1]:
         if remedy.is_repeated:
             return "the fix for an earlier finding mends it too"
-        together = " and the next" if remedy.joint else " and the one before" * remedy.needs_the_previous
+        together = ""
+        if remedy.joint:
+            together = " and the next"
+        elif remedy.needs_the_previous:
+            together = " and the one before"
         return f"its fix{together} {'save' if together else 'saves'} {gain(remedy.saves_usd, remedy.saves_tokens)}"
     return f"{loss(finding.lost_usd, finding.lost_tokens)} lost" if finding.lost_tokens else "no tokens lost"
 
@@ -251,17 +255,19 @@ def saving(step: Step) -> str:
 
 def reach(step: Step) -> str:
     """For a step that serves more than one family."""
+    if len(step.families) <= 1:
+        return ""
     names = ", ".join(map(family_name, step.families[:_MOST_NAMED]))
-    return f" This goes for {len(step.families):,} families: {names}{'…' * (len(step.families) > _MOST_NAMED)}." * (
-        len(step.families) > 1
-    )
+    if len(step.families) > _MOST_NAMED:
+        names += "…"
+    return f" This goes for {len(step.families):,} families: {names}."
 
 
 def projection(analysis: Analysis) -> str:
     month = analysis.projection
     if month is None:
         return projection_basis(analysis)
-    saved = f", of which the plan saves {dollars(month.saves_usd)}" * bool(analysis.plan.steps)
+    saved = f", of which the plan saves {dollars(month.saves_usd)}" if analysis.plan.steps else ""
     return f"In 30 days: {dollars(month.cost_usd)}{saved}. {projection_basis(analysis)}"
 
 
@@ -274,7 +280,7 @@ def projection_basis(analysis: Analysis) -> str:
             return f"{told}, with no cold start."
         return f"{told}. So few calls can come further apart than the cache lasts, and would then cost more."
     if month := analysis.projection:
-        onset = ", and that a fault which began during it stays" * month.from_onset
+        onset = ", and that a fault which began during it stays" if month.from_onset else ""
         return (
             f"The monthly figures assume that the traffic of these {duration(totals.span)} goes on day and "
             f"night{onset}."

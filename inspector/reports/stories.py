@@ -30,7 +30,8 @@ def when(analysis: Analysis, finding: Finding, zone: tzinfo | None = UTC) -> str
         before, since = f"{story.hit_rate_before:.0%}", f"{story.hit_rate_since:.0%}"
         told = f"It began {first}, and the hit rate of such requests went from {before} to {since}."
     if story.has_stopped:
-        told += " It has stopped" + f" since {clock(finding.last_seen, pattern, zone)}" * bool(finding.last_seen) + "."
+        ending = f" since {clock(finding.last_seen, pattern, zone)}" if finding.last_seen else ""
+        told += f" It has stopped{ending}."
     return told
 
 

@@ -84,7 +84,7 @@ class Values:
         return tuple(
             model.Group(
                 by=self._labels.name(by),
-                value=value and self._labels.value(by, value),
+                value=self._labels.value(by, value) if value else value,
                 requests=totals.requests,
                 input_tokens=totals.input_tokens,
                 read_tokens=totals.read_tokens,
@@ -154,8 +154,8 @@ class Values:
             kind=finding.kind.value,
             family=family_name(finding.key.family),
             cause=finding.cause.value,
-            change=finding.change and finding.change.value,
-            path=finding.path and quoting.bare_path(finding.path),
+            change=finding.change.value if finding.change else None,
+            path=quoting.bare_path(finding.path) if finding.path else finding.path,
             title=title,
             requests=finding.requests,
             first_seen=finding.first_seen,
@@ -192,7 +192,7 @@ class Values:
         return model.Step(
             fix=step.fix.name,
             findings=step.findings,
-            path=told.path and self.quoting.bare_path(told.path),
+            path=self.quoting.bare_path(told.path) if told.path else told.path,
             change=told.change,
             before=compact_json(shown.before) if shown else None,
             after=compact_json(shown.after) if shown else None,
@@ -232,7 +232,7 @@ class Values:
             causes=tuple([cause.value for cause in verdict.causes]),
             change=change,
             baseline=verdict.baseline,
-            divergence=found and model.Divergence(quoting.bare_path(found.path), found.byte, found.token),
+            divergence=model.Divergence(quoting.bare_path(found.path), found.byte, found.token) if found else None,
             breakpoints=tuple(
                 model.Breakpoint(
                     quoting.bare_path(prompt.path(point.mark.position - 1)),

@@ -89,9 +89,10 @@ class RuleBook:
     def _matching(self, model: str, name: str, provider: str, url: str) -> list[RuleRow]:
         base = _base_of(name)
         names = {name, base, re.sub(r"-\d{4}-\d\d-\d\d$", "", base)} | ({model} if model.startswith("arn:") else set())
+        rows = self._rows_of_own_servers if provider in OWN_SERVERS else self._rows
         return [
             row
-            for row in (self._rows_of_own_servers if provider in OWN_SERVERS else self._rows)
+            for row in rows
             if provider in row.get("providers", [provider])
             and any(fnmatchcase(one, glob) for glob in row.get("models", ["*"]) for one in names)
             and any(fnmatchcase(url, glob) for glob in row.get("urls", ["*"]))

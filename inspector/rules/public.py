@@ -51,7 +51,13 @@ _FINE_TUNES_OWNER = re.compile(r"^(ft:[^:]*:).+", re.DOTALL)
 
 def public_path(path: str) -> str:
     """Any other key comes from the user's own data."""
-    return _STEP.sub(lambda step: step[0] if step[0] in _FIELDS else "." * step[0].startswith("[") + REDACTED, path)
+    return _STEP.sub(lambda step: _public_step(step[0]), path)
+
+
+def _public_step(step: str) -> str:
+    if step in _FIELDS:
+        return step
+    return f".{REDACTED}" if step.startswith("[") else REDACTED
 
 
 def is_public_label(name: str) -> bool:

@@ -268,7 +268,7 @@ def _tied(runs: list[Run]) -> list[Run]:
 def _stock(runs: Iterable[Run]) -> set[int]:
     """The runs that one prompt has again and again, as the records of a document have their wording."""
     counts = Counter([(run.identity, run.is_copied) for run in runs])
-    return {identity for (identity, is_copied), count in counts.items() if count > 1 + is_copied}
+    return {identity for (identity, is_copied), count in counts.items() if count > (2 if is_copied else 1)}
 
 
 def _in_their_places(runs: list[Run], stock: set[int]) -> list[Run]:

@@ -54,18 +54,24 @@ class Countings:
     def _choose(self, rules: Rules) -> Counting:
         chosen = rules.tokenizer or self._tokenizer or ""
         is_real = chosen not in ("", ROUGH, STAND_IN)
-        name = (chosen * is_real if chosen else rules.vocabulary) * (rules.is_open or bool(rules.vocabulary))
+        if not chosen:
+            name = rules.vocabulary
+        elif is_real and (rules.is_open or rules.vocabulary):
+            name = chosen
+        else:
+            name = ""
         own = self._vocabulary(name, is_real) if name else None
         template = None
         if rules.is_open and (file := rules.chat_template or self._chat_template):
-            template = self._template(str(file), name * bool(own))
+            template = self._template(str(file), name if own else "")
         elif own and is_real and rules.evicts:
             template = self._template("", name)
-        return Counting(own or self._another(), own is not None, template, name * (own is None))
+        return Counting(own or self._another(), own is not None, template, name if own is None else "")
 
     def _another(self) -> Vocabulary:
         if self._stand_in is None:
-            found = self._tokenizer != ROUGH and self._vocabulary(self._tokenizer or STAND_IN, bool(self._tokenizer))
+            name = self._tokenizer or STAND_IN
+            found = None if name == ROUGH else self._vocabulary(name, is_chosen=bool(self._tokenizer))
             self._stand_in = StandIn(found) if found else RoughVocabulary()
         return self._stand_in
 

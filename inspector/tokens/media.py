@@ -31,7 +31,8 @@ def measure(kind: str, encoded: str, reference: str, rules: Rules, low_detail: b
         content = base64.b64decode(encoded, altchars=b"-_" if "-" in encoded or "_" in encoded else None)
     # A signed URL holds a key, so a reference shows without its query.
     origin = f"{len(content) / 1000:,.0f} kB" if encoded else shorten(reference.partition("?")[0].split("@")[-1], 60)
-    origin += HIDDEN_QUERY * ("?" in reference)
+    if "?" in reference:
+        origin += HIDDEN_QUERY
     label = f"{origin}, #{xxh3_64_hexdigest((encoded or reference).encode())[:10]}"
     if kind == "image":
         pixels = _pixels(content)

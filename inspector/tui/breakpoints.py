@@ -26,14 +26,15 @@ class Breakpoints(VerticalScroll):
         prompt = pair.right.reading.prompt if pair else None
         if pair is None or prompt is None or not (points := pair.right.reading.breakpoints()):
             known = "A failed call writes nothing." if pair and pair.right.request.failed else "It has no breakpoints."
-            self._body.update(Text(known if prompt else "The log does not show this request's prompt." * bool(pair)))
+            unknown = "The log does not show this request's prompt." if pair else ""
+            self._body.update(Text(known if prompt else unknown))
             return
         palette = palette_of(self)
         table = Table(box=None, header_style=palette.muted, pad_edge=False, collapse_padding=True)
         for title in ("", "stands after", "tokens", "TTL", "verdict", "stored by", "expires", "text above"):
             table.add_column(title, overflow="fold")
         for number, point in enumerate(points, 1):
-            place = visible(prompt.path(point.mark.position - 1)) + "\n(automatic)" * point.mark.automatic
+            place = visible(prompt.path(point.mark.position - 1)) + ("\n(automatic)" if point.mark.automatic else "")
             state = Text(
                 "not stored" if point.denied else point.state.replace("_", " "),
                 {"read": palette.good, "written": palette.warning}.get(point.state, palette.muted),
@@ -42,7 +43,7 @@ class Breakpoints(VerticalScroll):
             cells = (
                 f"◆{number}",
                 place,
-                f"{'~' * (not pair.right.reading.is_exact)}{point.tokens:,}",
+                f"{'' if pair.right.reading.is_exact else '~'}{point.tokens:,}",
                 visible(point.mark.ttl.name),
             )
             table.add_row(
@@ -62,9 +63,10 @@ def _entry(verdict: Verdict, point: Breakpoint, zone: tzinfo | None) -> tuple[st
     origin = entry or source
     writer = origin.writer if origin and was_read else verdict.number
     outside = was_read and writer == verdict.number
-    when = (
-        "unknown"
-        if expires == math.inf
-        else clock(expires, zone=zone) + " or later" * (point.mark.ttl.at_most > point.mark.ttl.seconds)
-    )
+    if expires == math.inf:
+        when = "unknown"
+    else:
+        when = clock(expires, zone=zone)
+        if point.mark.ttl.at_most > point.mark.ttl.seconds:
+            when += " or later"
     return "outside" if outside else f"#{writer}", when

@@ -34,10 +34,12 @@ class Browsing:
 
     @property
     def note(self) -> str:
-        found = f"{len(self.matches):,} hold “{self.search}” (n next, & only)"
-        return " · ".join(
-            filter(None, [found * bool(self.search and not self.selection.matches), "by loss" * self.by_loss])
-        )
+        notes = []
+        if self.search and not self.selection.matches:
+            notes.append(f"{len(self.matches):,} hold “{self.search}” (n next, & only)")
+        if self.by_loss:
+            notes.append("by loss")
+        return " · ".join(notes)
 
     @property
     def escape(self) -> str:

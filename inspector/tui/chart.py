@@ -15,7 +15,6 @@ from inspector.breakdown.groups import round_length
 from inspector.diagnosis.verdict import Verdict
 from inspector.tui.palette import BOLD, Palette
 
-ROWS_BESIDE_THE_BARS = 3
 _LEVELS = " ▁▂▃▄▅▆▇█"
 _MOST_SAMPLED = 200  # requests for each point of a sparkline
 _TICK_COLUMNS = 9
@@ -81,7 +80,8 @@ class Chart:
         for row in reversed(range(rows)):
             # A rate of 0 still gets the lowest level, which tells it from a time with no requests.
             levels = [0 if rate is None else max(round((rate - floor) / (1 - floor) * rows * 8), 1) for rate in rates]
-            label = {0: "≤" * bool(floor) + f"{floor:.0%}", rows // 2: "hit rate", rows - 1: "100%"}.get(row, "")
+            lowest = f"≤{floor:.0%}" if floor else "0%"
+            label = {0: lowest, rows // 2: "hit rate", rows - 1: "100%"}.get(row, "")
             bars = "".join(_LEVELS[min(max(level - row * 8, 0), 8)] for level in levels)
             lines.append(Text.assemble((f"{label:>{margin - 1}}│", palette.muted), (bars, palette.good)))
         worst = max(losses) or 1

@@ -43,7 +43,7 @@ class ComparedList(Table[Compared]):
 
     def cells(self, item: Compared) -> dict[str, TableCell]:
         palette, is_expected = palette_of(self), item.kind == "expected"
-        title = Text("expected: " * is_expected + item.title, palette.muted if is_expected else "")
+        title = Text(f"expected: {item.title}" if is_expected else item.title, palette.muted if is_expected else "")
         style = {"fixed": palette.good, "new": palette.bad}.get(item.status, palette.warning)
         status = "not sent" if item.not_sent else "gone" if is_expected and item.status == "fixed" else item.status
         return {
@@ -87,9 +87,9 @@ class ComparisonApp(BaseApp[None]):
     def _show_details(self) -> None:
         rows = []
         if one := self.table.selected:
-            status = f"{one.kind}, {one.status}" + f"; but {reports.NOT_SENT}" * one.not_sent
+            status = f"{one.kind}, {one.status}" + (f"; but {reports.NOT_SENT}" if one.not_sent else "")
             source = ", ".join(f"{place.file}:{place.line}" for place in one.source)
             rows = [("What", one.title), ("Status", status), ("Source", source)]
-            rows += [("Evidence", one.evidence), ("Advice", one.advice * (one.status != "fixed"))]
+            rows += [("Evidence", one.evidence), ("Advice", "" if one.status == "fixed" else one.advice)]
         rows.append(("Note", " ".join(reports.remarks(self._comparison))))
         self._details.update(Group(Text(), fields(rows, palette_of(self.table))))

@@ -32,7 +32,7 @@ async def export(
     except Exception as error:  # a failed export must not end the inspector
         app.notify(visible(sentence_for(error)), severity="error", markup=False)
     else:
-        saved = f"Saved {wanted.path}" + ", for the requests read so far" * partial
+        saved = f"Saved {wanted.path}" + (", for the requests read so far" if partial else "")
         missing = analysis.setbacks.sentences
         told = f"{saved}. {' '.join(missing)}" if missing else saved
         app.notify(visible(told), severity="warning" if missing else "information", markup=False)

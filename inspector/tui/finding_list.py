@@ -40,7 +40,11 @@ class FindingList(Table[Finding | Folded]):
         self._ranks = {finding.id: rank for rank, finding in enumerate(findings, 1)}
         expected = tuple(finding for finding in findings if not finding.stands_out)
         rows: list[Finding | Folded] = [finding for finding in findings if finding.stands_out]
-        self.list(rows + [expected] * bool(expected) + [*expected] * self._is_unfolded)
+        if expected:
+            rows.append(expected)
+        if self._is_unfolded:
+            rows += expected
+        self.list(rows)
         self.styles.height = min(len(self.items) + 1, max(self.app.size.height // 4, 4))
         self.display = bool(self.items)
 

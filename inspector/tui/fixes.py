@@ -38,7 +38,7 @@ class Fixes(VerticalScroll):
             lines += [Text.assemble((f"{rank}. {told.title}", BOLD), result), Text(told.change + sentences.reach(step))]
             for finding in [one for one in plan.findings if one.id in step.findings[:1] and len(step.families) == 1]:
                 whom = stories.for_whom(analysis, finding, PLAIN)
-                parts = [stories.when(analysis, finding, zone_of(self)), whom and f"It hits {whom}."]
+                parts = [stories.when(analysis, finding, zone_of(self)), f"It hits {whom}." if whom else ""]
                 story = " ".join(filter(None, [*parts, stories.where_in_the_code(analysis, finding, PLAIN)]))
                 lines.append(Text(visible(story), palette.accent))
             if recipe := analysis.recipe(step):
@@ -48,7 +48,9 @@ class Fixes(VerticalScroll):
                 fitted = [part for line in found.lines() for part in _fitted(visible(line), self.app.size.width - 3)]
                 lines += [Text(line, styles.get(line[0], palette.muted)) for line in fitted]
             lines.append(Text())
-        lines += [Text(sentences.EMPTY_PLAN)] * (not plan.steps) + [Text(sentences.projection(analysis))]
+        if not plan.steps:
+            lines.append(Text(sentences.EMPTY_PLAN))
+        lines.append(Text(sentences.projection(analysis)))
         if analysis.trade_offs:
             lines += [Text(), Text("Trade-offs", BOLD), Text(trade_offs.BASIS, palette.muted)]
         for one in analysis.trade_offs:

@@ -21,9 +21,11 @@ def gaps(analysis: Analysis, palette: Palette, in_one_line: bool) -> Table | Tex
     expired = [idle for idle in analysis.idles if idle.expired]
     title = f"{counted(len(expired), 'gap')} past the TTL"
     if in_one_line:
-        longest = duration(max((idle.seconds for idle in analysis.idles), default=0))
-        return Text(f"{title}, of {len(analysis.idles):,}" + f"; the longest is {longest}" * bool(analysis.idles))
-    lines = [Text(title + "; the costliest:" * bool(expired), BOLD)]
+        title += f", of {len(analysis.idles):,}"
+        if analysis.idles:
+            title += f"; the longest is {duration(max(idle.seconds for idle in analysis.idles))}"
+        return Text(title)
+    lines = [Text(f"{title}; the costliest:" if expired else title, BOLD)]
     costliest = nlargest(_MOST_EXPIRIES, expired, key=lambda idle: costliness(analysis.diagnosis[idle.number]))
     for idle in costliest:
         gap = f"#{idle.previous} → #{idle.number}".ljust(16) + f"{duration(idle.seconds):>8} idle"
@@ -45,6 +47,6 @@ def _histogram(analysis: Analysis, palette: Palette) -> Text:
         name = f"≤{duration(limit)}" if index < len(limits) else f">{duration(limits[-1])}"
         share = counts[index] / max(counts.values(), default=1)
         drawn = (bar(share, 7), palette.bad if index in expired else palette.good)
-        ttl = (" ◂TTL" * (limit in ttls), palette.accent)
+        ttl = (" ◂TTL" if limit in ttls else "", palette.accent)
         lines.append(Text.assemble(f"{name:>4} ", drawn, f"{counts[index]:>7,}", ttl))
     return Text("\n").join(lines)

@@ -28,9 +28,10 @@ class Header(Static):
         analysis, width = view.analysis, self.app.size.width
         figures = _figures(view, palette, width >= NARROW_UNDER)
         name = visible(", ".join(name.rstrip("/").rpartition("/")[2] for name in analysis.names))
-        notes = [f"{len(analysis.unreadable):,} unreadable (u)" * bool(analysis.unreadable)]
+        notes = [f"{len(analysis.unreadable):,} unreadable (u)" if analysis.unreadable else ""]
         is_rough = any(counting.vocabulary.name == ROUGH for counting in analysis.countings.values())
-        notes += ["rough token counts" * (is_rough and width >= NARROW_UNDER)]
+        if is_rough and width >= NARROW_UNDER:
+            notes.append("rough token counts")
         remarks = " · ".join(filter(None, notes))
         if (room := width - figures.cell_len - len(remarks) - 6) >= _LEAST_NAME_WIDTH:
             figures = Text.assemble((shorten(name, room), BOLD), "  ", figures)
@@ -57,11 +58,11 @@ def _figures(view: Snapshot, palette: Palette, wide: bool) -> Text:
     analysis, totals = view.analysis, view.analysis.totals
     lost = sentences.loss(totals.lost_usd, totals.lost_tokens) if totals.lost_tokens else "0"
     figures = Text.assemble(
-        counted(totals.requests, "request") + f" +{totals.failed:,} failed" * bool(totals.failed),
-        f"  {'predicted ' * bool(totals.predicted and wide)}hit rate ",
+        counted(totals.requests, "request") + (f" +{totals.failed:,} failed" if totals.failed else ""),
+        f"  {'predicted ' if totals.predicted and wide else ''}hit rate ",
         (f"{totals.about}{totals.hit_rate:.0%}", BOLD),
-        (f" {sparkline(analysis.timeline, _SPARKS)}" * wide, palette.accent),
-        f"  input {dollars(totals.cost_usd)}" * (totals.cost_usd is not None),
+        (f" {sparkline(analysis.timeline, _SPARKS)}" if wide else "", palette.accent),
+        f"  input {dollars(totals.cost_usd)}" if totals.cost_usd is not None else "",
     )
     saved = analysis.plan.saves_usd if view.planned else None
     if wide or not saved:

@@ -72,8 +72,10 @@ GLOBAL_KEYS = [
 
 def footer_keys(pane: str, escape: str, is_mended: bool) -> list[tuple[str, str]]:
     """`escape` is what that key would do now."""
-    mended = [("M", "leave mended" if is_mended else "mended")] * (pane == "diff")
-    return [("esc", escape)] * bool(escape) + mended + _FOOTERS.get(pane, []) + _EVERYWHERE
+    keys = [("esc", escape)] if escape else []
+    if pane == "diff":
+        keys.append(("M", "leave mended" if is_mended else "mended"))
+    return keys + _FOOTERS.get(pane, []) + _EVERYWHERE
 
 
 def help_page(groups: dict[str, Iterable[BindingType]]) -> Table:

@@ -41,7 +41,7 @@ class Layout(VerticalScroll):
 
     def show(self, shown: PaneInput) -> None:
         self._shown, analysis, palette = shown, shown.view.analysis, palette_of(self)
-        family = shown.selected and shown.selected.family
+        family = shown.selected.family if shown.selected else None
         if not shown.view.planned or not family:
             self._body.update(
                 "Layouts come once the log has loaded." if family else "Select a request that was served."
@@ -50,7 +50,7 @@ class Layout(VerticalScroll):
         parts = [layout_of(analysis, family, self.app.size.width, palette), Text()]
         for title, place in _steps(analysis.whole or analysis, family):
             parts.append(Text.assemble(("→ ", palette.accent), title, (f"  {place}", BOLD + palette.accent)))
-        self._body.update(Group(*parts, Text(_HOW_TO_READ * bool(analysis.shape(family)), palette.muted)))
+        self._body.update(Group(*parts, Text(_HOW_TO_READ if analysis.shape(family) else "", palette.muted)))
 
     def action_family(self, step: int) -> None:
         if self._shown and (selected := self._shown.selected):

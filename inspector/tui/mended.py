@@ -96,7 +96,7 @@ def _pair(analysis: Analysis, sent: Verdict, replay: _Replay) -> Pair:
         opening = "The plan leaves the body of this request alone." if timing else "The plan leaves this request alone."
     before, after = sent.reading.tokens, reading.tokens
     reads = (
-        f"As sent it read {'~' * sent.is_predicted}{before.read:,} of {before.input:,} tokens. "
+        f"As sent it read {'~' if sent.is_predicted else ''}{before.read:,} of {before.input:,} tokens. "
         f"With the plan it would read ~{after.read:,} of ~{after.input:,}."
     )
     title = f"{'as mended' if is_edited else 'unchanged'}, would read ~{after.read:,}"

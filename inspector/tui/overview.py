@@ -60,7 +60,7 @@ class Overview(Vertical):
             if families > max(room, 1):
                 rest.append(shares.by_family(analysis, _MOST_FAMILIES, width - 3, palette))
         rest.append(Text(sentences.ceiling(totals), palette.muted))
-        self._shares.update(Group(*top, *[Text()] * bool(room)))
+        self._shares.update(Group(*top, Text()) if room else Group(*top))
         self._rest.update(Group(*(part for text in rest for part in (Text(), text))))
         self._shares.display = self._rest.display = totals.input_tokens > 0
 

@@ -78,11 +78,11 @@ class RequestList(Table[Verdict]):
             "time": clock(item.request.start, self._pattern, zone_of(self)),
             "gap": "" if item.gap is None else duration(item.gap),
             "chat": analysis.conversations[item.number],
-            "tokens": f"{'~' * (item.is_predicted and not item.reading.is_exact)}{tokens.input:,}",
+            "tokens": f"{'~' if item.is_predicted and not item.reading.is_exact else ''}{tokens.input:,}",
             "cost": "" if item.cost_usd is None else dollars(item.cost_usd),
             "bar": palette.usage_bar(tokens, _BAR_WIDTH),
             "read": f"{tokens.read / tokens.input:.0%}" if tokens.input else "",
-            "outcome": Text("~" * item.is_predicted + item.outcome, palette.outcome(item)),
+            "outcome": Text(f"~{item.outcome}" if item.is_predicted else str(item.outcome), palette.outcome(item)),
             "why": request_headline(analysis.diagnosis, item, PLAIN) or _repeated(item),
             "lost": palette.loss(item.lost_usd, item.lost_tokens) if item.lost_tokens else "",
         }

@@ -35,7 +35,7 @@ def of_a_finding(analysis: Analysis, finding: Finding, palette: Palette, zone: t
     rows: dict[str, str | Text] = {
         "What": Text(f"{finding_headline(diagnosis, finding, PLAIN)}; {sentences.stake(finding)}.", BOLD),
         "When": stories.when(analysis, finding, zone),
-        "For whom": f"{whom}; in " * bool(whom) + f"family {family}",
+        "For whom": f"{whom}; in family {family}" if whom else f"family {family}",
         "Where": stories.conversations(analysis, finding, PLAIN, zone),
         "Source": stories.where_in_the_code(analysis, finding, PLAIN),
         "Fix" if finding.remedies else "Advice": Text(finding_advice(diagnosis, finding, PLAIN), palette.good),
@@ -51,12 +51,12 @@ def of_the_log(analysis: Analysis, expected: Sequence[Finding], palette: Palette
         sentences.headline(analysis, PLAIN), BOLD + (palette.good if is_healthy(analysis) else palette.warning)
     )
     has_news = any(finding.stands_out for finding in analysis.findings)
+    cost = f"{dollars(totals.cost_usd)}; with no cache it would be {dollars(totals.uncached_usd)}."
     rows: dict[str, str | Text] = {
         "Verdict": "" if has_news else verdict,
-        "Expected": f"{sentences.expected(expected)}. Each was meant, or no fix for it pays." * bool(expected),
+        "Expected": f"{sentences.expected(expected)}. Each was meant, or no fix for it pays." if expected else "",
         "Requests": _what_became_of_them(analysis),
-        "Cost": f"{dollars(totals.cost_usd)}; with no cache it would be {dollars(totals.uncached_usd)}."
-        * (totals.cost_usd is not None),
+        "Cost": "" if totals.cost_usd is None else cost,
         "Checked": sentences.trust(totals),
     }
     return fields(rows.items(), palette)

@@ -52,7 +52,7 @@ class Table(Rows, Generic[Item]):
         """The selected item stays selected, and on the same line of the screen."""
         selected, line = self.selected, self.cursor - self.scroll_offset.y
         self.items, self.virtual_size = items, Size(0, len(items) + 1)
-        self.cursor = (selected is not None and self.index_of(self.identity(selected))) or 0
+        self.cursor = 0 if selected is None else self.index_of(self.identity(selected)) or 0
         self._columns, self._latest = {}, None
         self.reveal(self.cursor, above=line)
         self.redraw()

@@ -15,9 +15,10 @@ _SHORTER = {"timeline": "time", "breakdown": "labels"}
 class Tabs(Static):
     def show(self, current: str) -> None:
         palette, is_narrow = palette_of(self), self.app.size.width < NARROW_UNDER + 2
-        line = Text(" " * is_narrow, no_wrap=True, overflow="crop")
+        line = Text(" " if is_narrow else "", no_wrap=True, overflow="crop")
         for pane, key in PANES.items():
-            edge, name = " " * (not is_narrow), _SHORTER.get(pane, pane) if is_narrow else pane
+            edge = "" if is_narrow else " "
+            name = _SHORTER.get(pane, pane) if is_narrow else pane
             tab = Text.assemble(edge, (key, "" if pane == current else palette.accent), f" {name.title()}{edge}")
             tab.stylize(Style(meta={"key": key}) + (BOLD + Style(reverse=True) if pane == current else None))
             line.append_text(tab).append(" ")

@@ -85,7 +85,8 @@ class Lanes(Rows):
     def move(self, steps: int) -> None:
         if self._lanes:
             lane = self._lanes[min(max((self._selected_lane or 0) + steps, 0), len(self._lanes) - 1)]
-            self._choose_near(lane, self.window.column((self._selected and self._selected.request.start) or 0))
+            start = self._selected.request.start if self._selected else None
+            self._choose_near(lane, self.window.column(start or 0))
 
     def action_along(self, step: int) -> None:
         if self._selected and self._selected_lane is not None:
@@ -134,7 +135,8 @@ class Timeline(Vertical):
             self._gaps.update(gaps(shown.view.analysis, palette, self.app.size.height < SHORT_UNDER))
             keys = [Text.assemble((glyph, style_of(glyph, palette)), f" {meaning}") for glyph, meaning in LEGEND]
             self._legend.update(Text("  ").join(keys))
-        start, window = shown.selected and shown.selected.request.start, self._lanes.window
+        start = shown.selected.request.start if shown.selected else None
+        window = self._lanes.window
         if is_new or (start and not 0 <= window.column(start) < window.columns):
             self._lay_out(shown)
         self._lanes.select(shown.selected)
@@ -149,7 +151,7 @@ class Timeline(Vertical):
     def _lay_out(self, shown: PaneInput) -> None:
         (width, height), whole = self.app.size, self._chart.whole(self.app.size.width // 2)
         seconds = whole.seconds * self._share
-        centre = (shown.selected and shown.selected.request.start) or whole.start
+        centre = (shown.selected.request.start if shown.selected else None) or whole.start
         start = min(max(centre - seconds / 2, whole.start), whole.start + whole.seconds - seconds)
         lanes = self._traffic.lanes(Window(start, seconds, 1))
         names = [_name(lane, shown.view.analysis.family_title(lane.family), width // 5) for lane in lanes]
@@ -165,13 +167,13 @@ class Timeline(Vertical):
         palette, start = palette_of(self), clock(verdict.request.start, "%H:%M:%S", zone_of(self))
         gap = "" if verdict.gap is None else f", {duration(verdict.gap)} after #{verdict.baseline}"
         why = request_headline(view.analysis.diagnosis, verdict, PLAIN)
-        outcome = (verdict.outcome + f", {why}" * bool(why), palette.outcome(verdict))
+        outcome = (verdict.outcome + (f", {why}" if why else ""), palette.outcome(verdict))
         return Text.assemble((f"#{verdict.number}", BOLD), f" at {start}{gap}: ", outcome)
 
 
 def _name(lane: Lane, title: str, room: int) -> str:
     """The family's title gives way to the label."""
     value = "" if title.endswith(f" {lane.value}") else lane.value
-    rest = [part for part in (value, lane.chat and f"chat {lane.chat}") if part]
+    rest = [part for part in (value, f"chat {lane.chat}" if lane.chat else "") if part]
     name = " ".join([title, *rest])
     return name if len(name) <= room else " ".join([family_name(lane.family), *rest])

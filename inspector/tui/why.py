@@ -41,7 +41,7 @@ class Why(Widget):
         self.text = self._explanation(pair, snapshot, palette) if pair else Text()
         room = _LINES_WHEN_SHORT if height < SHORT_UNDER else _LINES
         lines, is_whole = _fitted(self.text, self.app.console, max(width - 2, 10), room)
-        title = Text.assemble((" Why", BOLD), ("   w shows the rest" * (not is_whole), palette.accent))
+        title = Text.assemble((" Why", BOLD), ("" if is_whole else "   w shows the rest", palette.accent))
         title.pad_right(width - len(title))
         title.stylize_before(palette.band)
         texts = [title, *(Text(" ") + line for line in lines), *[Text()] * (room - len(lines))]
@@ -103,12 +103,11 @@ def explanation(pair: Pair, adviser: Adviser | None, palette: Palette) -> Text:
     if totals.input_tokens:
         facts.insert(0, shares.of_a_request(totals))
     if verdict.lost_tokens:
-        facts.append(
-            f"Lost ~{verdict.lost_tokens:,} tokens" + f" ({dollars(verdict.lost_usd)})" * bool(verdict.rates) + "."
-        )
+        price = f" ({dollars(verdict.lost_usd)})" if verdict.rates else ""
+        facts.append(f"Lost ~{verdict.lost_tokens:,} tokens{price}.")
     if pair.left and (found := pair.divergence):
         byte = "" if found.setting or found.byte is None else f", byte {found.byte:,}"
-        token = f"{'~' * (not found.is_exact)}{found.token:,}"
+        token = f"{'' if found.is_exact else '~'}{found.token:,}"
         facts.append(f"Diverges from #{pair.left.number} at {PLAIN.name(found.path)}{byte}, token {token}.")
     lines.append(Text(" ".join([*facts, *evidence.caveats(verdict, PLAIN)]), palette.muted))
     return Text("\n").join(lines)

@@ -46,7 +46,7 @@ def finding_evidence(diagnosis: Diagnosis, finding: Finding, quoting: Quoting, c
     verb = "It blocked a read" if finding.cause in (Cause.CHANGED, Cause.SETTING_CHANGED) else "It happened"
     often = f"{verb} on {count:,} of {counted(chances, 'request')}. "
     shown = evidence.evidence(diagnosis, verdict, blocker, quoting, finding.path)
-    return f"{often * counted_too}In #{verdict.number}: {shown}"
+    return f"{often if counted_too else ''}In #{verdict.number}: {shown}"
 
 
 def finding_advice(diagnosis: Diagnosis, finding: Finding, quoting: Quoting) -> str:

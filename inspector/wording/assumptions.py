@@ -22,7 +22,7 @@ _A_DAY = 86400
 def assumptions(verdicts: Sequence[Verdict], lessons: Sequence[Lesson], quoting: Quoting) -> Iterator[str]:
     tally = _Tally(verdicts)
     if refused := tally.refused:
-        others = f" and {len(refused) - 1:,} more" * (len(refused) > 1)
+        others = f" and {len(refused) - 1:,} more" if len(refused) > 1 else ""
         yield f"In #{refused[0].number}{others}: {refusal(refused[0], quoting)}"
     for model, finding in dict.fromkeys(lessons):
         yield f"The bills for {quoting.term(model)} show that {finding}, so the log was read that way."
@@ -108,7 +108,8 @@ def _about_the_log(tally: _Tally) -> Iterator[str]:
             yield f"{counted(count, 'request')} {'has' if count == 1 else 'have'} {what}."
     for flaw, count in [*sorted(tally.gaps.items()), *tally.doubts.items()]:
         if count:
-            yield f"For {counted(count, 'request')}, {flaw.value}." + f" {CAPTURE_ADVICE}" * (flaw == Gap.PROMPT)
+            advice = f" {CAPTURE_ADVICE}" if flaw == Gap.PROMPT else ""
+            yield f"For {counted(count, 'request')}, {flaw.value}.{advice}"
 
 
 def _about_the_models(tally: _Tally, quoting: Quoting) -> Iterator[str]:
@@ -160,7 +161,7 @@ def _counted_how(counting: Counting, with_ctok: bool, quoting: Quoting) -> str:
     if counting.vocabulary.name == ROUGH:
         told = "no vocabulary was loaded, so token counts are rougher than usual"
     scaled = "calibrated with ctok" if with_ctok else "scaled to billed usage where there is any"
-    missing = f" The model's own, {quoting.name(counting.missing)}, could not be fetched." * bool(counting.missing)
+    missing = f" The model's own, {quoting.name(counting.missing)}, could not be fetched." if counting.missing else ""
     return f"{told}; they are {scaled}, and marked ~.{missing}{rendered}"
 
 

@@ -41,7 +41,7 @@ def advice_for_a_user(client: Client, verdict: Verdict, blocker: Blocker) -> str
         return "This is the host's doing. If the host or a gateway is yours, keep each conversation on one server."
     if blocker.cause in (Cause.RACED, Cause.EVICTED, Cause.UNEXPLAINED, Cause.DISABLED, Cause.COLD):
         return ""
-    recorded = [event.what for event in verdict.request.events] * bool(blocker.difference and verdict.continues)
+    recorded = [event.what for event in verdict.request.events] if blocker.difference and verdict.continues else []
     if deed := next((one for one in (str(name), *recorded) if one in _BY_DEED), None):
         return _BY_DEED[deed].format(client=client.name)
     told = f"This is {client.name}'s own doing"

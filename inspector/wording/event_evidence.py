@@ -61,9 +61,9 @@ def of_a_compaction(verdict: Verdict) -> str:
     happened = [event.what for event in verdict.request.events]
     if Happening.COMPACTION in happened:
         return f"The transcript records that the history up to #{verdict.baseline} was replaced with a shorter one."
-    return f"The transcript records that old tool results were cleared after #{verdict.baseline}." * (
-        Happening.CLEARING in happened
-    )
+    if Happening.CLEARING in happened:
+        return f"The transcript records that old tool results were cleared after #{verdict.baseline}."
+    return ""
 
 
 def just_before(verdict: Verdict, quoting: Quoting) -> list[str]:
@@ -76,7 +76,8 @@ def just_before(verdict: Verdict, quoting: Quoting) -> list[str]:
 
 
 def _clause(verdict: Verdict, what: str, quoting: Quoting) -> str:
-    return "you " * (what in _BY_THE_USER) + _deed(verdict, what, verdict.request.client, quoting)
+    deed = _deed(verdict, what, verdict.request.client, quoting)
+    return f"you {deed}" if what in _BY_THE_USER else deed
 
 
 def _deed(verdict: Verdict, what: str, client: str, quoting: Quoting) -> str:

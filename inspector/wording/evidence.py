@@ -118,7 +118,7 @@ def summary(verdict: Verdict) -> str:
     if verdict.outcome == Outcome.FAILED:
         return "The call failed and has no usage, so it wrote nothing and is outside every total."
     about = "~" if verdict.is_predicted else ""
-    read = f"read {about}{tokens.read:,} of {about * (not verdict.reading.is_exact)}{tokens.input:,} tokens"
+    read = f"read {about}{tokens.read:,} of {'' if verdict.reading.is_exact else about}{tokens.input:,} tokens"
     if source:
         read += f", written by #{source.writer}"
     elif tokens.read and verdict.reading.prompt and not verdict.reading.hit:
@@ -227,7 +227,7 @@ def _no_breakpoint(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quo
         why = "this request has no breakpoint that reaches the entry there"
     else:
         why = f"{baseline} wrote no entry there"
-    shared = f"~{blocker.tokens:,} unread tokens, up to {'a point in ' * end.inside}{path}"
+    shared = f"~{blocker.tokens:,} unread tokens, up to {'a point in ' if end.inside else ''}{path}"
     return f"{shared}, are the same as in {baseline}, but {why}."
 
 

@@ -65,13 +65,15 @@ def of_habit(verdict: Verdict, blocker: Blocker, quoting: Quoting) -> str:
     if spot == Spot.THINKING:
         if verdict.reading.prompt is None:
             return "It follows a message from the user, and this model then drops the reasoning of the turn before."
-        billed = f"It was billed for ~{figure:,} tokens less than it added. " * bool(figure)
+        billed = f"It was billed for ~{figure:,} tokens less than it added. " if figure else ""
         return (
             f"{billed}It opens a new user turn, and the read ends where the replies of the turn before begin. "
             "So the server's chat template writes those anew, as one does that drops their reasoning, even if empty."
         )
-    unseen = ", though the log shows no such change, so something may edit the request after it is logged"
-    return f"The provider gives the reason {quoting.term(str(name))}{unseen * (verdict.reading.prompt is not None)}."
+    told = f"The provider gives the reason {quoting.term(str(name))}"
+    if verdict.reading.prompt is not None:
+        told += ", though the log shows no such change, so something may edit the request after it is logged"
+    return f"{told}."
 
 
 def of_a_disabled_cache(verdict: Verdict, quoting: Quoting) -> str:
@@ -133,7 +135,7 @@ def what_to_check(diagnosis: Diagnosis, verdict: Verdict, quoting: Quoting, recu
     if verdict.reading.prompt is None and (client := verdict.request.client):
         return (
             f"Either {client} changed an earlier part of the prompt, or the provider did not find its entry"
-            + ", as happens now and then with this cache" * rules.best_effort
+            + (", as happens now and then with this cache" if rules.best_effort else "")
             + f". {CAPTURE_ADVICE}"
         )
     if baseline is None or verdict.reading.prompt is None or _gaps(verdict, baseline) or verdict.reading.seems_cut:
@@ -176,15 +178,16 @@ def _without_a_prompt(diagnosis: Diagnosis, verdict: Verdict, baseline: Verdict)
         return "No call to this model read anything. Either caching is off, or the host does not report it."
     told = f"It read less than #{baseline.number} left in the cache"
     told += "." if verdict.gap is None else f" {duration(verdict.gap)} earlier."
-    told += " The prompt got shorter, so some of it was rewritten." * (
-        verdict.reading.tokens.input < baseline.reading.tokens.input
-    )
+    if verdict.reading.tokens.input < baseline.reading.tokens.input:
+        told += " The prompt got shorter, so some of it was rewritten."
     earlier, read = diagnosis.baseline(baseline), verdict.reading.tokens.read
     while earlier and earlier.reading.call.prompt.ends[-1] > read + max(verdict.request.rules.step, SAME_BILL):
         earlier = diagnosis.baseline(earlier)
     if earlier and read - earlier.reading.call.prompt.ends[-1] <= SAME_BILL:
         told += f" It read the older entry of #{earlier.number} instead."
-    return told + " The transcript records nothing that accounts for it." * bool(verdict.request.client)
+    if verdict.request.client:
+        told += " The transcript records nothing that accounts for it."
+    return told
 
 
 def _shows_no_cache(diagnosis: Diagnosis, verdict: Verdict) -> bool:
@@ -199,7 +202,7 @@ def _last_user(diagnosis: Diagnosis, verdict: Verdict) -> Verdict:
 
 def _names(paths: list[str], quoting: Quoting) -> str:
     named = ", ".join(quoting.path(shown_path(path)) for path in paths[:_MOST_NAMED])
-    return named + f" and {len(paths) - _MOST_NAMED} more" * (len(paths) > _MOST_NAMED)
+    return f"{named} and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else named
 
 
 def _gaps(verdict: Verdict, baseline: Verdict) -> list[Gap]:

@@ -91,8 +91,8 @@ class _Writer:
         edited = [at for at in prompt.tools if prompt.digests[at] not in theirs]
         for at in (edited or list(prompt.tools))[:_MOST_TOOLS]:
             tool: Json = {"name": self._quoting.sample(shown_label(self._store, prompt.blocks[at]))}
-            for field in prompt.blocks[at].fields if edited else ():
-                if field.name.endswith(".description"):
+            for field in prompt.blocks[at].fields:
+                if edited and field.name.endswith(".description"):
                     ending = self._store.quoted(field.passage, max(field.passage.size - _OPENING, 0))
                     tool["description"] = self._quoting.sample(_MORE + ending.decode(errors="ignore"))
             yield tool | (_marker(call, at) or {})
@@ -138,7 +138,9 @@ class _Writer:
 
 def _marker(call: Call, at: int) -> Json | None:
     """A breakpoint that the provider places by itself has none."""
-    for mark in call.marks if call.scheme.takes_breakpoints else ():
+    if not call.scheme.takes_breakpoints:
+        return None
+    for mark in call.marks:
         if mark.position == at + 1 and not (mark.automatic and mark.position == len(call.prompt.blocks)):
             return call.scheme.marker(call.request, mark.ttl if mark.ttl.long else None)
     return None

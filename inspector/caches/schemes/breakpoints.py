@@ -46,9 +46,10 @@ class BreakpointCache(Scheme):
         long_ends = [ends[mark.position] for mark in call.marks if mark.ttl.long]
         if not splits_writes:
             size = round(long_ends[-1] * scale)
-            long_write = (
-                billed.write if call.marks[-1].ttl.long else (size - billed.read) * (size >= call.request.rules.minimum)
-            )
+            if call.marks[-1].ttl.long:
+                long_write = billed.write
+            else:
+                long_write = size - billed.read if size >= call.request.rules.minimum else 0
             return call, billed.replace(long_write=min(max(long_write, 0), billed.write))
         if billed.long_write == billed.write or not call.marks[-1].ttl.long:
             return call, billed

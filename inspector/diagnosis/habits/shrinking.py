@@ -20,9 +20,9 @@ def explain(traffic: HostTraffic) -> dict[int, Blocker]:
         added = (reading.call.prompt.tokens - previous.call.prompt.tokens) * previous.use.scale
         missing = previous.tokens.input + added - reading.tokens.input
         if _ends_at_reasoning(traffic, reading, previous):
-            reasoning[reading.request.number] = missing * (missing > margins.error_in(added))
+            reasoning[reading.request.number] = missing if missing > margins.error_in(added) else 0
         elif _may_be_cut(reading, previous.tokens.input + added + margins.error_in(added), limit):
-            truncated[reading.request.number] = missing * (missing > margins.error_in(added))
+            truncated[reading.request.number] = missing if missing > margins.error_in(added) else 0
     # Once some bills show the habit beyond doubt, it also accounts for the reads that look like theirs.
     found: dict[int, Blocker] = {}
     if sum(map(bool, truncated.values())) >= _LEAST_TRUNCATED:

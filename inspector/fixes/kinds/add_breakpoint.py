@@ -33,14 +33,16 @@ def propose(case: Case) -> Iterator[Fix]:
     if unmarked and in_conversations and any(map(_declines_the_automatic_one, case.calls)):
         yield ImplicitMode(case, unmarked)
     for trailing in _trailing_blocks(case, unmarked + changed):
-        for last in (True, False) if trailing else (False,):
-            yield MarkFromTheEnd(case, patterns, trailing, last)
+        if trailing:
+            yield MarkFromTheEnd(case, patterns, trailing, last=True)
+        yield MarkFromTheEnd(case, patterns, trailing, last=False)
     if 2 * len(case.family.kept_parts) > len(case.family.turns):
         yield MarkWhatIsKept(case, patterns, last=True)
     pers = {stretch.filling.per for stretches in case.family.template.cuts.values() for stretch in stretches}
     for per in [Per.CONSTANT, *sorted(pers & {Per.GROUP})]:
-        for last in (False,) if in_conversations else (False, True):
-            yield MarkSharedText(case, patterns, per, last)
+        yield MarkSharedText(case, patterns, per, last=False)
+        if not in_conversations:
+            yield MarkSharedText(case, patterns, per, last=True)
     if Per.GROUP in pers:
         yield MarkSharedText(case, patterns, Per.GROUP, last=False, widest_only=True)
 
@@ -54,7 +56,7 @@ def _trailing_blocks(case: Case, patterns: Sequence[Pattern]) -> set[int]:
         if turn and (blocker.shared_end or blocker.cause == Cause.DISABLED):
             earlier = case.diagnosis[turn.previous].reading.call.prompt
             is_rewritten = earlier.digests[~turn.dropped :][:1] != prompt.digests[~turn.added :][:1]
-            in_turns[turn.dropped + is_rewritten] += 1
+            in_turns[turn.dropped + 1 if is_rewritten else turn.dropped] += 1
         elif blocker.shared_end and not blocker.shared_end.inside and blocker.shared_end.block >= prompt.system_end:
             in_starts[len(prompt.blocks) - blocker.shared_end.block - 1] += 1
         elif blocker.difference and blocker.site.spot == Spot.HISTORY and turn:
@@ -87,7 +89,7 @@ class AddBreakpoint(Fix):
 
     def _advice(self, quoting: Quoting, call: Call, index: int, splits: bool, title: str, change: str) -> Advice:
         path, scheme = call.prompt.path(index), call.scheme
-        behind = [mark for mark in call.marks if mark.position > index + (not splits)]
+        behind = [mark for mark in call.marks if mark.position > (index if splits else index + 1)]
         is_there = not splits and any(mark.position == index + 1 for mark in call.marks)
         most = call.request.rules.most_breakpoints
         if is_there and len(call.marks) > most:
@@ -167,7 +169,7 @@ class MarkWhatIsKept(AddBreakpoint):
     def _marked(self, call: Call, last: bool) -> Call:
         index = len(call.prompt.blocks) - self.case.family.trailer_blocks - 1
         block, kept = call.prompt.blocks[index], self.case.family.kept_parts.get(call.request.number)
-        text, kept_text = text_of(block), kept and text_of(kept)
+        text, kept_text = text_of(block), text_of(kept) if kept else None
         if (
             not (kept and text and kept_text)
             or common_bytes(self.case.diagnosis.store, text, kept_text) < kept_text.size
@@ -207,8 +209,8 @@ class MarkSharedText(AddBreakpoint):
     def _marked(self, call: Call, last: bool) -> Call:
         position, halves = self._boundary(call)
         if halves:
-            call = edits.split(call, position, halves)
-        return edits.mark(call, position + bool(halves), last)
+            return edits.mark(edits.split(call, position, halves), position + 1, last)
+        return edits.mark(call, position, last)
 
     def _boundary(self, call: Call) -> tuple[int, tuple[Block, ...]]:
         """The first block that is not wholly shared, and its two halves if it has to be split."""

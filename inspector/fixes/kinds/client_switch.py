@@ -14,7 +14,9 @@ from inspector.rules.clients import Client
 
 
 def propose(case: Case) -> Iterator[Fix]:
-    for opening, how in case.family.client.switches.items() if case.family.client else ():
+    if case.family.client is None:
+        return
+    for opening, how in case.family.client.switches.items():
         patterns = [one for one in case.open_patterns((Cause.CHANGED,)) if _lies_in(case, one, opening)]
         if patterns:
             yield ClientSwitch(case, patterns, opening, how)

@@ -68,12 +68,14 @@ class DropBreakpoint(Fix):
         index = dropped[0].position - 1 if dropped else 0
         path, marker = call.prompt.path(index), marker_name(call, quoting)
         if not any(mark.automatic for mark in dropped):
-            how = f"Remove {marker} from {quoting.path(path)}" + " and from every block behind it" * (len(dropped) > 1)
+            how = f"Remove {marker} from {quoting.path(path)}"
+            how += " and from every block behind it" if len(dropped) > 1 else ""
         elif call.scheme.only_explicit():
             option = inline(call.scheme.only_explicit(), quoting)
             how = f"Send {option}, with no breakpoint from {quoting.path(path)} on"
         else:
-            how = f"Remove the top-level {marker}" + f", and any from {quoting.path(path)} on" * (len(dropped) > 1)
+            how = f"Remove the top-level {marker}"
+            how += f", and any from {quoting.path(path)} on" if len(dropped) > 1 else ""
         change = f"{how}: what is written there is read too rarely to repay the write fee."
         if self._kept and index >= call.prompt.system_end and not self.case.family.turns:
             change += " Keep it if these requests open conversations that go on outside this log."

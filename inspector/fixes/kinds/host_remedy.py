@@ -95,7 +95,8 @@ class UsualValue(HostRemedy):
         self._change = change
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        usual = Assignment(self._change.name, self._change.before and parse(self._change.before.encode()))
+        before = self._change.before
+        usual = Assignment(self._change.name, parse(before.encode()) if before else before)
         return [edits.assign(call, usual) if call.request.number in self.reads else call for call in calls]
 
     def advice(self, quoting: Quoting) -> Advice:

@@ -26,9 +26,9 @@ _USUAL_READ_RATE = 0.1
 def propose(case: Case) -> Iterator[Fix]:
     expired = case.open_patterns((Cause.EXPIRED,))
     # A longer TTL that is lost on the way is there to be mended, not worked around.
-    if any(mark.ttl.instead_of for call in (case.calls if expired else ()) for mark in call.marks):
+    if not expired or any(mark.ttl.instead_of for call in case.calls for mark in call.marks):
         return
-    if expired and can_keep_alive(call := case.example(expired[0])[0].reading.call):
+    if can_keep_alive(call := case.example(expired[0])[0].reading.call):
         yield KeepAlive(case, expired, long=False)
         rules = call.request.rules
         gaps = [verdict.gap or 0 for verdict, _ in case.blockers(expired[0])]

@@ -42,12 +42,16 @@ def _crossed_groups(case: Case, slot: int) -> set[frozenset[int]]:
     for prompt in {call.prompt.digests[: template.front_end(call.prompt)]: call.prompt for call in case.calls}.values():
         stretches = [item.stretch for item in template.placed(prompt, template.front_end(prompt))]
         lead = next((one.filling.group for one in stretches if one.filling.slot == slot), None)
+        if not lead:
+            continue
         own = crossing = 0.0
-        for one in stretches if lead else ():
+        for one in stretches:
             group = one.filling.group
-            own += one.tokens * (group == lead)
-            crossing += one.tokens * bool(own and lead and not (group <= lead or lead <= group))
-        if lead and crossing > own:
+            if group == lead:
+                own += one.tokens
+            elif own and not (group <= lead or lead <= group):
+                crossing += one.tokens
+        if crossing > own:
             found.add(lead)
     return found
 

@@ -63,7 +63,7 @@ class OtherTtl(Fix):
         old, new = rules.ttls[-1 - self._index], rules.ttls[self._index]
         why = "it costs less than the rewrites it prevents" if self._index else "the longer one does not repay its fee"
         part = "the tools and the system prompt" if self._index else "the messages"
-        where = f"the breakpoints in {part} of " * self._in_part
+        where = f"the breakpoints in {part} of " if self._in_part else ""
         change = f"Ask for the {quoting.name(new.name)} TTL on {where}these requests: over this log's gaps {why}."
         if self._index and self._is_lost_on_the_way():
             change = (

@@ -69,10 +69,10 @@ class PadPrefix(MarkSharedText):
         return Advice(f"lengthen the shared prefix to {self._minimum:,} tokens", path, change)
 
     def _marked(self, call: Call, last: bool) -> Call:
-        position, halves = self._boundary(call)
-        call = edits.split(call, position, halves) if halves else call
-        at, blocks = position + bool(halves), call.prompt.blocks
-        beside = blocks[max(at - 1, call.prompt.tools_end)]
+        at, halves = self._boundary(call)
+        if halves:
+            call, at = edits.split(call, at, halves), at + 1
+        beside = call.prompt.blocks[max(at - 1, call.prompt.tools_end)]
         padding = self.case.layouts.written(_PLACEHOLDER * self.lines, CONSTANT)
         block = self.case.layouts.join([padding], beside.role, beside.ends_message and at > call.prompt.tools_end)
         if at > call.prompt.tools_end:  # a breakpoint on the shared text goes behind the padding

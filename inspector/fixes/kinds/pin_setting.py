@@ -74,7 +74,8 @@ class PinSetting(Fix):
             change = f"Send the same {path} throughout a conversation, and for all requests that may share a cache."
         else:
             change = f"Send the same {path} on all of these requests, or leave it out."
-        change += " The saving assumes that it is the cause." * self._change.setting.learnt
+        if self._change.setting.learnt:
+            change += " The saving assumes that it is the cause."
         return Advice(f"pin {path}", self._change.path, change).with_doubt(self.doubt())
 
     def doubt(self) -> str:
@@ -90,9 +91,8 @@ class PinSetting(Fix):
         name, first = self._change.name, self._first(call)
         if call.prompt.settings.by_name.get(name) == (wanted := first.prompt.settings.by_name.get(name)):
             return call
-        assignment = Assignment(
-            name if self._change.setting.learnt else self._change.path, wanted and wanted.value, first.request.number
-        )
+        path = name if self._change.setting.learnt else self._change.path
+        assignment = Assignment(path, wanted.value if wanted else None, first.request.number)
         return edits.assign(call, assignment, name, wanted)
 
     def _first(self, call: Call) -> Call:

@@ -47,8 +47,9 @@ class _Tools:
         self.names_differ = len({frozenset(map(self.names.__getitem__, digests)) for digests in lists}) > 1
         self.firsts = {name: own[0].digest for name, own in versions.items()}
         self.stable = {tool.digest: tool for own in versions.values() for tool in own}
-        for name, own in versions.items() if freezes else ():
-            self.stable |= dict.fromkeys([tool.digest for tool in own], self._frozen(name, own) if own[1:] else own[0])
+        for name, own in versions.items():
+            if freezes and len(own) > 1:
+                self.stable |= dict.fromkeys([tool.digest for tool in own], self._frozen(name, own))
 
     def _frozen(self, name: str, versions: Sequence[Block]) -> Block:
         """One user's value must not stay in the tool that all users get."""
@@ -96,7 +97,7 @@ class StableTools(Fix):
             return Advice(f"keep {quoting.path(root)} in one order", root, change)
         if self._whole_list:
             change = "Send one fixed list that holds every tool, each always written the same way, on every request."
-            for call in [call for call in self.case.calls if not call.prompt.tools][:1]:
+            if call := next((call for call in self.case.calls if not call.prompt.tools), None):
                 field = quoting.name(call.request.spelling.no_tools[0])
                 change += f" Where the model must not call any, keep the list and say so with {field}."
             return Advice(f"send all {quoting.path(root)} every time", root, change)

@@ -34,15 +34,12 @@ class TurnOn(Fix):
 
     def advice(self, quoting: Quoting) -> Advice:
         call = self.case.example(self.patterns[0])[0].reading.call
-        if call.request.rules.disabled:
-            marks = " Mark the system prompt and the newest block." * (
-                _turned_on(call).inferred_marks and not self.case.family.client
-            )
-            return Advice("call an endpoint that has a cache", "url", call.request.rules.disabled + marks)
-        path = call.request.turned_off
-        return Advice(
-            f"leave out {quoting.path(path)}", path, f"Leave out {quoting.path(path)}, which turns the cache off."
-        )
+        if change := call.request.rules.disabled:
+            if _turned_on(call).inferred_marks and not self.case.family.client:
+                change += " Mark the system prompt and the newest block."
+            return Advice("call an endpoint that has a cache", "url", change)
+        field = quoting.path(call.request.turned_off)
+        return Advice(f"leave out {field}", call.request.turned_off, f"Leave out {field}, which turns the cache off.")
 
 
 def _turned_on(call: Call) -> Call:

@@ -65,7 +65,8 @@ def _read_message(part: PartBuilder, message: Any) -> None:
         part.item(role, f".tool_calls[{index}]", call, "tool_use")
     if call := message.get("function_call"):
         part.item(role, ".function_call", call, "tool_use")
-    part.marker_on(message, ON_AN_EMPTY_MESSAGE * (part.rules.markers_need_content and not message.get("content")))
+    lacks_content = part.rules.markers_need_content and not message.get("content")
+    part.marker_on(message, ON_AN_EMPTY_MESSAGE if lacks_content else "")
 
 
 _HEAD: tuple[tuple[str, Reader], ...] = (("tools", read_tools), ("functions", read_tools), ("system", _read_system))

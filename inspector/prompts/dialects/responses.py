@@ -46,5 +46,6 @@ def _read_item(part: PartBuilder, item: Any) -> None:
     if kind not in ("item_reference", "reasoning"):
         item = {key: value for key, value in item.items() if key not in _BOOKKEEPING}
     part.item("tool" if kind.endswith("_output") else "assistant", "", item)
-    for inner in item["output"] if isinstance(item.get("output"), list) else ():
-        part.marker_on(inner)
+    if isinstance(item.get("output"), list):
+        for inner in item["output"]:
+            part.marker_on(inner)

@@ -72,7 +72,7 @@ class Painter:
         differs_at_end = row.diverges_at is not None and row.diverges_at >= len(text) - 1
         if text.endswith("\n") and not differs_at_end and all(end < len(text) for _, end in cell.spans):
             return text[:-1] if text != "\n" or not row.differs else text
-        return text + _END_OF_TEXT * (row.diverges_at == len(text))
+        return text + _END_OF_TEXT if row.diverges_at == len(text) else text
 
     def _wraps(self, row: Row, side: int) -> list[int]:
         """The character at which each of the cell's lines starts."""

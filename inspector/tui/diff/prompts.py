@@ -99,8 +99,9 @@ class PromptDiff:
         if self._pair.mending:
             shown = {name for change in changes for name in (change.name, change.path)}
             yield from field_rows(left.verdict.reading.call, self._right.verdict.reading.call, shown)
-        for path, count in self._cut.counts.items() if self._cut else ():
-            yield Row(RowKind.CHANGED, Cell(f"{path}: one block"), Cell(f"{path}: cut into {count:,} blocks"))
+        if self._cut:
+            for path, count in self._cut.counts.items():
+                yield Row(RowKind.CHANGED, Cell(f"{path}: one block"), Cell(f"{path}: cut into {count:,} blocks"))
 
     def _aligned(self, left: _Side) -> Iterator[Row]:
         prompt, earlier = self._right.prompt, left.prompt
@@ -208,12 +209,14 @@ class PromptDiff:
         before = self._left.points.get(old + 1) if self._left and old is not None else None
         after = None if new is None else self._right.points.get(new + 1)
         if before or after:
-            left = before and Cell(f"{self._name(*before)}: {state_of(before[1])}")
-            yield Row(RowKind.BREAKPOINT, left, after and Cell(f"{self._name(*after)}: {self._fate(after[1])}"))
+            left = Cell(f"{self._name(*before)}: {state_of(before[1])}") if before else None
+            right = Cell(f"{self._name(*after)}: {self._fate(after[1])}") if after else None
+            yield Row(RowKind.BREAKPOINT, left, right)
 
     def _name(self, number: int, point: Breakpoint) -> str:
         ttl = point.mark.ttl
-        return f"◆ breakpoint {number}" + f" ({ttl.name})" * bool(self._pair.mending and ttl is not UNKNOWN_TTL)
+        name = f"◆ breakpoint {number}"
+        return f"{name} ({ttl.name})" if self._pair.mending and ttl is not UNKNOWN_TTL else name
 
     def _fate(self, point: Breakpoint) -> str:
         if self._pair.mending:

@@ -97,7 +97,7 @@ class TextDiff:
         text = b"".join(map(self._store.read, stretch.pieces))
         sent_from = None if stretch.field.form == "summary" else len(stretch.caption)
         if stretch.caption:
-            return [Cell(stretch.caption + text.decode(), stretch.reach, sent_from=sent_from)] * bool(stretch.pieces)
+            return [Cell(stretch.caption + text.decode(), stretch.reach, sent_from=sent_from)] if stretch.pieces else []
         if stretch.field.form == "json" and self._indents_json:
             text, sent_from = msgspec.json.format(text), None
         lines = _LINE.findall(text.decode())
@@ -134,7 +134,8 @@ class TextDiff:
             pairs = list(zip_longest(old[i:i_end], new[j:j_end]))
             if same:
                 rows = [Row(RowKind.SAME, left, right) for left, right in pairs]
-                head, tail = _CONTEXT_LINES * (i > 0), _CONTEXT_LINES * (i_end < len(old) or j_end < len(new))
+                head = _CONTEXT_LINES if i > 0 else 0
+                tail = _CONTEXT_LINES if i_end < len(old) or j_end < len(new) else 0
                 if len(rows) - head - tail > 1:
                     rows[head : len(rows) - tail] = [self._fold_rows(rows[head : len(rows) - tail], "same")]
                 yield from rows

@@ -140,7 +140,7 @@ class DiffView(Rows):
             return Text()
         left = f"#{pair.left.number} {pair.relation}" if pair.left else f"no {pair.relation}"
         if pair.mending and pair.left and pair.right.reading.prompt:
-            read = f"read {'~' * pair.left.is_predicted}{pair.left.reading.tokens.read:,}"
+            read = f"read {'~' if pair.left.is_predicted else ''}{pair.left.reading.tokens.read:,}"
             return heading(f"{left}, {read}", pair.mending.title, self._painter)
         counting = pair.analysis.store.countings.of(pair.right.request.rules) if self.show_tokens else UNCOUNTED
         whose = "its own vocabulary" if counting.is_own else "a stand-in"
@@ -217,7 +217,7 @@ class DiffView(Rows):
 
 
 def _identity(pair: Pair) -> object:
-    left = pair.left and (pair.left.request, pair.left.reading.tokens)
+    left = (pair.left.request, pair.left.reading.tokens) if pair.left else None
     return pair.right.request, pair.right.reading.tokens, left, pair.mending
 
 
