@@ -1,4 +1,4 @@
-"""Explains why an LLM prompt cache hit or missed. docs/python.md describes these names."""
+"""Explains why an LLM prompt cache hit or missed. docs/reference/python.md describes these names."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

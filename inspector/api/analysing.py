@@ -1,4 +1,4 @@
-"""The Python API. The command line is built on it, and docs/python.md describes it."""
+"""The Python API. The command line is built on it, and docs/reference/python.md describes it."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""The frameworks that are known, one for each file in frameworks/. docs/frameworks.md describes the fields."""
+"""The frameworks that are known, one for each file in frameworks/. docs/development.md describes the fields."""
 
 import tomllib
 from collections.abc import Mapping, Sequence

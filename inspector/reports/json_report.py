@@ -1,4 +1,4 @@
-"""The analysis as JSON. docs/reports.md describes each field."""
+"""The analysis as JSON. docs/reference/json.md describes each field."""
 
 from collections.abc import Iterator
 

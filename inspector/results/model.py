@@ -1,4 +1,4 @@
-"""The values of a result. docs/reports.md describes each field under the same name."""
+"""The values of a result. docs/reference/json.md describes each field under the same name."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

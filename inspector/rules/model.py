@@ -56,7 +56,7 @@ class Watched:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Rules:
-    """The table's rows for one model, merged. docs/rules.md describes each field."""
+    """The table's rows for one model, merged. docs/reference/rules.md describes each field."""
 
     model: str
     logged_model: str
