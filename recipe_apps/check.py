@@ -44,8 +44,7 @@ def holds(framework: Framework, entry: RecipeText, api: str, gap: int) -> bool:
     after = inspector.analyse(run(framework, with_recipe(app, recipe), traffic).log).summary
     forecast = before.summary.cost_usd - sum(one.saves_usd for one in before.plan)
     is_close = abs(after.cost_usd - forecast) <= _MOST_ERROR * forecast
-    if entry.need != "summarise_later":  # its forecast hit rate still counts the summary calls that it spares
-        is_close &= abs(after.hit_rate - step.hit_rate_after) <= _MOST_POINTS
+    is_close &= abs(after.hit_rate - step.hit_rate_after) <= _MOST_POINTS
     print(
         f"{name}was {before.summary.hit_rate:6.1%} ${before.summary.cost_usd:.4f}"
         f"  forecast {step.hit_rate_after:6.1%} ${forecast:.4f}"

@@ -187,7 +187,7 @@ class Layouts:
         for (_, stretch), (_, start, end) in zip(pieces, ranges, strict=True):
             stretches.append(stretch.replace(start=byte, end=byte + end - start, offset=tokens))
             byte, tokens = byte + end - start, tokens + stretch.tokens
-        made = text_block(role, self._store.excerpt(ranges), tokens)
+        made = text_block(role, self._store.excerpt(_merged(ranges)), tokens)
         block, largest = max(pieces, key=lambda piece: piece.stretch.tokens)
         if largest.identity == max(self._cuts.get(block.digest, [largest]), key=_TOKENS).identity:
             made.tokens += block.tokens - block.fields[0].tokens  # a block's framing stays with most of its text
@@ -199,6 +199,17 @@ class Layouts:
 
 def text_block(role: str, text: Passage, tokens: float) -> Block:
     return make_block(role, "text", (Field("text", ".text", text, round(tokens), "text"),))
+
+
+def _merged(ranges: Sequence[tuple[Passage, int, int]]) -> list[tuple[Passage, int, int]]:
+    """Neighbours as one range, so that the store's pieces stay whole and need not be read."""
+    merged = [ranges[0]]
+    for text, start, end in ranges[1:]:
+        if merged[-1][0] is text and merged[-1][2] == start:
+            merged[-1] = text, merged[-1][1], end
+        else:
+            merged.append((text, start, end))
+    return merged
 
 
 def _with_the_next(pieces: Sequence[Piece]) -> Iterator[tuple[Piece, tuple[int, int]]]:

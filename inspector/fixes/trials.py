@@ -155,4 +155,7 @@ class Trials:
                 for cause in blocked.obstacles:
                     at_stake[cause] += worth
         cost += sum([fix.fees(readings) for fix in fixes])
-        return Trial(cost, round(sum(bills[1::4])), round(sum(bills[2::4])), bills, at_stake)
+        needless = {number for fix in fixes if fix.has_fees for number in fix.needless([one.call for one in readings])}
+        spared = [self._case.diagnosis[number].reading.tokens for number in needless - self._case.rates.keys()]
+        total = round(sum(bills[1::4])) - sum([tokens.input for tokens in spared])
+        return Trial(cost, total, round(sum(bills[2::4])) - sum([tokens.read for tokens in spared]), bills, at_stake)
