@@ -96,7 +96,7 @@ def _portions(family: Family, layouts: Layouts, call: Call, sent: Reading) -> It
         ends_its_block = following is None or following[0].block > run[-1].block
         tokens = max(round(sum([span.tokens for span in run]) * _scale(sent, prompt.section_of(first.block))), 1)
         ttl = ttls.get(run[-1].block + 1, "") if ends_its_block else ""
-        yield Portion(place, opening, tokens, first.per, _versions(family, first), ttl)
+        yield Portion(place, opening, tokens, first.per, versions=_versions(family, first), breakpoint=ttl)
 
 
 def _scale(sent: Reading, section: int) -> float:

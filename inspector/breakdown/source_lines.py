@@ -111,4 +111,4 @@ def _best_of(matches: list[_Match]) -> SourceMatch:
     likely = [one for one in ranked if one.fills_in and one.is_code]
     if len(likely) == 1 or (likely and likely[0].shared_lines and not likely[1].shared_lines):
         return SourceMatch(likely[0].place, ())
-    return SourceMatch(None, tuple([one.place for one in (likely or ranked)[:_MOST_DOUBTFUL]]))
+    return SourceMatch(sure=None, doubtful=tuple([one.place for one in (likely or ranked)[:_MOST_DOUBTFUL]]))

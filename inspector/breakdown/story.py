@@ -33,7 +33,7 @@ def story_of(diagnosis: Diagnosis, labels: LabelIndex, finding: Finding, rivals:
     unlikely = math.log(_UNLIKELY / rivals)
     own = sorted(map(diagnosis.__getitem__, finding.requests), key=_RANK)
     peers = diagnosis.members(family := diagnosis.families[finding.key.family - 1])
-    concentrated = concentration(labels, own, peers, len(diagnosis.timeline), unlikely)
+    concentrated = concentration(labels, own, family=peers, everything=len(diagnosis.timeline), unlikely=unlikely)
     for name, values in concentrated.items():
         alike = having(labels, peers, name, values)
         # A label that came with the finding, as a release does, leaves no time before it.
@@ -58,7 +58,14 @@ def story_of(diagnosis: Diagnosis, labels: LabelIndex, finding: Finding, rivals:
 
     before, has_stopped = peers[:start], is_free(peers[end:])
     since = peers[start:end] if has_stopped else peers[start:]
-    return Story(concentrated, own[0].number, is_free(before), has_stopped, _hit_rate(before), _hit_rate(since))
+    return Story(
+        concentrated_in=concentrated,
+        first=own[0].number,
+        began_mid_log=is_free(before),
+        has_stopped=has_stopped,
+        hit_rate_before=_hit_rate(before),
+        hit_rate_since=_hit_rate(since),
+    )
 
 
 def _share_before(verdicts: Sequence[Verdict], first: Verdict) -> float:

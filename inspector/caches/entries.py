@@ -35,14 +35,15 @@ class Mark(Value, frozen=True):
 
 
 class Entry(Value, frozen=True):
-    size: float
-    exact: bool  # the size was billed, not estimated
+    size: float  # in tokens; 0 under the prefix scheme, whose entries can be read to any length
+    exact: bool  # its size or scale comes from a bill, not from an estimate
     writer: int
     user: int  # the last request to read or write it
     used_at: float | None
     ttl: Ttl
     expires: float
     ready: float  # when the writer's response began
+    scale: float = 1  # billed tokens for each estimated one, under the prefix scheme
 
     def obstacles(self, now: float | None, strict: bool) -> tuple[Cause, ...]:
         """Unless `strict`, a best-effort entry has the longest life that it can have."""

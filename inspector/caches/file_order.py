@@ -47,16 +47,16 @@ def direction(requests: Sequence[Request]) -> Direction:
         firsts.setdefault(hash(prompt.digests[prompt.system_end :]), place)
         if request.continues_a_history and request.continues:
             continued.append((place, request.continues.id))
-        elif reply := _newest_reply(prompt):
+        elif (reply := _newest_reply(prompt)) is not None:
             continued.append((place, hash(prompt.digests[prompt.system_end : reply])))
     backward = [firsts[turn] > place for place, turn in continued if turn in firsts]
     return Direction(backward.count(False), backward.count(True))
 
 
-def _newest_reply(prompt: Prompt) -> int:
-    """Where it starts, or 0."""
+def _newest_reply(prompt: Prompt) -> int | None:
+    """The block at which the model's last reply starts."""
     blocks = prompt.blocks
     for at in range(len(blocks) - 1, prompt.system_end, -1):
         if blocks[at].role == "assistant" != blocks[at - 1].role:
             return at
-    return 0
+    return None

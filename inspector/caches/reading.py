@@ -116,7 +116,11 @@ class Reading(Value, frozen=True):
                     "too_short" if end < use.least else "written" if mark in self.call.written_marks else "over_limit"
                 )
             denied = state == "written" and end > use.stored
-            found.append(Breakpoint(mark, state, round(self.tokens_at(end)), entries.get(mark.position), denied))
+            found.append(
+                Breakpoint(
+                    mark, state, tokens=round(self.tokens_at(end)), entry=entries.get(mark.position), denied=denied
+                )
+            )
         return found
 
     def tokens_at(self, place: float) -> float:

@@ -43,10 +43,10 @@ def precedent(reading: Reading, replayed: Collection[int]) -> Precedent:
     last = call.prompt.ends[call.marks[-1].position] if call.marks else 0
     return Precedent(
         reading,
-        0 if is_own else use.reach,
-        use.reach if reading.unread or reading.was_evicted else math.inf,
-        use.stored if use.stored < last >= use.least else math.inf,
-        fee_ends(call, use),
+        least_read=0 if is_own else use.reach,
+        most_read=use.reach if reading.unread or reading.was_evicted else math.inf,
+        most_stored=use.stored if use.stored < last >= use.least else math.inf,
+        fee_ends=fee_ends(call, use),
     )
 
 
@@ -77,7 +77,7 @@ def repriced(calls: Iterable[Call], precedents: Mapping[int, Precedent]) -> Iter
         known = precedents[call.request.number]
         before = known.reading
         tokens = _rebilled(call, before.use, known)
-        yield Reading(call, before.use, tokens, tokens, before.hit, before.blocked)
+        yield Reading(call, before.use, tokens, predicted=tokens, hit=before.hit, blocked=before.blocked)
 
 
 def _held_to_its_bill(cache: Scheme, sizer: Sizer, call: Call) -> Reading:
@@ -93,7 +93,15 @@ def _held_to_its_bill(cache: Scheme, sizer: Sizer, call: Call) -> Reading:
         tokens, predicted = usage.tokens if usage else _NOTHING, _NOTHING
     if usage is None:
         cache.keep(call, lookup, use)
-        return Reading(call, use, tokens, predicted, lookup.hit, lookup.blocked, cache.kept(call, lookup, use))
+        return Reading(
+            call=call,
+            use=use,
+            tokens=tokens,
+            predicted=predicted,
+            hit=lookup.hit,
+            blocked=lookup.blocked,
+            kept=cache.kept(call, lookup, use),
+        )
 
     billed, doubt = usable_bill(call, scale)
     strict = False
@@ -131,7 +139,7 @@ def _held_to_its_precedent(cache: Scheme, call: Call, known: Precedent) -> Readi
         use = Use(reach, max(min(use.stored, known.most_stored), reach), use.least, use.scale)
     tokens = _rebilled(call, use, known)
     cache.keep(call, lookup, use)
-    return Reading(call, use, tokens, tokens, hit, lookup.blocked)
+    return Reading(call, use, tokens, predicted=tokens, hit=hit, blocked=lookup.blocked)
 
 
 def _rebilled(call: Call, use: Use, known: Precedent) -> Tokens:

@@ -34,7 +34,7 @@ class Sizer:
             self.learn(request, prompt, round(prompt.tokens * scale))
         for mark in call.marks:
             if margins.is_near(prompt.ends[mark.position] * scale, rules.minimum):
-                return _counted_scale(self._counter, prompt.blocks[: mark.position], rules, None) or scale
+                return _counted_scale(self._counter, prompt.blocks[: mark.position], rules, sample=None) or scale
         return scale
 
 

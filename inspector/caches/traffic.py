@@ -39,10 +39,17 @@ def as_sent(store: PassageStore, requests: Sequence[Request]) -> list[Call]:
             stored.keep(request, prompt, complete)
         scheme = scheme_for(request)
         if request.has_no_cache:
-            calls.append(Call(request, prompt, (), scheme, _readiness(request, quickest), complete))
+            calls.append(
+                Call(request, prompt, marks=(), scheme=scheme, ready=_readiness(request, quickest), complete=complete)
+            )
             continue
         call = Call(
-            request, prompt, scheme.breakpoints(request, prompt), scheme, _readiness(request, quickest), complete
+            request,
+            prompt,
+            marks=scheme.breakpoints(request, prompt),
+            scheme=scheme,
+            ready=_readiness(request, quickest),
+            complete=complete,
         )
         calls.append(scheme.with_unlogged_marks(call) if Gap.MARKERS in request.gaps else call)
     return calls
@@ -110,8 +117,21 @@ def _from_usage(request: Request, previous: Call | None) -> Call:
     if cached > held:
         keys.append(hash((request.number, 1)))
     sizes = [held, cached - held][: len(keys) - 1]
-    blocks = tuple(Block(key, "user", "text", (), size, True) for key, size in zip(keys[1:], sizes, strict=True))
-    prompt = Prompt(blocks, tuple(keys[1:]), running_tokens(blocks), tokens.input, 0, 0, Asked(), _NO_SETTINGS, (), "")
+    blocks = tuple(
+        Block(key, "user", "text", (), size, ends_message=True) for key, size in zip(keys[1:], sizes, strict=True)
+    )
+    prompt = Prompt(
+        blocks=blocks,
+        digests=tuple(keys[1:]),
+        ends=running_tokens(blocks),
+        tokens=tokens.input,
+        tools_end=0,
+        system_end=0,
+        asked=Asked(),
+        settings=_NO_SETTINGS,
+        parts=(),
+        messages_key="",
+    )
     prompt.known_keys = array("q", keys)
     marks = (Mark(len(blocks), ttl, automatic=True),) if cached else ()
-    return Call(request, prompt, marks, scheme, -math.inf, inferred_marks=True)
+    return Call(request, prompt, marks, scheme, ready=-math.inf, inferred_marks=True)

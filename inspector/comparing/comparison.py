@@ -62,7 +62,14 @@ def compare_sides(old: Side, new: Side, hidden: Collection[Side] = ()) -> Compar
     fixed = {one.id for one in findings if one.status == "fixed" and not one.not_sent}
     missing = tuple(dict.fromkeys(map(visible, old.missing + new.missing)))
     notes = tuple(_notes(old, new))
-    return Comparison(old.summary, new.summary, tuple(findings), _forecast(old, fixed), notes, missing)
+    return Comparison(
+        old=old.summary,
+        new=new.summary,
+        findings=tuple(findings),
+        forecast=_forecast(old, fixed),
+        notes=notes,
+        missing=missing,
+    )
 
 
 def cost_per_request(summary: Summary) -> float | None:

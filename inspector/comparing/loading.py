@@ -51,7 +51,7 @@ def _opened(given: Any, options: dict[str, Any]) -> _Opened:
         return _Opened(side_of(_head(result), name), result)
     if report and not report.get("selection") and any(options.get(option) for option in _FILTERS):
         raise InputError(f"{name}: a saved report cannot be filtered; save it with the same filter")
-    return _Opened(side_of(report or _head(given), name), None)
+    return _Opened(side_of(report or _head(given), name), result=None)
 
 
 def _head(result: Result) -> Any:

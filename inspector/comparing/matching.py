@@ -29,12 +29,12 @@ def matches(old: Side, new: Side) -> list[FindingPair]:
             if later.id not in partners and (earlier := next((one for one in free if same(one, later)), None)):
                 partners[later.id] = earlier
     pairs = [FindingPair(partners.get(later.id), later) for later in new.findings]
-    pairs = [pair if _is_still_the_same(pair, old, new) else FindingPair(None, pair.new) for pair in pairs]
+    pairs = [pair if _is_still_the_same(pair, old, new) else FindingPair(old=None, new=pair.new) for pair in pairs]
     lasting = {pair.old.id for pair in pairs if pair.old}
     if is_loose and old.families and new.families:  # several of its findings may now be one
         kept = [pair.new for pair in pairs if pair.old and pair.new]
         lasting |= {one.id for one in old.findings if any(_is_a_part_of(one, later) for later in kept)}
-    return pairs + [FindingPair(one, None) for one in old.findings if one.id not in lasting]
+    return pairs + [FindingPair(one, new=None) for one in old.findings if one.id not in lasting]
 
 
 def was_not_sent(finding: Seen, old: Side, new: Side) -> bool:

@@ -9,6 +9,7 @@ from inspector.logs.endpoints import Endpoint
 from inspector.rules.book import UNKNOWN_PROVIDER
 from inspector.rules.model import Rules
 
+ANY_SIZE = -1  # where a base price starts: a tier holds for inputs above its start, and an input can be empty
 TieredPrice = tuple[tuple[int, float], ...]  # dollars for a million tokens, above each size of input
 Listed = tuple[TieredPrice | None, ...]  # for input, reads, writes, one-hour writes and output
 
@@ -38,4 +39,4 @@ def _tiered(price: Any) -> TieredPrice | None:
     if price is None:
         return None
     tiers = [(tier.start, float(tier.price)) for tier in getattr(price, "tiers", ())]
-    return (-1, float(getattr(price, "base", price))), *tiers
+    return (ANY_SIZE, float(getattr(price, "base", price))), *tiers

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from inspector.caches.registry import scheme_of
-from inspector.costs.listed import TieredPrice, listed_prices
+from inspector.costs.listed import ANY_SIZE, TieredPrice, listed_prices
 from inspector.logs.endpoints import Endpoint
 from inspector.logs.exchange import Tokens
 from inspector.prompts.model import Request
@@ -84,7 +84,7 @@ class PriceList:
 def _look_up(terms: _Terms) -> Tiers:
     rules, place, period, tier, speed, is_regional = terms
     if own := rules.price:
-        return ((-1, _rates(rules, own.input, own.read, own.write, own.long_write)),)
+        return ((ANY_SIZE, _rates(rules, own.input, read=own.read, write=own.write, long_write=own.long_write)),)
     when = datetime.fromtimestamp(period * _PRICES_HOLD_FOR_SECONDS, UTC)
     if rules.price_held_at:
         when = min(when, datetime.fromisoformat(rules.price_held_at).replace(tzinfo=UTC))
@@ -100,7 +100,13 @@ def _look_up(terms: _Terms) -> Tiers:
 
 
 def has_a_price(rules: Rules) -> bool:
-    return bool(_look_up(_Terms(rules, Endpoint(), time.time() // _PRICES_HOLD_FOR_SECONDS, "", "", False)))
+    return bool(
+        _look_up(
+            _Terms(
+                rules, Endpoint(), period=time.time() // _PRICES_HOLD_FOR_SECONDS, tier="", speed="", is_regional=False
+            )
+        )
+    )
 
 
 def storage_cost(request: Request, tokens: int, seconds: float) -> float:
@@ -110,7 +116,7 @@ def storage_cost(request: Request, tokens: int, seconds: float) -> float:
 
 def usual_rates(rules: Rules) -> Rates:
     """Rates in proportion, to rank fixes for a model that has no price."""
-    return _rates(rules, 1, rules.read_rate or 0.1, None, None)
+    return _rates(rules, 1, read=rules.read_rate or 0.1, write=None, long_write=None)
 
 
 def _rates(
@@ -127,7 +133,13 @@ def _rates(
         write = base * rules.ttls[0].write_rate
     if long_write is None:
         long_write = base * rules.ttls[-1].write_rate
-    return Rates(base / 1e6, read / 1e6, write / 1e6, long_write / 1e6, (output or _USUAL_OUTPUT_RATE * base) / 1e6)
+    return Rates(
+        input=base / 1e6,
+        read=read / 1e6,
+        write=write / 1e6,
+        long_write=long_write / 1e6,
+        output=(output or _USUAL_OUTPUT_RATE * base) / 1e6,
+    )
 
 
 def _above(price: TieredPrice | None, size: int, factor: float) -> float | None:

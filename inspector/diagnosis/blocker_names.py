@@ -78,7 +78,7 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker) -> Named:
             return named
         return named._replace(naming=naming)
     if spot in (Spot.TOOLS, Spot.TOOL_ORDER):
-        edit = next(edits_within(prompt, earlier, Section.TOOLS, prompt.tools, earlier.tools))
+        edit = next(edits_within(prompt, earlier, section=Section.TOOLS, blocks=prompt.tools, old_blocks=earlier.tools))
     else:
         section = prompt.section_of(min(difference.blocks.start, len(prompt.blocks) - 1))
         edit = Edit(difference.blocks, difference.old_blocks, section)
@@ -160,7 +160,7 @@ def _name_text(store: PassageStore, prompt: Prompt, earlier: Prompt, difference:
     if new is None:
         assert old is not None
         at, line = difference.old_blocks.start, _first_line(store, *old)
-        place = Located(block, None, 0, earlier.path(at) + earlier.blocks[at].fields[0].path)
+        place = Located(block, field=None, byte=0, path=earlier.path(at) + earlier.blocks[at].fields[0].path)
         return Named(place, Naming(Change.REMOVED, "text", line), line)
     byte = new[1] + (Prefix.similarity(store.read_range(*new), store.read_range(*old)) if old else 0)
     place = Located(block, 0, byte, prompt.path(block) + prompt.blocks[block].fields[0].path)

@@ -72,7 +72,7 @@ def compare_starts(family: Family, prompt: Prompt, baseline: Prompt, fresh_from:
     if common >= (end := family.template.front_end(prompt)):
         return same_opening(prompt, baseline, common)
     comparer = _Comparer(family, prompt, baseline)
-    comparer.fronts(end, family.template.front_end(baseline), None)
+    comparer.fronts(end, family.template.front_end(baseline), older_turns=None)
     return comparer.found
 
 
@@ -122,7 +122,9 @@ class _Comparer:
                 start += self._hold_edited(edit)
             if site not in sites:
                 sites.add(site)
-                self.found.differences.append(Difference(site, start, ends[at], edit.new, edit.old))
+                self.found.differences.append(
+                    Difference(site, start, end=ends[at], blocks=edit.new, old_blocks=edit.old)
+                )
         if at < blocks.stop:
             self._hold(ends[at], ends[blocks.stop], old_ends[old_blocks.stop])
 
@@ -210,14 +212,15 @@ class _Comparer:
         # The previous block's end, where its entry stands, is no block's end here.
         self._hold(end - size * rate, end, was.end - 1)
         if older[0] > item.stretch.start:
-            return [Difference(Site(Spot.GROWING_BLOCK), item.start, start, *blocks, (item.stretch.start, older[0]))]
+            added = item.stretch.start, older[0]
+            return [Difference(Site(Spot.GROWING_BLOCK), item.start, start, *blocks, text=added)]
         new, old = index.store.read_range(field.passage, *older), index.store.read_range(old_text, *old_span)
         if new.split() == old.split():
             return []
         same = Prefix.similarity(new, old)
         has_slid = len(old) - len(new) >= LEAST_COPY and old.endswith(new[same:]) and 2 * same < len(old)
         site, start = Site(Spot.WINDOW if has_slid else Spot.HISTORY), start + same * rate
-        return [Difference(site, start, start, *blocks, older, old_span)]
+        return [Difference(site, start, start, *blocks, text=older, old_text=old_span)]
 
     def _edits(self, blocks: range, old_blocks: range) -> Iterator[Edit]:
         """Messages are paired by likeness first, since new stamps on all of them would hide that some went."""
@@ -253,15 +256,17 @@ class _Comparer:
         return first
 
 
-def _value(stretch: Stretch) -> int:
-    """In what is new on each request, the same words in another order are another value."""
-    return stretch.identity ^ stretch.spelling << 1 if stretch.filling.per == Per.REQUEST else stretch.identity
+def _value(stretch: Stretch) -> int | tuple[int, int]:
+    """A key for what a stretch says. In text that is new on each request, the order of the words counts too."""
+    return (stretch.identity, stretch.spelling) if stretch.filling.per == Per.REQUEST else stretch.identity
 
 
 def _tool_difference(prompt: Prompt, baseline: Prompt) -> Difference:
     site, same = _how_tools_differ(prompt.tool_digests, baseline.tool_digests)
     blocks, old_blocks = prompt.tools[same:], baseline.tools[same:]
-    return Difference(site, prompt.ends[blocks.start], prompt.ends[blocks.stop], blocks, old_blocks)
+    return Difference(
+        site, start=prompt.ends[blocks.start], end=prompt.ends[blocks.stop], blocks=blocks, old_blocks=old_blocks
+    )
 
 
 @lru_cache(maxsize=256)
@@ -294,7 +299,15 @@ def _slot_differences(new: list[Placed], old: list[Placed], end: float, ends: tu
         blocks, text = _extent(now) if now else (_place_of(before[0], old, new, ends[0]), None)
         old_blocks, old_text = _extent(before) if before else (_place_of(now[0], new, old, ends[1]), None)
         start = now[0].start if now else next((item.start for item in _behind(before[0], old, new)), end)
-        yield Difference(site, start, now[0].end if now else start, blocks, old_blocks, text, old_text)
+        yield Difference(
+            site=site,
+            start=start,
+            end=now[0].end if now else start,
+            blocks=blocks,
+            old_blocks=old_blocks,
+            text=text,
+            old_text=old_text,
+        )
 
 
 def _extent(items: list[Placed]) -> tuple[range, Span]:

@@ -43,10 +43,18 @@ def idle_before(diagnosis: Diagnosis, verdict: Verdict) -> Idle | None:
     blocker = verdict.blocker(Cause.EXPIRED) if verdict.blockers else None
     if blocker and blocker.entry and (entry := blocker.entry.entry).used_at is not None:
         lifetime = blocker.figure or entry.expires - entry.used_at  # the figure is what the host's bills show
-        return Idle(verdict.number, entry.user, start - entry.used_at, lifetime, True)
+        return Idle(
+            verdict.number, previous=entry.user, seconds=start - entry.used_at, ttl_seconds=lifetime, expired=True
+        )
     if verdict.gap is None:
         return None
-    return Idle(verdict.number, baseline, verdict.gap, seconds_held(diagnosis[baseline]), blocker is not None)
+    return Idle(
+        verdict.number,
+        previous=baseline,
+        seconds=verdict.gap,
+        ttl_seconds=seconds_held(diagnosis[baseline]),
+        expired=blocker is not None,
+    )
 
 
 def seconds_held(verdict: Verdict) -> float:

@@ -109,16 +109,34 @@ def diagnose(
     explained = habits(learnt.readings, turns, conversations, setbacks)
     ranks = {number: rank for rank, number in enumerate(readings)}
     verdicts = {
-        number: _verdict(readings[number], ranks[number], family, conversations[number], judgement, new, prices)
+        number: _verdict(
+            readings[number],
+            ranks[number],
+            family=family,
+            conversation=conversations[number],
+            judgement=judgement,
+            new_shares=new,
+            prices=prices,
+        )
         for family in families
         for number, judgement in _as_far_as_judged(family, readings, explained, setbacks).items()
     }
     for number in readings.keys() - verdicts.keys():
         failed = readings[number]
-        verdicts[number] = Verdict(number, failed.request, failed, ranks[number], Outcome.FAILED, conversation=number)
+        verdicts[number] = Verdict(
+            number, failed.request, reading=failed, rank=ranks[number], outcome=Outcome.FAILED, conversation=number
+        )
     timeline = [verdicts[number] for number in readings]
     in_log_order = [verdicts[number] for number in range(1, len(requests) + 1)]
-    return Diagnosis(store, in_log_order, timeline, families, learnt.lessons, learnt.cleared, setbacks)
+    return Diagnosis(
+        store=store,
+        verdicts=in_log_order,
+        timeline=timeline,
+        families=families,
+        lessons=learnt.lessons,
+        cleared=learnt.cleared,
+        setbacks=setbacks,
+    )
 
 
 def _as_far_as_judged(
@@ -150,7 +168,7 @@ def _judgements(
         elif baseline:
             earlier = baseline.reading
             if blockers is not None and call.scheme.can_lose:
-                blockers = blame(family, reading, baseline, explained.get(number), harmless)
+                blockers = blame(family, reading, baseline, habit=explained.get(number), harmless=harmless)
                 if blockers and _may_be_the_loggers_doing(family.store, reading, earlier, blockers):
                     blockers = [Blocker(Cause.UNEXPLAINED, tokens=sum([blocker.tokens for blocker in blockers]))]
                 # Only a bill can contradict the rules.
@@ -224,24 +242,24 @@ def _verdict(
             more, more_uncached = prices.other_passes(request)
             cost, uncached = cost + more, uncached + more_uncached
     return Verdict(
-        request.number,
-        request,
-        reading,
-        rank,
-        outcome,
-        tuple(sorted(causes, key=_ORDER.__getitem__) if len(causes) > 1 else causes),
-        tuple(blockers or ()),
-        lost,
-        family.number,
-        conversation,
-        earlier.call.request.number if earlier else None,
-        None if now is None or then is None else now - then,
-        blockers is None,
-        rates,
-        cost,
-        lost_usd,
-        uncached,
-        _new_tokens(reading, earlier, blockers, lost, new_shares.get(request.number)),
+        number=request.number,
+        request=request,
+        reading=reading,
+        rank=rank,
+        outcome=outcome,
+        causes=tuple(sorted(causes, key=_ORDER.__getitem__) if len(causes) > 1 else causes),
+        blockers=tuple(blockers or ()),
+        lost_tokens=lost,
+        family=family.number,
+        conversation=conversation,
+        baseline=earlier.call.request.number if earlier else None,
+        gap=None if now is None or then is None else now - then,
+        unjudged=blockers is None,
+        rates=rates,
+        cost_usd=cost,
+        lost_usd=lost_usd,
+        uncached_usd=uncached,
+        new_tokens=_new_tokens(reading, earlier, blockers, lost, share=new_shares.get(request.number)),
     )
 
 

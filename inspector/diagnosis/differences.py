@@ -50,19 +50,21 @@ def locate(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit) ->
     index = min(edit.new.start, len(prompt.blocks) - 1)
     block, other = prompt.blocks[index], baseline.blocks[min(edit.old.start, len(baseline.blocks) - 1)]
     if edit.section == Section.TOOLS and not prompt.tools:
-        return Located(index, None, 0, baseline.path(edit.old.start).partition("[")[0])
+        return Located(index, field=None, byte=0, path=baseline.path(edit.old.start).partition("[")[0])
     if other.kind == "thinking" and not edit.new:
-        return Located(index, None, 0, baseline.path(edit.old.start))
+        return Located(index, field=None, byte=0, path=baseline.path(edit.old.start))
     if not are_comparable(block, other):
         ran_out = prompt.section_of(index) > edit.section and index > prompt.section_start(edit.section)
         path = prompt.path(index - 1).rpartition("[")[0] if ran_out else ""
-        return Located(index, None, 0, path or prompt.path(index))
+        return Located(index, field=None, byte=0, path=path or prompt.path(index))
     field, byte, _ = shared_opening(store, block, other)
     if field == len(block.fields) or (field < len(other.fields) and _was_dropped(other.fields[field], block)):
-        return Located(index, None, 0, prompt.path(index))
+        return Located(index, field=None, byte=0, path=prompt.path(index))
     is_binary = block.fields[field].form == "summary"
     path = prompt.path(index) + block.fields[field].path
-    return Located(index, field, None if is_binary else byte, path, block.fields[field].trimmed)
+    return Located(
+        block=index, field=field, byte=None if is_binary else byte, path=path, trimmed=block.fields[field].trimmed
+    )
 
 
 def divergence(store: PassageStore, reading: Reading, baseline: Prompt) -> Divergence | None:
@@ -76,7 +78,9 @@ def divergence(store: PassageStore, reading: Reading, baseline: Prompt) -> Diver
         start = prompt.section_start(settings[0].section)
         if difference is None or start <= difference.block:
             path = _image_path(prompt) if settings[0].name == IMAGES else settings[0].path
-            return Divergence(path, 0, round(reading.tokens_at(prompt.ends[start])), start, settings[0])
+            return Divergence(
+                path, byte=0, token=round(reading.tokens_at(prompt.ends[start])), block=start, setting=settings[0]
+            )
     if difference is None:
         return None
     block = prompt.blocks[difference.block]

@@ -64,7 +64,13 @@ def summed(key: PatternKey, verdicts: Sequence[Verdict]) -> Pattern:
         if verdict.lost_usd is not None
     ]
     numbers = tuple([verdict.number for verdict in verdicts])
-    return Pattern(key, numbers, numbers[shares.index(max(shares))], sum(shares), sum(dollars) if dollars else None)
+    return Pattern(
+        key,
+        requests=numbers,
+        example=numbers[shares.index(max(shares))],
+        lost_tokens=sum(shares),
+        lost_usd=sum(dollars) if dollars else None,
+    )
 
 
 def example_of(diagnosis: Diagnosis, key: PatternKey, number: int) -> tuple[Verdict, Blocker]:

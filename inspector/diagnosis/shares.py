@@ -95,5 +95,7 @@ def _repeats(index: Index, verdict: Verdict) -> Iterator[Repeat]:
                     new = at, text, segment.start
                     found = found if segment.size <= LONGEST_VALUE else None
                 elif (tokens := round(min(segment.size * rate, segment.end * rate - read) * scale)) > 0:
-                    found = found or Repeat(0, verdict.number, sender, (at, text, segment.start), new)
+                    found = found or Repeat(
+                        tokens=0, number=verdict.number, sender=sender, start=(at, text, segment.start), in_front=new
+                    )
                     yield (found := found._replace(tokens=min(found.tokens + tokens, verdict.repeated_tokens)))

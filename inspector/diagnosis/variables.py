@@ -53,7 +53,7 @@ def variables(diagnosis: Diagnosis, pattern: Pattern) -> tuple[Variable, ...]:
         return (Variable(change.path, change.path, examples, _per(diagnosis, family, values)),)
     if site.spot in (Spot.TOOLS, Spot.HISTORY):
         named = [name for item in shown if (name := name_of(diagnosis, *item)).naming.change == Change.VOLATILE_VALUE]
-        path = usual_path(diagnosis, pattern.requests, pattern.example, cause, site) or ""
+        path = usual_path(diagnosis, pattern.requests, example=pattern.example, cause=cause, site=site) or ""
         examples = _examples([value for name in named for value in (name.naming.before, name.naming.after)])
         return (Variable(path, line_label(named[0].new_line), examples, Per.REQUEST),) if named else ()
     if site.spot not in (Spot.SLOT, Spot.RELEASE):

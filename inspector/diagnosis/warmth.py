@@ -21,6 +21,6 @@ def warmth(timeline: Sequence[Verdict]) -> Warmth | None:
         return None
     until, size, rates = last.request.start + seconds_held(last), last.reading.tokens.input, last.rates
     if rates is None:
-        return Warmth(until, None, None)
+        return Warmth(until, warm_usd=None, cold_usd=None)
     is_long = last.reading.call.marks[-1].ttl.long and last.reading.call.scheme.bills_writes
     return Warmth(until, size * rates.read, size * (rates.long_write if is_long else rates.write))

@@ -71,7 +71,9 @@ def _summarises(likeness: Likeness, prompt: Prompt, earlier: Prompt, turn: Turn)
     history = prompt.digests[prompt.system_end : kept_end]
     if prompt.is_folded or len(history) >= old_end - earlier.system_end or set(earlier.digests).issuperset(history):
         return False
-    for edit in section_edits(likeness.prompt(prompt), likeness.prompt(earlier), Section.MESSAGES, kept_end, old_end):
+    for edit in section_edits(
+        likeness.prompt(prompt), likeness.prompt(earlier), section=Section.MESSAGES, new_end=kept_end, old_end=old_end
+    ):
         new, old = prompt.blocks[edit.new.start : edit.new.stop], earlier.blocks[edit.old.start : edit.old.stop]
         if 0 < len(new) < len(old) - 1 and any(block.role == "assistant" for block in old):
             return sum(block.tokens for block in new) < sum(block.tokens for block in old)

@@ -156,7 +156,7 @@ class Family:
         prompts, found = {call.request.number: call.prompt for call in self.calls}, {}
         for number, turn in self.turns.items():
             if (earlier := prompts.get(turn.previous)) and not turn.compacted and not turn.in_one_block:
-                block, old = prompts[number].blocks[~turn.added :][0], earlier.blocks[~turn.dropped :][0]
+                block, old = prompts[number].blocks[-1 - turn.added :][0], earlier.blocks[-1 - turn.dropped :][0]
                 text, old_text = text_of(block), text_of(old)
                 if text and old_text and common_bytes(self.store, text, old_text) == text.size < old_text.size:
                     found[turn.previous] = block
@@ -213,14 +213,16 @@ def _sender(call: Call) -> tuple[str, bool]:
 
 def _family(likeness: Likeness, number: int, calls: list[Call], every_turn: Mapping[int, Turn]) -> Family:
     if calls[0].request.prompt is None:
-        return Family(likeness, number, calls, _turns_by_session(calls), {})
+        return Family(likeness, number, calls, turns=_turns_by_session(calls), transcripts={})
     numbers = {call.request.number: call for call in calls}
     turns = {own: every_turn[own] for own in numbers if own in every_turn}
     linked = {end for own, turn in turns.items() if _adds_blocks(numbers, own, turn) for end in (own, turn.previous)}
     in_text, transcripts = find_transcripts(likeness.index, [one for one in calls if one.request.number not in linked])
     turns |= compactions(likeness, calls, {own: turn for own, turn in turns.items() if turn.previous in numbers})
     turns |= in_text
-    return Family(likeness, number, calls, {own: turns[own] for own in numbers if own in turns}, transcripts)
+    return Family(
+        likeness, number, calls, turns={own: turns[own] for own in numbers if own in turns}, transcripts=transcripts
+    )
 
 
 def _adds_blocks(calls: Mapping[int, Call], number: int, turn: Turn) -> bool:

@@ -112,7 +112,7 @@ def _kept_by_chance(presence: Presence, steady: set[int], tokens: Mapping[int, f
         for conversation in presence.conversations[run] & talks:
             kept[presence.gaps[run]][conversation] += tokens[run]
     sizes = {gap: sorted(own.values()) for gap, own in kept.items()}
-    return {gap for gap, own in sizes.items() if 4 * own[len(own) // 5] + LEAST_MOVE < own[~(len(own) // 5)]}
+    return {gap for gap, own in sizes.items() if 4 * own[len(own) // 5] + LEAST_MOVE < own[-1 - len(own) // 5]}
 
 
 def _gaps_with_one_value(presence: Presence, grouped: set[int]) -> set[TemplateGap]:

@@ -190,7 +190,9 @@ class Template:
             holders = presence.conversations[run]
             by_chance = per == Per.REQUEST or (per == Per.CONVERSATION and len(holders) > 1)
             group = frozenset(holders if per == Per.GROUP else ())
-            fillings[run] = Filling(per, slots[run], run in released and run not in restless, by_chance, group)
+            fillings[run] = Filling(
+                per, slot=slots[run], released=run in released and run not in restless, by_chance=by_chance, group=group
+            )
         return fillings
 
 

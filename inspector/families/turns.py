@@ -28,11 +28,16 @@ class Turn(Value, frozen=True, order=True):
 
 
 class Predecessor(NamedTuple):
-    same_cluster: bool
-    added: int  # negated, so that the latest turn ranks highest
-    shared_blocks: int
-    rank: int
+    """An earlier call that a request may continue."""
+
     turn: Turn
+    rank: int  # the earlier call's place, in order of start
+    same_cluster: bool = True
+    shared_blocks: int = 0
+
+    def likelihood(self) -> tuple[bool, int, int, int, Turn]:
+        """A key to sort by. The fewer blocks a request adds to a call, the later that call is in its conversation."""
+        return self.same_cluster, -self.turn.added, self.shared_blocks, self.rank, self.turn
 
 
 class TurnFinder:
@@ -59,7 +64,7 @@ class TurnFinder:
             self._catch_up()
         if is_folded and (rank := self._by_history.get(prompt.digests[prompt.system_end])) is not None:
             added = len(prompt.blocks) - prompt.system_end - 1
-            found = Predecessor(True, -added, reply, rank, Turn(self._calls[rank][0].request.number, added, 0))
+            found = Predecessor(Turn(self._calls[rank][0].request.number, added, dropped=0), rank, shared_blocks=reply)
         elif reply < question:
             found = self._best(prompt, reply, cluster)
         self._calls.append((call, cluster))
@@ -80,17 +85,17 @@ class TurnFinder:
     def _best(self, prompt: Prompt, reply: int, cluster: int) -> Predecessor | None:
         if (rank := self._by_whole_prompt.get(hash(prompt.digests[:reply]))) is not None:
             added = len(prompt.blocks) - reply
-            return Predecessor(True, -added, reply, rank, Turn(self._calls[rank][0].request.number, added, 0))
+            return Predecessor(Turn(self._calls[rank][0].request.number, added, dropped=0), rank, shared_blocks=reply)
         links, own = [], set(prompt.digests)
         for rank in self._candidates(prompt, reply):
             earlier, earlier_cluster = self._calls[rank]
             if ends := self._carried(prompt, reply, earlier.prompt):
                 turn, shared = Turn(earlier.request.number, *ends), len(own.intersection(earlier.prompt.digests))
-                links.append(Predecessor(cluster == earlier_cluster, -turn.added, shared, rank, turn))
+                links.append(Predecessor(turn, rank, same_cluster=cluster == earlier_cluster, shared_blocks=shared))
         # An opening that keeps its text leads to an early turn, however much is restamped behind it.
         if all(link.turn.added > len(prompt.blocks) - reply for link in links):
             links += self._links_by_likeness(prompt, reply, cluster)
-        return max(links, default=None)
+        return max(links, key=Predecessor.likelihood, default=None)
 
     def _links_by_likeness(self, prompt: Prompt, reply: int, cluster: int) -> Iterator[Predecessor]:
         start, like, askers = prompt.system_end, self._likeness, self._askers_of_the_like
@@ -105,7 +110,7 @@ class TurnFinder:
             earlier, earlier_cluster = self._calls[rank]
             ends = self._carried(like.prompt(prompt), reply, like.prompt(earlier.prompt))
             if ends and self._opening(prompt) not in self._scripts:
-                yield Predecessor(cluster == earlier_cluster, -ends[0], 0, rank, Turn(earlier.request.number, *ends))
+                yield Predecessor(Turn(earlier.request.number, *ends), rank, same_cluster=cluster == earlier_cluster)
 
     @cached_property
     def _scripts(self) -> set[tuple[int, ...]]:

@@ -42,7 +42,7 @@ def inquire(store: PassageStore, fit: Fit) -> Inquiry:
             cleared.add(path)
         elif cases.is_beyond_chance(len(fit.short - other.short), path in known):
             return Inquiry(amendment, frozenset(cleared))
-    return Inquiry(None, frozenset(cleared))
+    return Inquiry(amendment=None, cleared=frozenset(cleared))
 
 
 def _new_on_a_hit(fit: Fit, paths: set[str]) -> Iterator[str]:

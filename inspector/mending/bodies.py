@@ -114,7 +114,7 @@ def _fields(groups: Iterator[_Group], own: Sequence[Original], content: Content,
         if group.role == "tools" and root is None:
             root = "tools"
         if root == call.request.spelling.plain_root and any(one.marker for one in group.blocks):
-            messages.append(content.message("developer", group.blocks, None))
+            messages.append(content.message("developer", group.blocks, home=None))
         elif root is None or (root == key and len(joined) > 1 + len(fields.keys() - {key})):
             messages.append(content.message(group.role, group.blocks, None if root else home))
         else:

@@ -28,7 +28,7 @@ def mended_traffic(diagnosis: Diagnosis, steps: Sequence[Step]) -> list[Mended]:
         readings = mended_readings(case, fixes)
         traffic |= {call.request.number: Mended(calls[call.request.number], call) for call in _waiting(readings, calls)}
         for fix in fixes:
-            added += [Mended(calls[call.request.number], call, True) for call in fix.added(readings)]
+            added += [Mended(calls[call.request.number], call, is_added=True) for call in fix.added(readings)]
             for number in fix.needless([reading.call for reading in readings]):
                 traffic.pop(number, None)
     found = [*traffic.values(), *added]

@@ -41,7 +41,7 @@ _SURELY_UNDER = 0.75
 _HAS_THINKING = attrgetter("has_thinking")
 _FEATURES = attrgetter("features")
 _NO_FEATURES: frozenset[str] = frozenset()
-_PASSED = Part(None, (), ())
+_PASSED = Part(root=None, blocks=(), paths=())
 
 
 def outline_of(body: Json, exchange: Exchange) -> Outline:
@@ -69,17 +69,17 @@ class PromptBuilder:
     def build(self, body: Json, outline: Outline, request: Request, upstream: str) -> Prompt:
         """`upstream` is the host that a gateway chose. Notes a gap on the request if its chat template fails."""
         if _was_too_short(request):
-            prompt = self._build(body, outline, request, upstream, UNCOUNTED)
+            prompt = self._build(body, outline, request, upstream, counting=UNCOUNTED)
             if prompt.tokens < _SURELY_UNDER * request.rules.minimum:
                 return prompt
-        return self._build(body, outline, request, upstream, self._store.countings.of(request.rules))
+        return self._build(body, outline, request, upstream, counting=self._store.countings.of(request.rules))
 
     def _build(self, body: Json, outline: Outline, request: Request, upstream: str, counting: Counting) -> Prompt:
         rules, account = request.rules, _account_of(request)
         parts: list[Part] = []
         for root, value, read in outline.head:
-            parts += self._read(rules, counting, read, root, [value])
-        parts += self._read(rules, counting, outline.read_message, None, outline.messages)
+            parts += self._read(rules, counting, read, root, values=[value])
+        parts += self._read(rules, counting, read=outline.read_message, root=None, values=outline.messages)
         if counting.template and outline.messages_key != "prompt" and not outline.continues:
             try:
                 return self._templated(body, parts, outline, request, counting)
@@ -129,7 +129,14 @@ class PromptBuilder:
             path = _TEMPLATE_OPTIONS if _TEMPLATE_OPTIONS in body else "reasoning_effort"
             setting = Setting(path, dumps(body[path]).decode(), Section.TOOLS)
             settings = make_settings(settings.by_name | {_TEMPLATE_OPTIONS: setting})
-        prompt = assemble(tuple(found.parts), blocks, Asked(), settings, request.rules, outline.messages_key)
+        prompt = assemble(
+            tuple(found.parts),
+            blocks,
+            asked=Asked(),
+            settings=settings,
+            rules=request.rules,
+            messages_key=outline.messages_key,
+        )
         prompt.is_rendered = True
         if blocks[0].role != "tools":
             prompt.tools_end = 0

@@ -65,11 +65,18 @@ INTERACTIONS = Spelling(
     assistant="model",
     no_tools=("generation_config.tool_choice", "none"),
 )
-COMPLETIONS = Spelling("Completions", None, plain_root="prompt")
-CONVERSE = Spelling("Converse", None, "cachePoint", "default", marker_stands_alone=True, no_tools=("", None))
+COMPLETIONS = Spelling("Completions", text_type=None, plain_root="prompt")
+CONVERSE = Spelling(
+    "Converse",
+    text_type=None,
+    marker_field="cachePoint",
+    marker_type="default",
+    marker_stands_alone=True,
+    no_tools=("", None),
+)
 GEMINI = Spelling(
     "Gemini",
-    None,
+    text_type=None,
     content_field="parts",
     assistant="model",
     no_tools=("toolConfig.functionCallingConfig.mode", "NONE"),

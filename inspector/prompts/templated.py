@@ -55,13 +55,13 @@ class Templater:
         """Raises RefusedError if the template does, or if it puts instructions among the turns."""
         messages, tools = chat_messages(self._store, parts, joins_replies)
         openings, drops_reasoning = self._probed(dumps(options))
-        sent = _unmarked(self._template.render(messages, tools, options, True, now))
+        sent = _unmarked(self._template.render(messages, tools, options, asks=True, now=now))
         later = sent
         if any(message["role"] == "assistant" for message in messages):
             # Many templates refuse two turns of one role in a row.
             roles = ("user",) if messages[-1]["role"] == "assistant" else ("assistant", "user")
             next_turn = [*messages, *[{"role": role, "content": "."} for role in roles]]
-            later = _unmarked(self._template.render(next_turn, tools, options, True, now))
+            later = _unmarked(self._template.render(next_turn, tools, options=options, asks=True, now=now))
         places = count()
         placed = [(part, list(self._placed(part, places, sent, later, openings))) for part in parts]
         placed = _in_the_order_of_the_text(placed)
@@ -77,7 +77,7 @@ class Templater:
         return openings, self._template.drops_reasoning(options)
 
     def _start_differs(self, messages: list[Json], tools: list[Json], sent: Rendered, now: float | None) -> bool:
-        plain = _unmarked(self._template.render(messages, tools, {}, True, now))
+        plain = _unmarked(self._template.render(messages, tools, options={}, asks=True, now=now))
         first_turn = next(
             (int(mark[1]) for one in messages if one["role"] == "user" for mark in MARK.finditer(one["content"])), 0
         )

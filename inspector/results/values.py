@@ -235,11 +235,11 @@ class Values:
             divergence=model.Divergence(quoting.bare_path(found.path), found.byte, found.token) if found else None,
             breakpoints=tuple(
                 model.Breakpoint(
-                    quoting.bare_path(prompt.path(point.mark.position - 1)),
-                    point.state,
-                    point.mark.ttl.name,
-                    point.tokens,
-                    point.denied,
+                    path=quoting.bare_path(prompt.path(point.mark.position - 1)),
+                    state=point.state,
+                    ttl=point.mark.ttl.name,
+                    tokens=point.tokens,
+                    denied_by_bill=point.denied,
                 )
                 for point in verdict.reading.breakpoints()
                 if prompt

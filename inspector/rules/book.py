@@ -132,7 +132,16 @@ def _ttls(rows: list[RuleRow]) -> tuple[Ttl, ...]:
     for index, row in enumerate(rows):
         seconds = float(row.get("seconds", math.inf))
         at_most, write_rate = float(row.get("at_most", seconds)), float(row.get("write_rate", 1))
-        ttls.append(Ttl(str(row["name"]), seconds, at_most, write_rate, index > 0, row.get("only_on", "")))
+        ttls.append(
+            Ttl(
+                name=str(row["name"]),
+                seconds=seconds,
+                at_most=at_most,
+                write_rate=write_rate,
+                long=index > 0,
+                only_on=row.get("only_on", ""),
+            )
+        )
     return tuple(ttls)
 
 

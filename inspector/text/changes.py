@@ -79,7 +79,7 @@ def differing_spans(old: Passage, new: Passage) -> tuple[PassageSlice, PassageSl
     old_pieces, new_pieces = old.leaves(), new.leaves()
     shortest = min(len(old_pieces), len(new_pieces))
     front = next((i for i in range(shortest) if old_pieces[i] is not new_pieces[i]), shortest)
-    back = next((i for i in range(shortest - front) if old_pieces[~i] is not new_pieces[~i]), shortest - front)
+    back = next((i for i in range(shortest - front) if old_pieces[-1 - i] is not new_pieces[-1 - i]), shortest - front)
     start, behind = (sum([one.size for one in part]) for part in (old_pieces[:front], old_pieces[::-1][:back]))
     return (old, start, old.size - behind), (new, start, new.size - behind)
 

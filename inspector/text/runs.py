@@ -120,11 +120,11 @@ class _Cutter:
             is_whole = high - low >= 2 * LEAST_CHAIN and not any(
                 start + low <= atom.start and atom.end <= start + high for atom in self.copies[text]
             )
-            spans = (
-                _parts(SENTENCE_END, data, low, high)
-                if not is_whole
-                else list(pairwise(sorted({low, *_without_titles(data, low, high, True, True), high})))
-            )
+            if is_whole:
+                body = _without_titles(data, low, high, at_the_start=True, at_the_end=True)
+                spans = list(pairwise(sorted({low, *body, high})))
+            else:
+                spans = _parts(SENTENCE_END, data, low, high)
             for first, last in spans:
                 part = unwrapped(data[first:last])
                 identity, spelling = digest_of(part.strip(b" \r\t,")), digest_of(part.strip(b" "))
@@ -164,7 +164,14 @@ class _Cutter:
                 self._trims[key] = self._trim(*key)
             if (run := self._trims[key]).start < run.end:
                 runs.append(
-                    Run(run.identity, run.identity, atom.start + run.start, atom.start + run.end, True, run.is_open)
+                    Run(
+                        run.identity,
+                        run.identity,
+                        atom.start + run.start,
+                        atom.start + run.end,
+                        is_copied=True,
+                        is_open=run.is_open,
+                    )
                 )
         return sorted(runs, key=_PLACE)
 
@@ -185,12 +192,16 @@ class _Cutter:
             last = _last_edge(data, end, [_WORD_EDGE] if meets_a_value else [SENTENCE_END, _WORD_EDGE])
         if not (follows_a_value or meets_a_value):
             first, last = _without_titles(
-                data, first, last, origin == source.address, origin_end == source.address + source.text.size
+                data,
+                first,
+                end=last,
+                at_the_start=origin == source.address,
+                at_the_end=origin_end == source.address + source.text.size,
             )
         identity = digest_of(unwrapped(data[first:last]))
         if _PARAGRAPH_END.search(data, first, last):
             self._with_a_break.add(identity)
-        return Run(identity, identity, first - start, last - start, True, _is_open(data[first:last]))
+        return Run(identity, identity, first - start, last - start, is_copied=True, is_open=_is_open(data[first:last]))
 
     def _as_a_series(self, runs: list[Run], text: Passage) -> list[Run]:
         """Many values in one text are one thing: where any of them is new, all are."""

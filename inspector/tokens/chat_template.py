@@ -47,7 +47,9 @@ class ChatTemplate:
             raise RefusedError from error
 
     def reply_opening(self, options: Json) -> str:
-        bare, asking = (self.render([_said("user")], [], options, asks, None) for asks in (False, True))
+        bare, asking = (
+            self.render([_said("user")], [], options=options, asks=asks, now=None) for asks in (False, True)
+        )
         return asking.removeprefix(bare) if asking.startswith(bare) else ""
 
     def drops_reasoning(self, options: Json) -> bool:
@@ -75,7 +77,7 @@ class ChatTemplate:
 
     def _writes(self, text: str, messages: list[Json], options: Json) -> bool:
         try:
-            return text in self.render(messages, [], options, True, None)
+            return text in self.render(messages, [], options=options, asks=True, now=None)
         except RefusedError:
             return False
 

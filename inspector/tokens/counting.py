@@ -103,9 +103,9 @@ class Countings:
 
 def _its_own(tokenizer: str, special: dict[str, str]) -> ChatTemplate | None:
     home = os.path.dirname(tokenizer) or "." if os.path.isfile(tokenizer) else tokenizer
-    special = special | (_parsed(home, _CONFIG, partial(special_tokens_in, _CONFIG), True) or {})
+    special = special | (_parsed(home, _CONFIG, partial(special_tokens_in, _CONFIG), is_chosen=True) or {})
     for file in (_TEMPLATE, _CONFIG):
-        if found := _parsed(home, file, partial(template_in, file, special_tokens=special), True):
+        if found := _parsed(home, file, partial(template_in, file, special_tokens=special), is_chosen=True):
             return found
     return None
 

@@ -64,7 +64,11 @@ class GroupTable(Table[Group]):
         }
         if self.app.size.width >= NARROW_UNDER:
             columns |= {"read": Column("", 10), "tokens": Column("input tokens", 14, right=True)}
-        return columns | {"cost": Column("input", 9, True), "lost": Column("lost", 9, True), "bar": Column("", 0)}
+        return columns | {
+            "cost": Column("input", 9, right=True),
+            "lost": Column("lost", 9, right=True),
+            "bar": Column("", 0),
+        }
 
     def cells(self, item: Group) -> dict[str, TableCell]:
         totals, palette = item.totals, palette_of(self)

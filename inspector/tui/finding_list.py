@@ -66,7 +66,9 @@ class FindingList(Table[Finding | Folded]):
 
         has_fixes = any(isinstance(item, Finding) and item.remedies for item in self.items)
         width = self.app.size.width
-        columns = {"rank": Column("", 2, right=True)} | ({"saves": Column("saves", 9, True)} if has_fixes else {})
+        columns = {"rank": Column("", 2, right=True)}
+        if has_fixes:
+            columns["saves"] = Column("saves", 9, right=True)
         if width >= NARROW_UNDER or not has_fixes:
             columns["lost"] = Column("lost", 9, right=True)
         columns |= {"requests": Column("requests", 8, right=True), "since": fitted("since", 12)}

@@ -42,7 +42,7 @@ def launch(
     gc.set_threshold(100_000, 50, 1000)
     wanted = questions(**asked)
     wanted = replace(wanted, scope=replace(wanted.scope, zone=None))
-    options = Options(tokenizer, rules, input_format, follow, wanted, chat_template)
+    options = Options(tokenizer, rules, input_format, follow, questions=wanted, chat_template=chat_template)
     if logs:
         _inspect(Loader(*sources_of(logs, _take_keys_from_the_terminal(), may_fill=follow), options), request)
     elif transcripts := find_transcripts():

@@ -45,7 +45,8 @@ class Replays:
         if self._latest and self._latest.left and self._latest.left.request is sent.request:
             return self._latest
         note = "The plan is being replayed." if snapshot.planned else "The plan comes once the log has loaded."
-        return Pair(analysis, sent, sent, "as sent", MendingNote("waiting for the plan…", (note,)))
+        waiting = MendingNote("waiting for the plan…", (note,))
+        return Pair(analysis, right=sent, left=sent, relation="as sent", mending=waiting)
 
     def _replay(self, analysis: Analysis, family: int) -> _Replay | None:
         """None until it is ready."""
@@ -79,7 +80,13 @@ def _replayed(fixes: tuple[Fix, ...]) -> _Replay:
 
 def _pair(analysis: Analysis, sent: Verdict, replay: _Replay) -> Pair:
     def as_it_is(title: str, note: str) -> Pair:
-        return Pair(analysis, sent, sent, "as sent", MendingNote(title, (note, *_about_the_steps(analysis, sent))))
+        return Pair(
+            analysis,
+            right=sent,
+            left=sent,
+            relation="as sent",
+            mending=MendingNote(title, (note, *_about_the_steps(analysis, sent))),
+        )
 
     if replay.failure:
         return as_it_is("could not be mended", replay.failure)
@@ -101,7 +108,9 @@ def _pair(analysis: Analysis, sent: Verdict, replay: _Replay) -> Pair:
     )
     title = f"{'as mended' if is_edited else 'unchanged'}, would read ~{after.read:,}"
     notes = (" ".join([opening, *timing, reads]), *_about_the_steps(analysis, sent))
-    return Pair(analysis, sent.replace(reading=reading), sent, "as sent", MendingNote(title, notes))
+    return Pair(
+        analysis, right=sent.replace(reading=reading), left=sent, relation="as sent", mending=MendingNote(title, notes)
+    )
 
 
 def _is_edited(sent: Reading, mended: Reading) -> bool:

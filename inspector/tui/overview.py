@@ -42,7 +42,11 @@ class Overview(Vertical):
         self._show_shares(shown)
         self.findings.show(shown.view)
         rows = max(height // 11, 3)
-        self._plot.update(chart.draw(chart.whole(width - _MARGIN - 1), rows, _MARGIN, palette_of(self), zone_of(self)))
+        self._plot.update(
+            chart.draw(
+                chart.whole(width - _MARGIN - 1), rows, margin=_MARGIN, palette=palette_of(self), zone=zone_of(self)
+            )
+        )
         self._show_details(shown)
 
     def _show_shares(self, shown: PaneInput) -> None:
@@ -80,7 +84,8 @@ class Overview(Vertical):
         parts: list[RenderableType]
         is_short = self.app.size.height < SHORT_UNDER
         if isinstance(item, Finding):
-            parts, family = [summaries.of_a_finding(analysis, item, palette, zone_of(self), is_short)], item.key.family
+            parts = [summaries.of_a_finding(analysis, item, palette, zone=zone_of(self), brief=is_short)]
+            family = item.key.family
         else:
             parts = [summaries.of_the_log(analysis, item or (), palette)]
             family = shown.selected.family or 0 if shown.selected else 0

@@ -25,7 +25,7 @@ _COOLING_SECONDS = 5
 class Entries(Table[SurveyRow]):
     def columns(self) -> dict[str, Column]:
         columns = {
-            "time": Column(f"last call ({clock(self.items[0].time if self.items else 0, '%Z', None)})", 16),
+            "time": Column(f"last call ({clock(self.items[0].time if self.items else 0, '%Z', zone=None)})", 16),
             "client": Column("client", 11),
             "project": Column("project", 12),
             "title": Column("conversation", 0),
@@ -40,7 +40,10 @@ class Entries(Table[SurveyRow]):
 
     def cells(self, item: SurveyRow) -> dict[str, TableCell]:
         palette, totals = palette_of(self), item.totals
-        cells: dict[str, TableCell] = {"time": clock(item.time, "%F %H:%M", None), "client": item.transcript.client}
+        cells: dict[str, TableCell] = {
+            "time": clock(item.time, "%F %H:%M", zone=None),
+            "client": item.transcript.client,
+        }
         if totals is None:
             return cells | {"title": Text("cannot be read" if item.problem else "…", palette.muted)}
         if item.warmth:
@@ -73,7 +76,8 @@ class Picker(BaseApp[list[SurveyRow]]):
 
     def __init__(self, survey: Survey, earlier: SurveyRow | None = None) -> None:
         super().__init__()
-        self._survey, self._earlier, self._done = survey, earlier, -1
+        self._survey, self._earlier = survey, earlier
+        self._done: int | None = None  # how far the survey was when it was last shown
         self.table = Entries("entries", self._show_place)
         self._summary, self._place = Static(id="summary"), Static(id="place")
 

@@ -65,8 +65,15 @@ class RequestList(Table[Verdict]):
                 columns[f"={name}"] = Column(visible(name), min(widest, _WIDEST_LABEL))
             columns |= {"tokens": Column("tokens", 9, right=True), "cost": Column("cost", 8, right=True)}
         legend = Text(" ").join(Text.assemble((glyph, palette.billing(glyph)), word) for glyph, word in _BILLING)
-        columns |= {"bar": Column(legend, _BAR_WIDTH)} if width >= NARROW_UNDER else {"read": Column("read", 4, True)}
-        return columns | {"outcome": Column("outcome", 8), "why": Column("why", 0), "lost": Column("lost", 9, True)}
+        if width >= NARROW_UNDER:
+            columns["bar"] = Column(legend, _BAR_WIDTH)
+        else:
+            columns["read"] = Column("read", 4, right=True)
+        return columns | {
+            "outcome": Column("outcome", 8),
+            "why": Column("why", 0),
+            "lost": Column("lost", 9, right=True),
+        }
 
     def cells(self, item: Verdict) -> dict[str, TableCell]:
         assert self._analysis is not None

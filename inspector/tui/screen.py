@@ -197,7 +197,11 @@ class MainScreen(Panes):
         def export(wanted: Export | None) -> None:
             if wanted and (shown := self.snapshot):
                 selection, sources = self.browsing.selection, self.feed.loader.sources
-                self.run_worker(exporting.export(self.app, wanted, shown.analysis, selection, sources, shown.loading))
+                self.run_worker(
+                    exporting.export(
+                        self.app, wanted, shown.analysis, selection, sources=sources, partial=shown.loading
+                    )
+                )
 
         await self.app.push_screen(ExportDialog(self.browsing.selection.description), export)
 

@@ -72,8 +72,8 @@ def choices(analysis: Analysis) -> list[tuple[Facet, int]]:
     """The facets that the log has, with how many requests have each."""
     outcomes = Counter([verdict.outcome for verdict in analysis.timeline])
     causes = Counter([cause for verdict in analysis.timeline for cause in verdict.causes])
-    found = [(Facet("outcome", value, False), count) for value, count in outcomes.most_common()]
-    found += [(Facet("cause", value, False), count) for value, count in causes.most_common()]
+    found = [(Facet("outcome", value, is_a_label=False), count) for value, count in outcomes.most_common()]
+    found += [(Facet("cause", value, is_a_label=False), count) for value, count in causes.most_common()]
     for name, values in sorted(analysis.labels.counts.items(), key=lambda item: len(item[1])):
         found += [(Facet(name, value), count) for value, count in values.most_common(_MOST_CHOICES)]
     return found

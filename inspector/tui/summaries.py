@@ -64,7 +64,7 @@ def of_the_log(analysis: Analysis, expected: Sequence[Finding], palette: Palette
 
 def while_loading(pair: Pair, palette: Palette) -> Text:
     title = f"Findings come once the log has loaded. So far, this is request #{pair.right.number}:\n"
-    return Text.assemble((title, palette.muted), explanation(pair, None, palette))
+    return Text.assemble((title, palette.muted), explanation(pair, adviser=None, palette=palette))
 
 
 def fields(rows: Iterable[tuple[str, str | Text]], palette: Palette) -> Table:

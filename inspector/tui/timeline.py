@@ -159,7 +159,7 @@ class Timeline(Vertical):
         window = Window(start, seconds, max(width - margin - _LOST_WIDTH - 2, 2))
         self._lanes.show(lanes, names, window, margin)
         rows = 3 if height < SHORT_UNDER else height // 7
-        self._plot.update(self._chart.draw(window, rows, margin, palette_of(self), zone_of(self)))
+        self._plot.update(self._chart.draw(window, rows, margin, palette=palette_of(self), zone=zone_of(self)))
 
     def _described(self, view: Snapshot, verdict: Verdict | None) -> Text:
         if verdict is None:

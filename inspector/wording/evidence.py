@@ -80,7 +80,9 @@ def evidence(
     if blocker.difference:
         return change_evidence.of_text(name_of(diagnosis, verdict, blocker), verdict, quoting)
     if blocker.setting:
-        return change_evidence.of_setting(diagnosis, blocker.setting, blocker.site.spot, verdict, quoting)
+        return change_evidence.of_setting(
+            diagnosis, blocker.setting, spot=blocker.site.spot, verdict=verdict, quoting=quoting
+        )
     if blocker.site.spot == Spot.RECORDED:
         return event_evidence.of_record(diagnosis, verdict, blocker, quoting)
     if blocker.site.spot in host_evidence.HEADLINES:

@@ -106,7 +106,7 @@ class _Writer:
             root, role = self._sent.path(self._sent.tools_end).partition("[")[0].partition(".")[0], "system"
             if root == call.request.spelling.plain_root and _marks(call, range(prompt.system_end)):
                 root, role = prompt.messages_key, "developer"
-        return SampleBlock(root, role, self._abridged(block, openers), marker, self._kind(block))
+        return SampleBlock(root, role, text=self._abridged(block, openers), marker=marker, kind=self._kind(block))
 
     def _openers(self, call: Call) -> set[int]:
         """The stretches with which a slot begins, or the text behind one. Both sides show them, so none seems lost."""

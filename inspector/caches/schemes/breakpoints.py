@@ -95,7 +95,7 @@ class BreakpointCache(Scheme):
             if not (obstacles := self.out_of_reach(call, position) + obstacles):
                 return Lookup(Candidate(position, prompt.ends[position], entry), blocked)
             blocked = blocked or Candidate(position, prompt.ends[position], entry, obstacles)
-        return Lookup(None, blocked)
+        return Lookup(hit=None, blocked=blocked)
 
     def expect(self, call: Call, hit: Candidate | None, least: float, scale: float) -> Use:
         reach = hit.reach if hit else 0
@@ -122,11 +122,14 @@ class BreakpointCache(Scheme):
             passed, least = hit.reach, max(least, hit.reach + 1)
         marks = [mark for mark in call.marks if prompt.ends[mark.position] > passed]
         if not _reports_writes(request):
-            stored = self.expect(call, None, least := min(least, reach or least), scale).stored
-            return Use(reach, max(stored, reach), least, scale, sizes)
+            least = min(least, reach or least)
+            stored = self.expect(call, hit=None, least=least, scale=scale).stored
+            return Use(reach, stored=max(stored, reach), least=least, scale=scale, billed_sizes=sizes)
         if not billed.write or not marks:
             unproven = margins.minimum_above(prompt.ends[marks[-1].position], least) if marks else least
-            return Use(reach, reach, min(least, reach) if reach else unproven, scale, sizes)
+            return Use(
+                reach, stored=reach, least=min(least, reach) if reach else unproven, scale=scale, billed_sizes=sizes
+            )
 
         plain = billed.input - billed.read - billed.write
         # Far more was billed at full price than follows the last breakpoint: the write stopped earlier.
@@ -138,7 +141,7 @@ class BreakpointCache(Scheme):
             sizes |= dict.fromkeys(long_ends[-1:], billed.read + billed.long_write)
         sizes[ends[-1]] = billed.read + billed.write
         first = next(end for end in ends if end in sizes or margins.may_reach(end, least))
-        return Use(reach, ends[-1], min(least, reach or first), scale, sizes)
+        return Use(reach, stored=ends[-1], least=min(least, reach or first), scale=scale, billed_sizes=sizes)
 
     def held_to(self, call: Call, reach: float) -> float:
         return min(reach, call.prompt.ends[call.marks[-1].position]) if call.marks else 0
@@ -155,18 +158,27 @@ class BreakpointCache(Scheme):
             entry = entries.get(key := keys[at])
             if end > reach:
                 ready = call.ready
-                if entry and entry.ready < ready and Cause.RACED in entry.obstacles(start, False):
+                if entry and entry.ready < ready and Cause.RACED in entry.obstacles(start, strict=False):
                     ready = entry.ready
             elif entry and at == position:
                 continue
-            elif entry and ((start or 0) <= entry.expires or Cause.EXPIRED not in entry.obstacles(start, False)):
-                entries[key] = _refreshed(entry, request, None)
+            elif entry and ((start or 0) <= entry.expires or Cause.EXPIRED not in entry.obstacles(start, strict=False)):
+                entries[key] = _refreshed(entry, request, billed_size=None)
                 continue
             else:
                 ready = 0
             billed, ttl = sizes.get(end) if sizes else None, mark.ttl
             size, expires = billed or end * use.scale, expiry(start, ttl.seconds)
-            entries[key] = Entry(size, billed is not None, number, number, start, ttl, expires, ready)
+            entries[key] = Entry(
+                size=size,
+                exact=billed is not None,
+                writer=number,
+                user=number,
+                used_at=start,
+                ttl=ttl,
+                expires=expires,
+                ready=ready,
+            )
 
     def kept(self, call: Call, lookup: Lookup, use: Use) -> Kept:
         keys, ends, kept = call.prompt.keys, call.prompt.ends, []
@@ -244,5 +256,23 @@ def _refreshed(entry: Entry, request: Request, billed_size: float | None) -> Ent
     else:
         expires = start + ttl.seconds
     if billed_size is None:
-        return Entry(entry.size, entry.exact, entry.writer, request.number, start, ttl, expires, 0)
-    return Entry(billed_size, True, entry.writer, request.number, start, ttl, expires, 0)
+        return Entry(
+            size=entry.size,
+            exact=entry.exact,
+            writer=entry.writer,
+            user=request.number,
+            used_at=start,
+            ttl=ttl,
+            expires=expires,
+            ready=0,
+        )
+    return Entry(
+        size=billed_size,
+        exact=True,
+        writer=entry.writer,
+        user=request.number,
+        used_at=start,
+        ttl=ttl,
+        expires=expires,
+        ready=0,
+    )

@@ -49,7 +49,16 @@ class ExplicitCache(Scheme):
         if request.stores_for and call.marks:
             expires = request.reply.expires or expiry(request.start, request.stores_for)
             size, number = call.prompt.tokens * use.scale, request.number
-            entry = Entry(size, True, number, number, request.start, call.marks[0].ttl, expires, 0)
+            entry = Entry(
+                size=size,
+                exact=True,
+                writer=number,
+                user=number,
+                used_at=request.start,
+                ttl=call.marks[0].ttl,
+                expires=expires,
+                ready=0,
+            )
             self._entries[short_name(request.reply.id)] = entry
 
     def kept(self, call: Call, lookup: Lookup, use: Use) -> Kept:

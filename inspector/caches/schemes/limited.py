@@ -121,5 +121,5 @@ class BlockCache(_LimitedCache):
             keys += last.prompt.keys[ideal.position + 1 : ideal.position + 2]
         for position, key in enumerate(keys):
             if key not in held or key == self._cut.get(server):
-                return position, ends[position] + held.get(key, 0) / ideal.entry.size
+                return position, ends[position] + held.get(key, 0) / ideal.entry.scale
         return ideal.position, ideal.reach

@@ -99,7 +99,7 @@ class PrefixCache(Scheme):
                 reach = hit.reach * billed.read / size
         elif hit and not margins.surely_reaches(hit.reach, least):
             least = max(least, hit.reach + 1)
-        return Use(reach, prompt.ends[-1], min(least, reach or least), scale, _NO_SIZES)
+        return Use(reach, stored=prompt.ends[-1], least=min(least, reach or least), scale=scale, billed_sizes=_NO_SIZES)
 
     def keep(self, call: Call, lookup: Lookup, use: Use) -> None:
         if not _is_stored(call):
@@ -110,7 +110,17 @@ class PrefixCache(Scheme):
             self._note_fork(call)
 
         def stamp(positions: int, writer: int, ready: float) -> None:
-            entry = Entry(use.scale, exact, writer, number, start, ttl, expiry(start, ttl.seconds), ready)
+            entry = Entry(
+                size=0,
+                scale=use.scale,
+                exact=exact,
+                writer=writer,
+                user=number,
+                used_at=start,
+                ttl=ttl,
+                expires=expiry(start, ttl.seconds),
+                ready=ready,
+            )
             self._nodes.update(zip(keys[:positions], repeat((entry, prompt))))
 
         stamp(len(keys), number, call.ready)
@@ -149,7 +159,7 @@ class PrefixCache(Scheme):
         return not written or margins.could_be(written, prompt.ends[end] - prompt.ends[start])
 
     def _size(self, call: Call, hit: Candidate, scale: float) -> float:
-        return hit.reach * (hit.entry.size if hit.entry.exact else scale) + call.prompt.closing_tokens
+        return hit.reach * (hit.entry.scale if hit.entry.exact else scale) + call.prompt.closing_tokens
 
     def _read(self, call: Call, hit: Candidate, scale: float) -> int:
         """The last token is always computed."""

@@ -30,4 +30,4 @@ class WholeUnitCache(PrefixCache):
             if past := [tokens for tokens in self._units.get(prompt.keys[position], ()) if tokens <= room]:
                 reach = min(prompt.ends[position] + max(past), hit.reach)
                 return Lookup(Candidate(position, reach, hit.entry), matched.blocked)
-        return Lookup(None, matched.blocked)
+        return Lookup(hit=None, blocked=matched.blocked)

@@ -26,7 +26,9 @@ def habits(
         drops = [reading for reading in own if reading.falls_short]
         by_number = {reading.request.number: reading for reading in own} if drops else {}
         while drops:
-            traffic = HostTraffic(by_number, drops, Cases(by_number, drops), turns, conversations)
+            traffic = HostTraffic(
+                readings=by_number, drops=drops, cases=Cases(by_number, drops), turns=turns, conversations=conversations
+            )
             if not (explained := _best(_MECHANISMS, traffic, setbacks) or _best(_BY_THE_ODDS, traffic, setbacks)):
                 break
             found |= explained

@@ -10,7 +10,13 @@ from inspector.prompts.spelling import COMPLETIONS
 
 def outline(body: Json) -> Outline:
     head: list[LeadingField] = [("system", body["system"], _read_system)] if body.get("system") else []
-    return Outline([*head, ("prompt", body["prompt"], _read_prompt)], "prompt", [], _read_prompt, COMPLETIONS)
+    return Outline(
+        head=[*head, ("prompt", body["prompt"], _read_prompt)],
+        messages_key="prompt",
+        messages=[],
+        read_message=_read_prompt,
+        spelling=COMPLETIONS,
+    )
 
 
 def _read_system(part: PartBuilder, system: Any) -> None:

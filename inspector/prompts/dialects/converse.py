@@ -21,7 +21,9 @@ def outline(body: Json) -> Outline:
         head.append(("toolConfig.tools", tools, read_tools))
     if system := body.get("system"):
         head.append(("system", system, _read_system))
-    return Outline(head, "messages", body["messages"], _read_message, CONVERSE)
+    return Outline(
+        head, messages_key="messages", messages=body["messages"], read_message=_read_message, spelling=CONVERSE
+    )
 
 
 def _read_system(part: PartBuilder, system: Any) -> None:

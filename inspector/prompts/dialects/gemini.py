@@ -24,7 +24,7 @@ def outline(body: Json, creates_a_cache: bool, start: float | None) -> Outline:
     if not isinstance(contents, list):
         head.append(("contents", contents, _read_content))
         contents = []
-    found = Outline(head, "contents", contents, _read_content, GEMINI)
+    found = Outline(head, messages_key="contents", messages=contents, read_message=_read_content, spelling=GEMINI)
     if stored := first_of(body, ("cachedContent", "cached_content")):
         found.continues = Link("cachedContent", string(stored))
     if creates_a_cache or "ttl" in body or "expireTime" in body:

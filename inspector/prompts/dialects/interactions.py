@@ -25,7 +25,13 @@ def outline(body: Json) -> Outline:
     steps = body["input"]
     if not isinstance(steps, list):
         head.append(("input", steps, _read_step))
-    found = Outline(head, "input", steps if isinstance(steps, list) else [], _read_step, INTERACTIONS)
+    found = Outline(
+        head,
+        messages_key="input",
+        messages=steps if isinstance(steps, list) else [],
+        read_message=_read_step,
+        spelling=INTERACTIONS,
+    )
     if previous := body.get("previous_interaction_id"):
         found.continues = Link("previous_interaction_id", string(previous))
     return found

@@ -20,7 +20,9 @@ def outline(body: Json) -> Outline:
     for key, read in _HEAD:
         if value := body.get(key):
             head.append((key, value, read))
-    found = Outline(head, "messages", body["messages"], _read_message, MESSAGES)
+    found = Outline(
+        head, messages_key="messages", messages=body["messages"], read_message=_read_message, spelling=MESSAGES
+    )
     if "thread" in body and (previous := mapping(body["thread"]).get("previous_message_id")):
         found.continues = Link("thread", string(previous))
     return found

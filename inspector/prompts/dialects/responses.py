@@ -22,7 +22,7 @@ def outline(body: Json) -> Outline:
     if isinstance(items, str):
         head.append(("input", items, _read_text_input))
         items = []
-    found = Outline(head, "input", items, _read_item, RESPONSES)
+    found = Outline(head, messages_key="input", messages=items, read_message=_read_item, spelling=RESPONSES)
     if previous := body.get("previous_response_id"):
         found.continues = Link("previous_response_id", string(previous))
     elif conversation := body.get("conversation"):

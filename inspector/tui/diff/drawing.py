@@ -104,7 +104,7 @@ class Painter:
         points_here = at is not None and start <= at and (end is None or at < end)
         sign = _SIGNS.get(row.kind, "  ")[side] + ("▶" if points_here else "⇅" if row.kind == RowKind.MOVED else " ")
         gutter = _gutter(billing, f"{'↳' if index else cell.line or '':>5}"[-5:], sign, palette)
-        body = self._styled(row, cell, side, start, self._shown(row, cell)[start:end])
+        body = self._styled(row, cell, side, start, text=self._shown(row, cell)[start:end])
         body.pad_right(max(self.column - _GUTTER - body.cell_len, 0))
         if row.differs:
             body.stylize_before(palette.accent if row.kind == RowKind.MOVED else (palette.removed, palette.added)[side])

@@ -24,4 +24,4 @@ def field_rows(sent: Call, mended: Call, shown: Collection[str]) -> Iterator[Row
 
 def _row(name: str, value: str) -> Row:
     text = f"{name}: {value}"
-    return Row(RowKind.CHANGED, None, Cell(text, spans=((len(name) + 2, len(text)),)))
+    return Row(RowKind.CHANGED, left=None, right=Cell(text, spans=((len(name) + 2, len(text)),)))

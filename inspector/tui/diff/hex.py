@@ -24,7 +24,7 @@ def hex_row(pair: Pair, earlier: Prompt, prompt: Prompt) -> Row:
 
 
 def _note(text: str) -> Row:
-    return Row(RowKind.HEADING, None, Cell(text))
+    return Row(RowKind.HEADING, left=None, right=Cell(text))
 
 
 def _cell(store: PassageStore, block: Block, index: int, at: int) -> Cell:

@@ -88,7 +88,7 @@ class PromptDiff:
         borders = {0, right.prompt.tools_end, right.prompt.system_end, len(right.paths), *right.points}
         for start, end in pairwise(sorted(borders)):
             yield self._fold([None] * (end - start), range(start, end), "not compared")
-            yield from self._breakpoints(None, end - 1)
+            yield from self._breakpoints(old=None, new=end - 1)
 
     def _settings(self, left: _Side) -> Iterator[Row]:
         changes = changed_settings(left.prompt.settings, self._right.prompt.settings)
@@ -148,7 +148,7 @@ class PromptDiff:
         place = (
             "tools" if present == list(range(side.prompt.tools_end)) else first if first == last else "–".join(roots)
         )
-        return self._texts.fold(left, right, tokens, what, unfold, f"{place}: ")
+        return self._texts.fold(left, right, tokens, what, unfold=unfold, label=f"{place}: ")
 
     def _blocks(self, pairs: list[tuple[int | None, int | None]], same: bool) -> Iterator[Row]:
         for old, new in pairs:

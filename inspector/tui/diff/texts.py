@@ -41,7 +41,9 @@ class FieldPart:
     def cut(self, store: PassageStore, start: int, end: int) -> "FieldPart":
         before = replace(self, pieces=self.pieces[:start])
         line = self.line + sum(map(store.line_feeds, before.pieces))
-        return FieldPart(self.field, self.pieces[start:end], self.reach + before.tokens, line, self.caption)
+        return FieldPart(
+            self.field, pieces=self.pieces[start:end], reach=self.reach + before.tokens, line=line, caption=self.caption
+        )
 
 
 def whole(store: PassageStore, field: Field, reach: float, alone: bool) -> FieldPart:
@@ -70,9 +72,9 @@ class TextDiff:
         return self.fold(
             first.left.reach,
             first.right.reach,
-            tokens,
-            "same",
-            lambda: [row for part in unfolds if part for row in part()],
+            tokens=tokens,
+            what="same",
+            unfold=lambda: [row for part in unfolds if part for row in part()],
         )
 
     def _rows(self, old: FieldPart | None, new: FieldPart | None) -> Iterator[Row]:
@@ -83,7 +85,9 @@ class TextDiff:
         for same, (i, i_end), (j, j_end) in _runs(*digests):
             left, right = old.cut(self._store, i, i_end), new.cut(self._store, j, j_end)
             if same and i_end - i > 1:
-                yield self.fold(left.reach, right.reach, right.tokens, "same", partial(self.same, left, right))
+                yield self.fold(
+                    left.reach, right.reach, tokens=right.tokens, what="same", unfold=partial(self.same, left, right)
+                )
             else:
                 yield from self._align(self.cells(left), self.cells(right))
 
@@ -121,7 +125,7 @@ class TextDiff:
         billed = round(self._reading.tokens_at(start + tokens) - self._reading.tokens_at(start))
         text = f"⋯ {label}~{max(billed, 1):,} tokens, {what}"
         cells = [None if reach is None else Cell(text, reach) for reach in (left, right)]
-        return Row(RowKind.FOLD, cells[0], cells[1], unfold, Hidden(tokens, what))
+        return Row(kind=RowKind.FOLD, left=cells[0], right=cells[1], unfold=unfold, hides=Hidden(tokens, what))
 
     def _align(self, old: list[Cell], new: list[Cell]) -> Iterator[Row]:
         old_lines, new_lines = [cell.text for cell in old], [cell.text for cell in new]
@@ -156,7 +160,7 @@ class TextDiff:
         characters = sum([len(cell.text) for cell in cells])
         spanned = (cells[-1].reach or 0) - (cells[0].reach or 0)
         tokens = spanned * characters / (characters - len(cells[-1].text)) if spanned else characters / 4
-        return self.fold(left, right, tokens, what, lambda: rows)
+        return self.fold(left, right, tokens, what, unfold=lambda: rows)
 
     def _changed(self, left: Cell | None, right: Cell | None, moved: set[str]) -> Iterator[Row]:
         kind = RowKind.MOVED if all(cell.text in moved for cell in (left, right) if cell) else RowKind.CHANGED
@@ -172,7 +176,9 @@ class TextDiff:
         old.spans, new.spans = _differing_spans(old.text, new.text, start - skip, tail - drop)
         yield Row(kind, old, new)
         if drop:
-            yield self._fold_rows([Row(RowKind.SAME, _slice(left, -drop, None), _slice(right, -drop, None))], "same")
+            yield self._fold_rows(
+                [Row(RowKind.SAME, _slice(left, -drop, end=None), _slice(right, -drop, end=None))], "same"
+            )
 
 
 def _slice(cell: Cell, start: int, end: int | None) -> Cell:

@@ -196,14 +196,14 @@ class DiffView(Rows):
             countings, rules = pair.analysis.store.countings, pair.right.request.rules
             vocabulary, stacked = lambda: countings.of(rules).vocabulary, self.app.size.width < NARROW_UNDER
             self._painter = Painter(
-                palette_of(self),
-                vocabulary,
-                readings,
-                width,
-                stacked,
-                self.show_tokens,
-                self._search,
-                bool(pair.mending),
+                palette=palette_of(self),
+                vocabulary=vocabulary,
+                readings=readings,
+                width=width,
+                stacked=stacked,
+                show_tokens=self.show_tokens,
+                search=self._search,
+                is_mended=bool(pair.mending),
             )
         self._starts = list(accumulate(map(self._painter.height, self.rows), initial=0)) if self._painter else [0]
         self.virtual_size = Size(0, max(self._starts[-1], self.rows_in_view) + 1)
