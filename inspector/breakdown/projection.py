@@ -86,12 +86,16 @@ def at_volume(plan: Plan, timeline: Sequence[Verdict], requests_per_day: int) ->
 
     savings = tuple([times * sum(map(saving, step.gains)) if step.saves_usd else 0 for step in plan.steps])
     return Projection(
-        times * (totals.cost_usd - cold_starts), savings, False, requests_per_day, len(warm) == len(families)
+        cost_usd=times * (totals.cost_usd - cold_starts),
+        step_savings=savings,
+        from_onset=False,
+        requests_per_day=requests_per_day,
+        stays_warm=len(warm) == len(families),
     )
 
 
 def _cold_start_in(trial: Trial, gain: Gain) -> float:
-    bills = zip(gain.fix.case.verdicts, trial.bills[::4], trial.bills[1::4], strict=True)
+    bills = zip(gain.fix.case.verdicts, trial.bills.costs, trial.bills.inputs, strict=True)
     return _cold_start([(cost, tokens) for verdict, cost, tokens in bills if not verdict.continues])
 
 

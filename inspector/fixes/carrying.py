@@ -32,7 +32,7 @@ def sent_last(calls: Sequence[Call], added: Sequence[Blocks], turns: Mapping[int
             carried[number] = (*earlier, (count - start, own))
         if any(blocks for _, blocks in earlier):
             call = _lengthened(call, earlier) if call.request.continues_a_history else _with_earlier(call, earlier)
-        result.append(edits.move(call, call.prompt.tools_end, (), {}, own) if own else call)
+        result.append(edits.move(call, call.prompt.tools_end, front=(), homes={}, last=own) if own else call)
     return result
 
 

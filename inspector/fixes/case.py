@@ -63,6 +63,9 @@ class Case:
     def example(self, pattern: Pattern) -> tuple[Verdict, Blocker]:
         return example_of(self.diagnosis, pattern.key, pattern.example)
 
+    def example_call(self, pattern: Pattern) -> Call:
+        return self.example(pattern)[0].reading.call
+
     def leading_up_to(self, number: int) -> list[Call]:
         """What a fix needs to see in order to edit this call: the family's first, and its earlier turns."""
         wanted = {self.calls[0].request.number, number}

@@ -89,6 +89,12 @@ def assign(call: Call, assignment: Assignment, name: str = "", setting: Setting 
     return call.replace(prompt=prompt, assignments=(*call.assignments, assignment))
 
 
+def assign_all(call: Call, fields: Mapping[str, object]) -> Call:
+    for path, value in fields.items():
+        call = assign(call, Assignment(path, value))
+    return call
+
+
 def schedule(call: Call, start: float | None = None) -> Call:
     """Makes it start then. With no time, those that could read what it writes wait for it."""
     request = call.request
@@ -118,7 +124,18 @@ def _rebuilt(call: Call, same: int, rest: Blocks, places: Sequence[int]) -> Call
         ends.append(end := end + block.tokens + (hidden if at == system_end else 0))
     digests = old.digests[:same] + tuple([block.digest for block in blocks[same:]])
     tokens = end + old.closing_tokens
-    prompt = Prompt(blocks, digests, ends, tokens, tools_end, system_end, old.asked, old.settings, (), old.messages_key)
+    prompt = Prompt(
+        blocks=blocks,
+        digests=digests,
+        ends=ends,
+        tokens=tokens,
+        tools_end=tools_end,
+        system_end=system_end,
+        asked=old.asked,
+        settings=old.settings,
+        parts=(),
+        messages_key=old.messages_key,
+    )
     marks = [Mark(place, mark.ttl, mark.automatic) for mark, place in zip(call.marks, places, strict=True)]
     return _marked(call.with_prompt(prompt, call.marks), marks)
 

@@ -128,7 +128,8 @@ def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...
     key, cause = pattern.key, pattern.key.cause
     without_a_fix = FindingKind.UNEXPLAINED if cause == Cause.UNEXPLAINED else FindingKind.EXPECTED
     kind = FindingKind.FAULT if remedies else without_a_fix
-    path, lost_usd = usual_path(diagnosis, pattern.requests, pattern.example, cause, key.site), pattern.lost_usd
+    path = usual_path(diagnosis, pattern.requests, example=pattern.example, cause=cause, site=key.site)
+    lost_usd = pattern.lost_usd
     if cause == Cause.NEVER_READ:
         path, lost_usd = remedies[0].fix.told(PLAIN).path, remedies[0].saves_usd
     varies = variables(diagnosis, pattern)
@@ -136,19 +137,19 @@ def _finding(diagnosis: Diagnosis, pattern: Pattern, remedies: tuple[Remedy, ...
     identity = finding_id(diagnosis, key, path, varies)
     taken[identity] += 1
     return Finding(
-        f"{identity}-{taken[identity]}" if taken[identity] > 1 else identity,
-        key,
-        kind,
-        usual_change(diagnosis, pattern.requests, key.site) if cause == Cause.CHANGED else None,
-        path,
-        tuple(sorted(pattern.requests)),
-        pattern.example,
-        pattern.lost_tokens,
-        lost_usd,
-        min(starts, default=None),
-        max(starts, default=None),
-        varies,
-        pattern.is_meant,
-        remedies,
-        diagnosis.families[key.family - 1].client,
+        id=f"{identity}-{taken[identity]}" if taken[identity] > 1 else identity,
+        key=key,
+        kind=kind,
+        change=usual_change(diagnosis, pattern.requests, key.site) if cause == Cause.CHANGED else None,
+        path=path,
+        requests=tuple(sorted(pattern.requests)),
+        example=pattern.example,
+        lost_tokens=pattern.lost_tokens,
+        lost_usd=lost_usd,
+        first_seen=min(starts, default=None),
+        last_seen=max(starts, default=None),
+        varies=varies,
+        is_meant=pattern.is_meant,
+        remedies=remedies,
+        client=diagnosis.families[key.family - 1].client,
     )

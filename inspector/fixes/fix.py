@@ -65,6 +65,11 @@ class Fix:
         self.rank = next(_RANKS)
 
     def apply(self, calls: Sequence[Call]) -> Sequence[Call]:
+        """The calls as they would be sent with this fix. Override it if an edit depends on the earlier calls."""
+        return [self.edit(call) for call in calls]
+
+    def edit(self, call: Call) -> Call:
+        """One call with this fix, or the same object if the fix changes nothing in it."""
         raise NotImplementedError
 
     def fees(self, readings: Sequence[Reading]) -> float:
@@ -91,7 +96,7 @@ class Fix:
         """Its advice, or its bare name if that fails."""
         with self.case.diagnosis.setbacks.around(f"the advice for {self.name}"):
             return self.advice(quoting)
-        return Advice(self.name, None, f"The advice for {self.name} is missing.")
+        return Advice(self.name, path=None, change=f"The advice for {self.name} is missing.")
 
     def doubt(self) -> str:
         """Why the user may have no need of it, if the log leaves that open."""

@@ -75,7 +75,8 @@ class Layouts:
                 group = [*self._take_title(kept, group[0]), *group, *self._take_closing(following, filling)]
             taken += group
         if values:
-            name = _stand_in(filling := next(group[0].stretch.filling for group in groups if _is(group, is_taken)))
+            filling = next(one[0].stretch.filling for one in groups if one and is_taken(one[0].stretch.filling))
+            name = _stand_in(filling)
             given = f"{name} = {values[0]}" if len(set(values)) == 1 else f"{name}, in order = {' | '.join(values)}"
             taken.insert(0, self.written(f"{given}\n", filling))
         return self._respaced(kept) if taken else kept, taken
@@ -197,6 +198,11 @@ class Layouts:
         return made
 
 
+def cannot_move(block: Block) -> bool:
+    """What the model said, a tool and a tool's result have to stay where they are."""
+    return block.role == "assistant" or block.kind in ("tool", "tool_result")
+
+
 def text_block(role: str, text: Passage, tokens: float) -> Block:
     return make_block(role, "text", (Field("text", ".text", text, round(tokens), "text"),))
 
@@ -220,10 +226,6 @@ def _stand_in(filling: Filling) -> str:
     return f"{{value {filling.slot}}}"
 
 
-def _is(group: Sequence[Piece], is_taken: Callable[[Filling], bool]) -> bool:
-    return bool(group) and is_taken(group[0].stretch.filling)
-
-
 def _constant_ones(pieces: Iterable[Piece]) -> Iterator[Piece]:
     """Those at the start."""
     return takewhile(lambda piece: piece.stretch.filling is CONSTANT, pieces)
@@ -237,12 +239,9 @@ def _cut(pieces: Sequence[Piece], byte: int) -> tuple[list[Piece], list[Piece]]:
             if (start, end) == (one.start, one.end):
                 side.append(Piece(block, one))
             elif start < end:
-                spelling, rate = (
-                    hash((one.spelling, start - one.start, end - one.start)),
-                    one.tokens / (one.end - one.start),
-                )
-                offset = one.offset + (start - one.start) * rate
-                side.append(
-                    Piece(block, Stretch(one.identity, spelling, start, end, offset, (end - start) * rate, one.filling))
-                )
+                spelling = hash((one.spelling, start - one.start, end - one.start))
+                rate = one.tokens / (one.end - one.start)
+                offset, tokens = one.offset + (start - one.start) * rate, (end - start) * rate
+                part = one.replace(spelling=spelling, start=start, end=end, offset=offset, tokens=tokens)
+                side.append(Piece(block, part))
     return sides

@@ -108,7 +108,8 @@ def make_plan(diagnosis: Diagnosis, totals: Totals) -> Plan:
                 ttl_choices.add(case, trials, fixes)
     steps = _in_order(by_family)
     findings = judge(diagnosis, patterns, list(_remedies(steps)))
-    return Plan(findings, tuple(_steps(steps, findings, totals)), ttl_choices.priced(totals), totals, by_family)
+    planned = tuple(_steps(steps, findings, totals))
+    return Plan(findings, planned, ttl_choices=ttl_choices.priced(totals), totals=totals, gains=by_family)
 
 
 def narrow_plan(diagnosis: Diagnosis, whole: Plan, shown: Collection[int], totals: Totals) -> Plan:
@@ -116,7 +117,7 @@ def narrow_plan(diagnosis: Diagnosis, whole: Plan, shown: Collection[int], total
     by_family = [[gain.among(shown) for gain in _that_touch(gains, shown)] for gains in whole.gains]
     steps = _in_order(by_family)
     findings = narrowed(diagnosis, whole.findings, shown, list(_remedies(steps)))
-    return Plan(findings, tuple(_steps(steps, findings, totals)), (), totals, by_family)
+    return Plan(findings, steps=tuple(_steps(steps, findings, totals)), ttl_choices=(), totals=totals, gains=by_family)
 
 
 def _that_touch(gains: Sequence[Gain], shown: Collection[int]) -> Iterator[Gain]:
@@ -166,7 +167,15 @@ def _remedies(steps: Sequence[Sequence[Gain]]) -> Iterator[Remedy]:
             paid = next(later[0] for later in steps[place:] if not later[0].joint) if gain.joint else gain
             for pattern in gain.patterns:
                 saves_usd = paid.saving if gain.fix.case.is_priced else None
-                yield Remedy(pattern, place, gain.fixes, saves_usd, gain.joint, paid.saved_tokens, follows_a_joint)
+                yield Remedy(
+                    pattern=pattern,
+                    step=place,
+                    fixes=gain.fixes,
+                    saves_usd=saves_usd,
+                    joint=gain.joint,
+                    saves_tokens=paid.saved_tokens,
+                    needs_the_previous=follows_a_joint,
+                )
 
 
 def _steps(steps: Sequence[Sequence[Gain]], findings: Sequence[Finding], totals: Totals) -> Iterator[Step]:
@@ -179,13 +188,13 @@ def _steps(steps: Sequence[Sequence[Gain]], findings: Sequence[Finding], totals:
         named = tuple(ids[pattern.key] for gain in gains for pattern in gain.patterns if pattern.key in ids)
         saving = sum(gain.saving for gain in gains) if gains[0].fix.case.is_priced else None
         yield Step(
-            gains,
-            tuple(made[gains[0].fix.case]),
-            named,
-            saving,
-            read / max(total, 1),
-            gains[0].joint,
-            sum(gain.saved_tokens for gain in gains),
+            gains=gains,
+            earlier=tuple(made[gains[0].fix.case]),
+            findings=named,
+            saves_usd=saving,
+            hit_rate_after=read / max(total, 1),
+            joint=gains[0].joint,
+            saves_tokens=sum(gain.saved_tokens for gain in gains),
         )
         for gain in gains:
             made[gain.fix.case] += gain.fixes

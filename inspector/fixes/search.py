@@ -138,7 +138,7 @@ class FixSearch:
             done += step
             before, latest = latest, self._run(done)
             joint = counted.cost - latest.cost < self._least
-            waiting.append(Gain(step, counted, before, latest, joint))
+            waiting.append(Gain(fixes=step, unpaid=counted, before=before, after=latest, joint=joint))
             if not joint:
                 yield from waiting
                 counted, waiting = latest, []

@@ -44,7 +44,8 @@ def trade_offs(diagnosis: Diagnosis, timeline: Sequence[Verdict]) -> Iterator[Tr
         for window in windows:
             results = [_compacting(own, window, summary) for own in conversations]
             if (saving := sum([saved for saved, _ in results])) >= LEAST_SAVING * cost > 0:
-                yield TradeOff(client, window, saving, sum([count for _, count in results]), summary)
+                compactions = sum([count for _, count in results])
+                yield TradeOff(client, window, saves_usd=saving, compactions=compactions, summary_tokens=summary)
 
 
 def _summary_tokens(conversations: Sequence[_Turns]) -> int:

@@ -21,20 +21,29 @@ _TRAFFICS_KEPT = 6
 _MendedCalls = tuple[tuple[Fix, ...], Sequence[Call]]  # with the fixes that changed something
 
 
+class Bills(NamedTuple):
+    """Each has one number for each request."""
+
+    costs: Sequence[float]
+    inputs: Sequence[float]
+    reads: Sequence[float]
+    unrounded_reads: Sequence[float]
+
+
 class Trial(NamedTuple):
     cost: float
     input_tokens: int
     read_tokens: int
-    bills: Sequence[float]  # of each request in turn: the cost, the input, the read, and the read before rounding
+    bills: Bills
     at_stake: Mapping[Cause, float]  # the most that the entries which each cause blocks are worth
 
     @property
     def reads(self) -> Sequence[float]:
-        return self.bills[3::4]
+        return self.bills.unrounded_reads
 
     def of(self, places: Sequence[int]) -> "Trial":
         """For some of the requests. They bear the fees, such as those of keep-alive calls, by their number."""
-        costs, inputs, reads = (self.bills[column::4] for column in range(3))
+        costs, inputs, reads, _ = self.bills
         fees = (self.cost - sum(costs)) * len(places) / len(costs)
         return self._replace(
             cost=fees + sum([costs[at] for at in places]),
@@ -45,7 +54,7 @@ class Trial(NamedTuple):
 
 class _Stopped(NamedTuple):
     least_cost: float
-    bills: Sequence[float]  # as far as its replay went
+    bills: Bills  # as far as its replay went
 
 
 class Trials:
@@ -69,7 +78,7 @@ class Trials:
 
     def without_fees(self, trial: Trial) -> list[float]:
         """What each request would cost if its writes were billed as plain input."""
-        rows = zip(self._case.rates.values(), trial.bills[1::4], trial.bills[2::4], strict=True)
+        rows = zip(self._case.rates.values(), trial.bills.inputs, trial.bills.reads, strict=True)
         return [read * rates.read + (total - read) * min(rates.input, rates.write) for rates, total, read in rows]
 
     def under(self, limit: float, fixes: tuple[Fix, ...], floors: Sequence[float] | None = None) -> Trial | None:
@@ -91,7 +100,7 @@ class Trials:
 
     def reads_so_far(self, fixes: tuple[Fix, ...]) -> Sequence[float]:
         """Of a replay that has been run, to its end or not."""
-        return (self._trials.get(fixes) or self._stopped[fixes]).bills[3::4]
+        return (self._trials.get(fixes) or self._stopped[fixes]).bills.unrounded_reads
 
     def replayed(self, calls: Sequence[Call], fixes: Collection[Fix]) -> Iterator[Reading]:
         precedents = self._precedents
@@ -135,11 +144,11 @@ class Trials:
             del self._traffics[next(iter(self._traffics))]
         return traffic
 
-    def _summed(
-        self, replayed: Iterable[Reading], fixes: tuple[Fix, ...], limits: Iterable[float]
-    ) -> Trial | Sequence[float]:
+    def _summed(self, replayed: Iterable[Reading], fixes: tuple[Fix, ...], limits: Iterable[float]) -> Trial | Bills:
         """Only the bills so far, once their cost is over the limit for that request."""
-        cost, readings, bills = 0.0, [], array("d")
+        cost, readings = 0.0, []
+        costs, inputs, reads, unrounded_reads = array("d"), array("d"), array("d"), array("d")
+        bills = Bills(costs, inputs, reads, unrounded_reads)
         has_fees = any(fix.has_fees for fix in fixes)
         at_stake: dict[Cause, float] = defaultdict(float)
         for reading, rates, limit in zip(replayed, self._case.rates.values(), limits, strict=False):
@@ -149,7 +158,10 @@ class Trials:
                 readings.append(reading)
             elif cost > limit:
                 return bills
-            bills.fromlist([own_cost, tokens.input, tokens.read, use.reach * use.scale])
+            costs.append(own_cost)
+            inputs.append(tokens.input)
+            reads.append(tokens.read)
+            unrounded_reads.append(use.reach * use.scale)
             if blocked:
                 worth = (blocked.reach - use.reach) * use.scale * max(rates.long_write, rates.input)
                 for cause in blocked.obstacles:
@@ -157,5 +169,6 @@ class Trials:
         cost += sum([fix.fees(readings) for fix in fixes])
         needless = {number for fix in fixes if fix.has_fees for number in fix.needless([one.call for one in readings])}
         spared = [self._case.diagnosis[number].reading.tokens for number in needless - self._case.rates.keys()]
-        total = round(sum(bills[1::4])) - sum([tokens.input for tokens in spared])
-        return Trial(cost, total, round(sum(bills[2::4])) - sum([tokens.read for tokens in spared]), bills, at_stake)
+        total = round(sum(inputs)) - sum([tokens.input for tokens in spared])
+        read = round(sum(reads)) - sum([tokens.read for tokens in spared])
+        return Trial(cost, input_tokens=total, read_tokens=read, bills=bills, at_stake=at_stake)

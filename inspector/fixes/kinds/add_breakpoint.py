@@ -55,7 +55,7 @@ def _trailing_blocks(case: Case, patterns: Sequence[Pattern]) -> set[int]:
         turn, prompt = case.family.turns.get(verdict.number), verdict.reading.call.prompt
         if turn and (blocker.shared_end or blocker.cause == Cause.DISABLED):
             earlier = case.diagnosis[turn.previous].reading.call.prompt
-            is_rewritten = earlier.digests[~turn.dropped :][:1] != prompt.digests[~turn.added :][:1]
+            is_rewritten = earlier.digests[-1 - turn.dropped :][:1] != prompt.digests[-1 - turn.added :][:1]
             in_turns[turn.dropped + 1 if is_rewritten else turn.dropped] += 1
         elif blocker.shared_end and not blocker.shared_end.inside and blocker.shared_end.block >= prompt.system_end:
             in_starts[len(prompt.blocks) - blocker.shared_end.block - 1] += 1
@@ -77,7 +77,7 @@ class AddBreakpoint(Fix):
         self._last = last
 
     def apply(self, calls: Sequence[Call]) -> list[Call]:
-        if self._last and self._marked(example := self._example(), False) is example:
+        if self._last and self._marked(example := self._example(), last=False) is example:
             return list(calls)  # the breakpoint is there already, so this would only drop others
         return [self._marked(call, self._last) if places_its_own(call) else call for call in calls]
 
@@ -87,7 +87,10 @@ class AddBreakpoint(Fix):
     def _marked(self, call: Call, last: bool) -> Call:
         raise NotImplementedError
 
-    def _advice(self, quoting: Quoting, call: Call, index: int, splits: bool, title: str, change: str) -> Advice:
+    def _advice(
+        self, quoting: Quoting, call: Call, index: int, *, title: str, change: str, splits: bool = False
+    ) -> Advice:
+        """Adds what to do about the other breakpoints. The new one is on the block `index`, or inside it."""
         path, scheme = call.prompt.path(index), call.scheme
         behind = [mark for mark in call.marks if mark.position > (index if splits else index + 1)]
         is_there = not splits and any(mark.position == index + 1 for mark in call.marks)
@@ -115,15 +118,15 @@ class AddBreakpoint(Fix):
         named = {(example.scheme, example.request.spelling.marker_field)}
         for call in self.case.calls:
             api = call.scheme, call.request.spelling.marker_field
-            if api not in named and places_its_own(call) and self._marked(call, False) is not call:
+            if api not in named and places_its_own(call) and self._marked(call, last=False) is not call:
                 named.add(api)
                 if marker_name(call, PLAIN) != marker_name(example, PLAIN):
                     yield call
 
     def _example(self) -> Call:
         """One that lacks the breakpoint, if any does."""
-        calls = self.case.example(self.patterns[0])[0].reading.call, *filter(places_its_own, self.case.calls)
-        return next((call for call in calls if self._marked(call, False) is not call), calls[0])
+        calls = self.case.example_call(self.patterns[0]), *filter(places_its_own, self.case.calls)
+        return next((call for call in calls if self._marked(call, last=False) is not call), calls[0])
 
 
 class MarkFromTheEnd(AddBreakpoint):
@@ -139,13 +142,13 @@ class MarkFromTheEnd(AddBreakpoint):
         index, marker = max(len(call.prompt.blocks) - trailing - 1, 0), marker_name(call, quoting)
         if not trailing:
             title, change = "mark the newest block", f"Put {marker} on the newest block of every request."
-            return self._advice(quoting, call, index, False, title, change)
+            return self._advice(quoting, call, index, title=title, change=change)
         rest = "last block" if trailing == 1 else f"last {trailing} blocks"
         change = (
             f"Put {marker} on the block before the {rest} of every request ({quoting.path(call.prompt.path(index))} in "
             f"#{call.request.number}). The next request does not send the {rest} again."
         )
-        return self._advice(quoting, call, index, False, f"mark the block before the {rest}", change)
+        return self._advice(quoting, call, index, title=f"mark the block before the {rest}", change=change)
 
     def _marked(self, call: Call, last: bool) -> Call:
         return edits.mark(call, len(call.prompt.blocks) - self._trailing, last)
@@ -164,16 +167,14 @@ class MarkWhatIsKept(AddBreakpoint):
             f"in #{call.request.number}). Send that text as a block of its own, and put {marker_name(call, quoting)} "
             "on the block before it."
         )
-        return self._advice(quoting, call, index, True, "mark the part of the newest message that stays", change)
+        title = "mark the part of the newest message that stays"
+        return self._advice(quoting, call, index, title=title, change=change, splits=True)
 
     def _marked(self, call: Call, last: bool) -> Call:
         index = len(call.prompt.blocks) - self.case.family.trailer_blocks - 1
         block, kept = call.prompt.blocks[index], self.case.family.kept_parts.get(call.request.number)
-        text, kept_text = text_of(block), text_of(kept) if kept else None
-        if (
-            not (kept and text and kept_text)
-            or common_bytes(self.case.diagnosis.store, text, kept_text) < kept_text.size
-        ):
+        store, text, kept_text = self.case.diagnosis.store, text_of(block), text_of(kept) if kept else None
+        if not (kept and text and kept_text) or common_bytes(store, text, kept_text) < kept_text.size:
             return edits.mark(call, index, last)  # the last turn of a conversation does not show what would stay
         rest = self.case.layouts.excerpt(block, [(kept_text.size, text.size)], block.role)
         halves = kept.replace(ends_message=False), rest.replace(ends_message=block.ends_message)
@@ -204,7 +205,8 @@ class MarkSharedText(AddBreakpoint):
             change = f"Split {path} where it starts to vary, and put {marker} on the part that {shared}."
         else:
             change = f"Put {marker} where the text ends that {shared}: on {path} in #{call.request.number}."
-        return self._advice(quoting, call, index, bool(halves), f"add a breakpoint at {path}", change)
+        title = f"add a breakpoint at {path}"
+        return self._advice(quoting, call, index, title=title, change=change, splits=bool(halves))
 
     def _marked(self, call: Call, last: bool) -> Call:
         position, halves = self._boundary(call)
@@ -245,7 +247,7 @@ class MarkSharedText(AddBreakpoint):
         if not at or stretch.offset < LEAST_LOSS:
             return index, ()
         block, pieces = front[index], layouts.pieces(front[index])
-        shared = layouts.join(pieces[:at], block.role, False, is_trimmed=False)
+        shared = layouts.join(pieces[:at], block.role, ends_message=False, is_trimmed=False)
         return index, (shared, layouts.join(pieces[at:], block.role, block.ends_message))
 
 
@@ -269,7 +271,7 @@ class ReachBack(AddBreakpoint):
             f"When a turn adds many blocks, keep {marker_name(call, quoting)} where the previous request ended "
             f"too ({quoting.path(call.prompt.path(index))} in #{call.request.number})."
         )
-        return self._advice(quoting, call, index, False, "keep a breakpoint at the previous turn", change)
+        return self._advice(quoting, call, index, title="keep a breakpoint at the previous turn", change=change)
 
     def _marked(self, call: Call, last: bool) -> Call:
         behind = self._behind.get(call.request.number)
@@ -282,8 +284,11 @@ class ImplicitMode(Fix):
     name = "add_breakpoint"
     stage = Stage.SETTINGS
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [_implicit(call) if _declines_the_automatic_one(call) else call for call in calls]
+    def edit(self, call: Call) -> Call:
+        if not _declines_the_automatic_one(call):
+            return call
+        prompt = call.prompt.replace(asked=call.prompt.asked._replace(explicit_only=False))
+        return call.with_prompt(prompt, call.scheme.breakpoints(call.request, prompt))
 
     def advice(self, quoting: Quoting) -> Advice:
         explicit = next(filter(_declines_the_automatic_one, self.case.calls)).scheme.only_explicit()
@@ -296,8 +301,3 @@ class ImplicitMode(Fix):
 
 def _declines_the_automatic_one(call: Call) -> bool:
     return call.prompt.asked.explicit_only and bool(call.scheme.only_explicit())
-
-
-def _implicit(call: Call) -> Call:
-    prompt = call.prompt.replace(asked=call.prompt.asked._replace(explicit_only=False))
-    return call.with_prompt(prompt, call.scheme.breakpoints(call.request, prompt))

@@ -1,7 +1,7 @@
 """Text that few requests share is sent behind the text that more of them do."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -14,8 +14,8 @@ from inspector.families.sharing import LEAST_MOVE, Per
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage, marker_name
-from inspector.fixes.kinds.move_volatile import CHANGED_TWICE
-from inspector.fixes.layouts import Piece
+from inspector.fixes.kinds.move_volatile import CHANGED_TWICE, about_stand_ins
+from inspector.fixes.layouts import Piece, cannot_move
 from inspector.prompts.compare import text_of
 from inspector.prompts.model import Block
 from inspector.prompts.quoting import Quoting
@@ -33,7 +33,7 @@ class Rearranged(NamedTuple):
     blocks: tuple[Block, ...]
     old_ends: dict[int, int]  # where each old block's remaining text now ends
     shared_end: int  # in front of the text that moved
-    group_end: int  # behind a group's text, or 0
+    group_end: int  # behind a group's text; a breakpoint at 0 would hold nothing, so none goes there
 
 
 Rearrangements = dict[tuple[Block, ...], Rearranged | None]  # by the blocks as they were
@@ -63,9 +63,6 @@ class BestLayout(Fix):
         self._slot, self._marks_groups = pattern.key.site.name, marks_groups
         self._rearranged = rearranged
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [self._ordered(call) for call in calls]
-
     def advice(self, quoting: Quoting) -> Advice:
         verdict, named = self.case.example(self.patterns[0])[0], self.case.named(self.patterns[0])
         call, path = verdict.reading.call, named.place.path.removesuffix(".text")
@@ -78,12 +75,10 @@ class BestLayout(Fix):
             change += " Do not send it in a message, since the server would keep it and bill it on every later turn."
         elif call.prompt.tools and not call.prompt.tools_end:
             change += " This host puts the tools behind the system prompt, so that means in the first message."
-        has_marks = bool(call.scheme.takes_breakpoints and call.marks)
-        if has_marks:
+        if call.scheme.takes_breakpoints and call.marks:
             change += f" Put {marker_name(call, quoting)} on the block in front of it"
             change += ", and on its own." if self._marks_groups else "."
-        if named.places > 1:
-            change += f" It varies in {named.places} places. Where one is inside a sentence, leave a fixed stand-in."
+        change += about_stand_ins(named)
         return Advice(f"move {what} behind the shared text", path, change).with_doubt(self.doubt())
 
     def doubt(self) -> str:
@@ -94,7 +89,7 @@ class BestLayout(Fix):
             return "Only the first half of the log loses by this. Unless more variants come, the saving will not grow."
         return ""
 
-    def _ordered(self, call: Call) -> Call:
+    def edit(self, call: Call) -> Call:
         prompt = call.prompt
         first, end = prompt.tools_end, self.case.layouts.front_end(prompt)
         if (front := prompt.blocks[first:end]) not in self._rearranged:
@@ -115,7 +110,7 @@ class BestLayout(Fix):
         start, first_role = 0, ""
         for home, block in enumerate(front, 1):
             kept, own = layouts.parted(block, lambda filling: filling.slot == self._slot)
-            if block.role == "assistant" or block.kind in ("tool", "tool_result"):
+            if cannot_move(block):
                 kept, own = list(layouts.pieces(block)), []
             if own and not taken:
                 first = next(

@@ -30,26 +30,22 @@ class ClientSwitch(Fix):
         super().__init__(case, patterns)
         self.shared_as, self._opening, self._how = how, opening, how
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [self._without_the_block(call) for call in calls]
+    def edit(self, call: Call) -> Call:
+        at = _place(self.case, call, self._opening)
+        return call if at is None else edits.freeze(call, at, at + 1, ())
 
     def is_open_to(self, client: Client) -> bool:
         return True
 
     def advice(self, quoting: Quoting) -> Advice:
         change = f"{self._how} It then leaves out the block that begins with {quoting.name(self._opening)}."
-        return Advice("turn off a block that keeps changing", None, change)
-
-    def _without_the_block(self, call: Call) -> Call:
-        at = _place(self.case, call, self._opening)
-        return call if at is None else edits.freeze(call, at, at + 1, ())
+        return Advice("turn off a block that keeps changing", path=None, change=change)
 
 
 def _lies_in(case: Case, pattern: Pattern, opening: str) -> bool:
     verdict, blocker = case.example(pattern)
-    return blocker.difference is not None and blocker.difference.blocks.start == _place(
-        case, verdict.reading.call, opening
-    )
+    difference = blocker.difference
+    return difference is not None and difference.blocks.start == _place(case, verdict.reading.call, opening)
 
 
 def _place(case: Case, call: Call, opening: str) -> int | None:

@@ -34,7 +34,8 @@ def fee_pattern(case: Case, verdicts: Sequence[Verdict], site: Site = ANYWHERE) 
     """What is lost is what the fix wins back, which is not known yet."""
     example = max(verdicts, key=lambda verdict: verdict.reading.tokens.write)
     key = PatternKey(case.family.number, Cause.NEVER_READ, site)
-    return Pattern(key, tuple([verdict.number for verdict in verdicts]), example.number, 0, None)
+    numbers = tuple([verdict.number for verdict in verdicts])
+    return Pattern(key, numbers, example.number, lost_tokens=0, lost_usd=None)
 
 
 def _explanation(case: Case, unread: Sequence[Verdict]) -> Pattern | None:
@@ -58,8 +59,8 @@ class DropBreakpoint(Fix):
         self._kept = kept
         self.wins_only_fees = all(len(call.marks) <= call.request.rules.most_breakpoints for call in case.calls)
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [edits.unmark(call, self._kept) for call in calls]
+    def edit(self, call: Call) -> Call:
+        return edits.unmark(call, self._kept)
 
     def advice(self, quoting: Quoting) -> Advice:
         calls = [self.case.diagnosis[number].reading.call for number in self.patterns[0].requests]

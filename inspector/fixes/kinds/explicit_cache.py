@@ -1,12 +1,12 @@
 """An explicit cache is used where the implicit one does not serve, and left where it keeps that from serving."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from inspector.basics.display import duration
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
 from inspector.caches.registry import scheme_of
-from inspector.caches.scheme import Assignment, Call
+from inspector.caches.scheme import Call
 from inspector.costs.prices import storage_cost
 from inspector.diagnosis.patterns import Pattern, PatternKey
 from inspector.diagnosis.verdict import EXPLICIT_CACHE, Site, Spot
@@ -69,8 +69,12 @@ class LeaveExplicitCache(Fix):
         self.reads = {one.number: UNLIMITED for one in users}
         self._creators = {source.writer for one in users if (source := one.reading.source)}
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [self._without_it(call) if _uses_one(call) else call for call in calls]
+    def edit(self, call: Call) -> Call:
+        if not _uses_one(call):
+            return call
+        request, scheme = call.request.replace(continues=None), scheme_of(call.request.rules)
+        call = call.replace(request=request, scheme=scheme, marks=scheme.breakpoints(request, call.prompt))
+        return edits.assign_all(call, dict.fromkeys(_FIELDS))
 
     def needless(self, calls: Sequence[Call]) -> set[int]:
         return self._creators
@@ -85,11 +89,6 @@ class LeaveExplicitCache(Fix):
         )
         return Advice("leave the explicit cache", _FIELDS[0], change)
 
-    def _without_it(self, call: Call) -> Call:
-        request, scheme = call.request.replace(continues=None), scheme_of(call.request.rules)
-        call = call.replace(request=request, scheme=scheme, marks=scheme.breakpoints(request, call.prompt))
-        return _assigned(call, dict.fromkeys(_FIELDS))
-
 
 class UseExplicitCache(Fix):
     name = "explicit_cache"
@@ -103,8 +102,8 @@ class UseExplicitCache(Fix):
         self.reads = {call.request.number: (self._end, self._end) for call in case.calls}
         self._seconds = round((case.calls[-1].request.start or 0) - (self._first.request.start or 0) + _SPARE_SECONDS)
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [_assigned(call, {_FIELDS[0]: self._name} | dict.fromkeys(_IN_THE_CACHE)) for call in calls]
+    def edit(self, call: Call) -> Call:
+        return edits.assign_all(call, {_FIELDS[0]: self._name} | dict.fromkeys(_IN_THE_CACHE))
 
     def fees(self, readings: Sequence[Reading]) -> float:
         request, tokens = self._first.request, round(self._first.tokens_at(self._end))
@@ -118,7 +117,7 @@ class UseExplicitCache(Fix):
         base = place.path.partition("/publishers/")[0].partition("/models/")[0]
         fields |= {"model": f"models/{request.rules.logged_model}", "ttl": f"{self._seconds}s"}
         fields |= {"url": f"https://{place.host}{base}/cachedContents"} if place.host else {}
-        yield edits.schedule(_assigned(call, fields), (request.start or 0) - 1)
+        yield edits.schedule(edits.assign_all(call, fields), (request.start or 0) - 1)
 
     def advice(self, quoting: Quoting) -> Advice:
         change = (
@@ -127,12 +126,6 @@ class UseExplicitCache(Fix):
             f"{quoting.name(_FIELDS[0])}. The saving is net of its storage."
         )
         return Advice("use an explicit cache", _FIELDS[0], change)
-
-
-def _assigned(call: Call, fields: Mapping[str, object]) -> Call:
-    for path, value in fields.items():
-        call = edits.assign(call, Assignment(path, value))
-    return call
 
 
 def _shorter_storage(case: Case) -> Iterator[Fix]:
@@ -154,7 +147,8 @@ def _shorter_storage(case: Case) -> Iterator[Fix]:
     if idle:
         key = PatternKey(case.family.number, Cause.NEVER_READ, Site(Spot.STORAGE))
         example = max(idle, key=idle.__getitem__)
-        yield ShorterStorage(case, Pattern(key, tuple(idle), example, 0, None), idle, used[example])
+        pattern = Pattern(key, tuple(idle), example, lost_tokens=0, lost_usd=None)
+        yield ShorterStorage(case, pattern, idle, used[example])
 
 
 class ShorterStorage(Fix):
@@ -169,9 +163,9 @@ class ShorterStorage(Fix):
         self.choice = EXPLICIT_CACHE
         self._idle_seconds, self._needed = idle_seconds, round(used_for + _SPARE_SECONDS)
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
+    def edit(self, call: Call) -> Call:
         shorter = {"ttl": f"{self._needed}s", "expireTime": None}
-        return [_assigned(call, shorter) if call.request.number in self._idle_seconds else call for call in calls]
+        return edits.assign_all(call, shorter) if call.request.number in self._idle_seconds else call
 
     def fees(self, readings: Sequence[Reading]) -> float:
         return -sum(

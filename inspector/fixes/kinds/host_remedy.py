@@ -66,8 +66,9 @@ class HostRemedy(Fix):
         self.name, self.reads = _NAMES[pattern.key.site.spot], dict.fromkeys(pattern.requests, UNLIMITED)
         self.shared_as = (pattern.key.site, case.example(pattern)[0].request.rules)
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [call.replace() if call.request.number in self.reads else call for call in calls]
+    def edit(self, call: Call) -> Call:
+        """Nothing changes in the request. A copy tells the search that this fix has to be replayed all the same."""
+        return call.replace() if call.request.number in self.reads else call
 
     def is_open_to(self, client: Client) -> bool:
         return self.patterns[0].key.site.spot in _TOLD  # these are settings of the server
@@ -82,7 +83,7 @@ class HostRemedy(Fix):
             title, change = f"keep {subject} the same", f"Send {subject} in earlier messages as it was first sent."
         else:
             title, change = _TOLD.get(spot) or ("keep each conversation on one replica", rules.affinity_remedy)
-        return Advice(title, None, f"{change} {_ASSUMED}")
+        return Advice(title, path=None, change=f"{change} {_ASSUMED}")
 
 
 class UsualValue(HostRemedy):
@@ -108,13 +109,10 @@ class UsualValue(HostRemedy):
 class UserRole(HostRemedy):
     changes_requests = True
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        result = []
-        for call in calls:
-            start, blocks = call.prompt.system_end, call.prompt.blocks
-            said = tuple([_as_the_users(block) if block.role == "system" else block for block in blocks[start:]])
-            result.append(call if said == blocks[start:] else edits.freeze(call, start, len(blocks), said))
-        return result
+    def edit(self, call: Call) -> Call:
+        start, blocks = call.prompt.system_end, call.prompt.blocks
+        said = tuple([_as_the_users(block) if block.role == "system" else block for block in blocks[start:]])
+        return call if said == blocks[start:] else edits.freeze(call, start, len(blocks), said)
 
     def advice(self, quoting: Quoting) -> Advice:
         change = f"Give the {quoting.name('user')} role to each system message that stands inside a conversation."

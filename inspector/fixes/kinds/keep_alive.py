@@ -7,13 +7,13 @@ from functools import cache
 from inspector.basics.display import duration
 from inspector.caches.entries import Cause
 from inspector.caches.reading import Reading
-from inspector.caches.scheme import Assignment, Call
+from inspector.caches.scheme import Call
 from inspector.diagnosis.blocker_names import path_of
 from inspector.diagnosis.patterns import Pattern
 from inspector.fixes import edits
 from inspector.fixes.case import Case
 from inspector.fixes.fix import Advice, Fix, Stage, inline
-from inspector.fixes.kinds.other_ttl import EVERYWHERE, has_a_choice
+from inspector.fixes.kinds.other_ttl import EVERYWHERE, LONGEST, SHORTEST, has_a_choice
 from inspector.prompts.quoting import Quoting
 from inspector.rules.client_settings import settings_of
 from inspector.rules.clients import Client
@@ -28,7 +28,7 @@ def propose(case: Case) -> Iterator[Fix]:
     # A longer TTL that is lost on the way is there to be mended, not worked around.
     if not expired or any(mark.ttl.instead_of for call in case.calls for mark in call.marks):
         return
-    if can_keep_alive(call := case.example(expired[0])[0].reading.call):
+    if can_keep_alive(call := case.example_call(expired[0])):
         yield KeepAlive(case, expired, long=False)
         rules = call.request.rules
         gaps = [verdict.gap or 0 for verdict, _ in case.blockers(expired[0])]
@@ -52,47 +52,39 @@ class KeepAlive(Fix):
         super().__init__(case, patterns)
         self.choice = Stage.LIFETIME
         self.shared_as = (self.name, long, case.calls[0].request.rules.model)
-        self._index = -1 if long else 0
+        self._index = LONGEST if long else SHORTEST
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [
-            edits.retime(call, _kept_alive(call.request.rules, self._index), EVERYWHERE)
-            if can_keep_alive(call)
-            else call
-            for call in calls
-        ]
+    def edit(self, call: Call) -> Call:
+        if not can_keep_alive(call):
+            return call
+        return edits.retime(call, _kept_alive(call.request.rules, self._index), EVERYWHERE)
 
     def fees(self, readings: Sequence[Reading]) -> float:
-        rates = self.case.rates
         return sum(
-            [
-                (one.tokens.read + one.tokens.write) * rates[one.request.number].read * len(starts)
-                for one, starts in self._pings(readings)
-            ]
+            (one.tokens.read + one.tokens.write) * self.case.rates[one.request.number].read * len(starts)
+            for one, starts in self._pings(readings)
         )
 
     def added(self, readings: Sequence[Reading]) -> Iterator[Call]:
         for reading, starts in self._pings(readings):
-            call = reading.call
-            for path, value in call.scheme.ping(call.request).items():
-                call = edits.assign(call, Assignment(path, value))
+            call = edits.assign_all(reading.call, reading.call.scheme.ping(reading.call.request))
             yield from (edits.schedule(call, start) for start in starts)
 
     def is_open_to(self, client: Client) -> bool:
-        return bool(settings_of(client).keep_alive) and not self._index and not self.case.family.is_of_subagents
+        return bool(settings_of(client).keep_alive) and self._index == SHORTEST and not self.case.family.is_of_subagents
 
     def advice(self, quoting: Quoting) -> Advice:
         verdict, blocker = self.case.example(self.patterns[0])
         call, rules = verdict.reading.call, verdict.request.rules
         ttl = rules.ttls[self._index]
+        every, most = ttl.seconds * PING_AT, _most_pings(rules, self._index)
         if setting := settings_of(self.case.family.client).keep_alive:
-            every = ttl.seconds * PING_AT
-            times = {"every": duration(every), "duration": duration(every * _most_pings(rules, self._index))}
-            return Advice("keep the cache alive", None, setting.format(**times))
+            change = setting.format(every=duration(every), duration=duration(every * most))
+            return Advice("keep the cache alive", path=None, change=change)
         ping = {path: value for path, value in call.scheme.ping(call.request).items() if value is not None}
         change = (
             f"While a conversation is idle, repeat its last request with {inline(ping, quoting)} and without "
-            f"streaming, every {duration(ttl.seconds * PING_AT)}, at most {_most_pings(rules, self._index)} times."
+            f"streaming, every {duration(every)}, at most {most} times."
         )
         if ttl.long or any(mark.ttl is not ttl for mark in call.marks):
             change += f" Use the {quoting.name(ttl.name)} TTL."
@@ -118,10 +110,8 @@ class KeepAlive(Fix):
         if start is None or until is None:
             return []
         every = PING_AT * rules.ttls[self._index].seconds
-        return [
-            start + every * count
-            for count in range(1, min(int((until - start) / every), _most_pings(rules, self._index)) + 1)
-        ]
+        pings = min(int((until - start) / every), _most_pings(rules, self._index))
+        return [start + every * count for count in range(1, pings + 1)]
 
 
 @cache
@@ -134,4 +124,4 @@ def _most_pings(rules: Rules, index: int) -> int:
 def _kept_alive(rules: Rules, index: int) -> Ttl:
     ttl = rules.ttls[index]
     seconds = ttl.seconds * (1 + PING_AT * _most_pings(rules, index))
-    return Ttl(ttl.name, seconds, seconds, ttl.write_rate, ttl.long)
+    return Ttl(ttl.name, seconds, at_most=seconds, write_rate=ttl.write_rate, long=ttl.long)

@@ -26,6 +26,7 @@ from inspector.text.changes import Change
 from inspector.text.runs import own_spans
 
 MOST_GROWTH = 2  # history that is kept is still trimmed once the prompt has doubled
+_SIGN_ONCE = "Sign the URL once for the whole conversation and send that same URL every time, or send the file."
 _STOP_EDITING = "Send earlier messages byte for byte as they were first sent, and put anything new at the end."
 
 
@@ -105,10 +106,8 @@ class KeepHistory(Fix):
             )
         if Spot.HISTORY in spots and "summarise less often" not in told:
             if pattern.key.site.spot == Spot.HISTORY and self.case.named(pattern).naming.subject == SIGNED_URL:
-                path, told["keep the signed URL the same"] = (
-                    self.case.named(pattern).place.path,
-                    "Sign the URL once for the whole conversation and send that same URL every time, or send the file.",
-                )
+                path = self.case.named(pattern).place.path
+                told["keep the signed URL the same"] = _SIGN_ONCE
             else:
                 told["send history as it was first sent"] = _STOP_EDITING
         if transcript and call.scheme.takes_breakpoints:
@@ -121,11 +120,8 @@ class KeepHistory(Fix):
 
     def _history_start(self, call: Call) -> int:
         sent = self.case.diagnosis[call.request.number].reading.call.prompt
-        return (
-            call.prompt.system_end
-            + self.case.family.openings.get(call.request.number, sent.system_end)
-            - sent.system_end
-        )
+        opening_blocks = self.case.family.openings.get(call.request.number, sent.system_end) - sent.system_end
+        return call.prompt.system_end + opening_blocks
 
     def _has_room(self, call: Call, more_tokens: int, has_more_turns: bool) -> bool:
         tokens = call.prompt.tokens
@@ -147,7 +143,8 @@ class KeepHistory(Fix):
         has_slid = any(one.key.site.spot == Spot.WINDOW for one in self.patterns)
         turns = (earlier if earlier is not None and self._has_room(call, more, has_slid) else older) + newest
         front, rest = (
-            (layouts.join(own, block.role, False, False),) if own else () for own in (pieces[:at], pieces[at + 1 :])
+            (layouts.join(own, block.role, ends_message=False, is_trimmed=False),) if own else ()
+            for own in (pieces[:at], pieces[at + 1 :])
         )
         *parts, last = front + turns + rest
         index = call.prompt.digests.index(block.digest)

@@ -1,6 +1,6 @@
 """A server whose limit the rules give gets more slots, or a larger cache."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from inspector.basics.display import counted
@@ -46,8 +46,8 @@ class MoreRoom(Fix):
             if self._wins[-1][1] >= _ENOUGH * self._lost:
                 break
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [_under(self._wins[-1][0], call) if call.request.rules is self._rules else call for call in calls]
+    def edit(self, call: Call) -> Call:
+        return _under(self._wins[-1][0], call) if call.request.rules is self._rules else call
 
     def is_open_to(self, client: Client) -> bool:
         return True
@@ -68,7 +68,7 @@ class MoreRoom(Fix):
         change += f" That wins back {wins:,} of the {self._lost:,} evicted tokens."
         if first is not best:
             change += f" {'One more slot' if first.slots else 'A quarter more room'} wins {first_wins:,}."
-        return Advice("give the server's cache more room", None, change)
+        return Advice("give the server's cache more room", path=None, change=change)
 
 
 def _larger(rules: Rules) -> list[Rules]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
+from inspector.diagnosis.blocker_names import Named
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.variables import changed_only_twice
 from inspector.diagnosis.verdict import Spot
@@ -14,7 +15,7 @@ from inspector.fixes.carrying import sent_last
 from inspector.fixes.case import Case
 from inspector.fixes.edits import Blocks
 from inspector.fixes.fix import Advice, Fix, Stage, marker_name
-from inspector.fixes.layouts import Piece
+from inspector.fixes.layouts import Piece, cannot_move
 from inspector.prompts.model import Block
 from inspector.prompts.quoting import Quoting
 from inspector.text.changes import Change
@@ -102,17 +103,17 @@ class MoveVolatile(Fix):
             stays, goes = self._parted.get(block) or self._part(block)
             front, taken = front + stays, taken + goes
             homes[position] = len(front)
-        return (edits.move(call, end, front, homes, taken if is_sent else ()) if taken else call), taken
+        return (edits.move(call, end, front, homes, last=taken if is_sent else ()) if taken else call), taken
 
     def _part(self, block: Block) -> tuple[Blocks, Blocks]:
-        """What stays of a block and what goes, each as one block or none. What the model said or did stays."""
+        """What stays of a block and what goes, each as one block or none."""
         layouts = self.case.layouts
         kept, taken = layouts.parted(block, self._is_taken)
-        if not taken or block.role == "assistant" or block.kind in ("tool", "tool_result"):
+        if not taken or cannot_move(block):
             self._parted[block] = (block,), ()
         else:
             stays = (layouts.join(kept, block.role, block.ends_message),) if kept else ()
-            self._parted[block] = stays, (layouts.join(taken, "user", True),)
+            self._parted[block] = stays, (layouts.join(taken, "user", ends_message=True),)
         return self._parted[block]
 
 
@@ -143,7 +144,7 @@ class AppendChanges(Fix):
             news = [piece for piece in own if piece.stretch.identity not in told[previous]]
             gone = "" if told[previous] <= told[number] else ", in place of what it said before"
             note = layouts.written(f"An update to the text above{gone}:\n", own[0].stretch.filling) if news else None
-            added.append((layouts.join([note, *news], "user", True),) if note else ())
+            added.append((layouts.join([note, *news], "user", ends_message=True),) if note else ())
             frozen.append(call if firsts[number] is own else self._frozen(call, front, firsts[number]))
         return sent_last(frozen, added, turns, stays=True)
 
@@ -179,6 +180,11 @@ class AppendChanges(Fix):
         return edits.freeze(call, call.prompt.tools_end, call.prompt.tools_end + len(front), tuple(blocks))
 
 
+def about_stand_ins(named: Named) -> str:
+    advice = f" It varies in {named.places} places. Where one is inside a sentence, leave a fixed stand-in."
+    return advice if named.places > 1 else ""
+
+
 def moving_advice(case: Case, pattern: Pattern, quoting: Quoting) -> Advice:
     verdict, named = case.example(pattern)[0], case.named(pattern)
     call, path, what = verdict.reading.call, named.place.path.removesuffix(".text"), named.what_varies(quoting)
@@ -192,8 +198,7 @@ def moving_advice(case: Case, pattern: Pattern, quoting: Quoting) -> Advice:
     else:
         where = "in a block of its own at the end of the last message, behind the last breakpoint."
     change = f"Take {what} out of {quoting.path(path)}, with all that varies with it, and send it {where}"
-    if named.places > 1:
-        change += f" It varies in {named.places} places. Where one is inside a sentence, leave a fixed stand-in."
+    change += about_stand_ins(named)
     if call.request.continues_a_history:
         change += " The server will keep it in the history. That breaks no prefix, but makes later prompts longer."
     elif case.keeps_what_is_added:

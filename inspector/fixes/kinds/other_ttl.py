@@ -18,6 +18,7 @@ from inspector.rules.clients import Client
 
 UNUSED_LIFETIME = Site(Spot.SETTING, "ttl")
 EVERYWHERE = range(sys.maxsize)
+SHORTEST, LONGEST = 0, -1  # places in the rules' list of TTLs
 
 
 def propose(case: Case) -> Iterator[Fix]:
@@ -49,42 +50,41 @@ class OtherTtl(Fix):
         self.wins_only = Cause.EXPIRED if longer else None
         self._setting = ttl_setting(case.family, longer)
         self.shared_as = (self.name, in_part, self._setting or case.calls[0].request.rules.model, case.family.client)
-        self._index, self._in_part = -1 if longer else 0, in_part
+        self._longer, self._in_part = longer, in_part
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [self._retimed(call) if has_a_choice(call) else call for call in calls]
+    def edit(self, call: Call) -> Call:
+        if not has_a_choice(call):
+            return call
+        positions, end = EVERYWHERE, call.prompt.system_end + 1
+        if self._in_part:
+            positions = EVERYWHERE[:end] if self._longer else EVERYWHERE[end:]
+        return edits.retime(call, call.request.rules.ttls[LONGEST if self._longer else SHORTEST], positions)
 
     def is_open_to(self, client: Client) -> bool:
-        return not self._in_part and (bool(self._setting) or (self._index < 0 and self._is_lost_on_the_way()))
+        return not self._in_part and (bool(self._setting) or (self._longer and self._is_lost_on_the_way()))
 
     def advice(self, quoting: Quoting) -> Advice:
-        call = self.case.example(self.patterns[0])[0].reading.call
-        rules = call.request.rules
-        old, new = rules.ttls[-1 - self._index], rules.ttls[self._index]
-        why = "it costs less than the rewrites it prevents" if self._index else "the longer one does not repay its fee"
-        part = "the tools and the system prompt" if self._index else "the messages"
+        call = self.case.example_call(self.patterns[0])
+        short, long = call.request.rules.ttls[SHORTEST], call.request.rules.ttls[LONGEST]
+        old, new = (short, long) if self._longer else (long, short)
+        why = "it costs less than the rewrites it prevents" if self._longer else "the longer one does not repay its fee"
+        part = "the tools and the system prompt" if self._longer else "the messages"
         where = f"the breakpoints in {part} of " if self._in_part else ""
         change = f"Ask for the {quoting.name(new.name)} TTL on {where}these requests: over this log's gaps {why}."
-        if self._index and self._is_lost_on_the_way():
+        if self._longer and self._is_lost_on_the_way():
             change = (
                 f"These requests ask for the {quoting.name(new.name)} TTL but their bills show "
                 f"{quoting.name(old.name)}, so a gateway or a proxy drops it on the way. "
                 "Update or configure that, or call the provider directly."
             )
-            return Advice(f"make the {quoting.name(new.name)} TTL reach the provider", None, change)
+            return Advice(f"make the {quoting.name(new.name)} TTL reach the provider", path=None, change=change)
         if self._setting:
             change = f"{self._setting} That asks for the {quoting.name(new.name)} TTL: over this log's gaps {why}."
             whose = " for subagents" if self.case.family.is_of_subagents else ""
-            return Advice(f"use the {quoting.name(new.name)} TTL{whose}", None, change)
-        position = call.marks[0 if self._in_part and self._index else -1].position if call.marks else 0
+            return Advice(f"use the {quoting.name(new.name)} TTL{whose}", path=None, change=change)
+        position = call.marks[0 if self._in_part and self._longer else -1].position if call.marks else 0
         path = call.prompt.path(position - 1) if position and call.request.prompt else None
         return Advice(f"use the {quoting.name(new.name)} TTL", path, change)
-
-    def _retimed(self, call: Call) -> Call:
-        positions, end = EVERYWHERE, call.prompt.system_end + 1
-        if self._in_part:
-            positions = EVERYWHERE[:end] if self._index else EVERYWHERE[end:]
-        return edits.retime(call, call.request.rules.ttls[self._index], positions)
 
     def _is_lost_on_the_way(self) -> bool:
         return any(mark.ttl.instead_of for call in self.case.calls for mark in call.marks)

@@ -59,9 +59,6 @@ class PinSetting(Fix):
         self._change = change
         self._keeps_apart = _is_meant_to_keep_apart(case, change)
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [self._pinned(call) for call in calls]
-
     def is_open_to(self, client: Client) -> bool:
         return self._change.name in (MODEL, PLATFORM, UPSTREAM)
 
@@ -87,7 +84,7 @@ class PinSetting(Fix):
             return ""
         return "The same prompt is sent with each value. If you are comparing the values, there is nothing to fix."
 
-    def _pinned(self, call: Call) -> Call:
+    def edit(self, call: Call) -> Call:
         name, first = self._change.name, self._first(call)
         if call.prompt.settings.by_name.get(name) == (wanted := first.prompt.settings.by_name.get(name)):
             return call
@@ -96,6 +93,7 @@ class PinSetting(Fix):
         return edits.assign(call, assignment, name, wanted)
 
     def _first(self, call: Call) -> Call:
+        """The call whose value this one gets: the first of its conversation, or of the whole family."""
         return self._opener(call) if self._keeps_apart else self.case.calls[0]
 
     def _opener(self, call: Call) -> Call:
@@ -113,13 +111,13 @@ class PinSchema(PinSetting):
         values = {setting_value(call.prompt, self._change.name) or "" for call in case.calls}
         self._filled = list(_filled_in([unwrap(value) for value in values], ()))
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
+    def apply(self, calls: Sequence[Call]) -> Sequence[Call]:
         if not self._filled:
             return super().apply(calls)
         name, first = self._change.name, self.case.calls[0].prompt.settings.by_name[self._change.name]
         schema = unwrap(first.value)
         for steps in self._filled:
-            schema = with_value(schema, steps, None)
+            schema = with_value(schema, steps, value=None)
         setting, assignment = first._replace(value=dumps(schema).decode()), Assignment(first.path, schema)
         pinned = [edits.assign(call, assignment, name, setting) for call in calls]
         return sent_last(pinned, list(map(self._told, calls)), self.case.family.turns, self.case.keeps_what_is_added)
@@ -136,7 +134,7 @@ class PinSchema(PinSetting):
     def _told(self, call: Call) -> Blocks:
         layouts, schema = self.case.layouts, unwrap(setting_value(call.prompt, self._change.name))
         lines = [f"{steps[-1]} of {steps[-2]}: {dumps(value_at(schema, steps)).decode()}" for steps in self._filled]
-        return (layouts.join([layouts.written("\n".join(lines), PER_REQUEST)], "user", True),)
+        return (layouts.join([layouts.written("\n".join(lines), PER_REQUEST)], "user", ends_message=True),)
 
 
 def _filled_in(versions: Sequence[Any], steps: Steps) -> Iterator[Steps]:

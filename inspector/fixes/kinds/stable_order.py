@@ -103,11 +103,8 @@ class StableOrder(Fix):
             for piece in own
         ]
         for at, piece in enumerate(own):
-            if (
-                fixed[at]
-                and (first := pieces.setdefault(piece.stretch.identity, piece)).stretch.spelling
-                != piece.stretch.spelling
-            ):
+            first = pieces.setdefault(piece.stretch.identity, piece) if fixed[at] else piece
+            if first.stretch.spelling != piece.stretch.spelling:
                 own[at] = first
         places = [
             (piece.stretch.filling.slot, piece.stretch.identity)

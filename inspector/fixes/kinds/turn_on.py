@@ -26,14 +26,14 @@ class TurnOn(Fix):
         super().__init__(case, patterns)
         self.changes_requests = not case.example(patterns[0])[0].request.rules.disabled
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [_turned_on(call) if call.request.has_no_cache else call for call in calls]
+    def edit(self, call: Call) -> Call:
+        return _turned_on(call) if call.request.has_no_cache else call
 
     def is_open_to(self, client: Client) -> bool:
         return not self.changes_requests
 
     def advice(self, quoting: Quoting) -> Advice:
-        call = self.case.example(self.patterns[0])[0].reading.call
+        call = self.case.example_call(self.patterns[0])
         if change := call.request.rules.disabled:
             if _turned_on(call).inferred_marks and not self.case.family.client:
                 change += " Mark the system prompt and the newest block."
@@ -44,6 +44,6 @@ class TurnOn(Fix):
 
 def _turned_on(call: Call) -> Call:
     if call.request.turned_off:
-        call = edits.assign(call, Assignment(call.request.turned_off, None))
+        call = edits.assign(call, Assignment(call.request.turned_off, value=None))
     marks = call.scheme.breakpoints(call.request, call.prompt)
     return call.with_marks(marks) if marks else call.scheme.with_unlogged_marks(call)

@@ -1,6 +1,6 @@
 """A fan-out waits until its first response has begun."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from inspector.caches.entries import Cause
 from inspector.caches.scheme import Call
@@ -20,8 +20,8 @@ class WarmFirst(Fix):
     name = shared_as = "warm_first"
     stage = Stage.TIMING
 
-    def apply(self, calls: Sequence[Call]) -> list[Call]:
-        return [edits.schedule(call) for call in calls]
+    def edit(self, call: Call) -> Call:
+        return edits.schedule(call)
 
     def advice(self, quoting: Quoting) -> Advice:
         change = "Of requests that start together, send one first, and the rest as soon as its response has begun."
