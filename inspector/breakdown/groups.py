@@ -30,7 +30,7 @@ class Period(NamedTuple):
 
 
 def groups(timeline: Sequence[Verdict], labels: LabelIndex, name: str) -> list[Group]:
-    """Those that lost the most come first."""
+    """The requests grouped by the values of one label. The groups that lost most come first."""
     members: defaultdict[str | None, list[Verdict]] = defaultdict(list)
     for verdict in timeline:
         if not verdict.request.failed:
@@ -47,7 +47,7 @@ def round_length(span: float, most: int) -> int:
 
 
 def periods(timeline: Sequence[Verdict], length: int, offset: float = 0) -> list[Period]:
-    """Those that have requests. They start at round times of the zone that is `offset` seconds ahead of UTC."""
+    """The periods that have requests. They start at round times of the zone `offset` seconds ahead of UTC."""
     members: defaultdict[float, list[Verdict]] = defaultdict(list)
     for verdict in timeline:
         if (start := verdict.request.start) is not None and not verdict.request.failed:

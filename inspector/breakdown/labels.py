@@ -49,7 +49,7 @@ class LabelIndex:
         return self._logged | {name: self.count(name) for name in ALWAYS_THERE}
 
     def count(self, name: str) -> Counter[str]:
-        """For one name, which spares counting the others."""
+        """The number of requests with each value of one label, which is quicker than counting all labels."""
         if name not in ALWAYS_THERE:
             return self._logged[name]
         if name not in self._given:
@@ -65,7 +65,7 @@ class LabelIndex:
         return dict(counts)
 
     def values(self, verdicts: Sequence[Verdict], name: str) -> list[str | None]:
-        """As `value` gives them, without a call for each."""
+        """The same as `value` for each verdict, but quicker."""
         match name:
             case "model":
                 return [verdict.request.rules.model for verdict in verdicts]

@@ -8,7 +8,7 @@ from inspector.tokens.passages import Passage, PassageStore
 
 
 def request_named(verdicts: Sequence[Verdict], name: str) -> Verdict | None:
-    """By its number, or by an id that it has. `verdicts` are those of the whole log, in its order."""
+    """Finds a request by its number or one of its ids. `verdicts` are those of the whole log, in its order."""
     digits = (name := name.strip()).removeprefix("#").replace(",", "")
     if digits.isdecimal() and len(digits) < 12 and 0 < int(digits) <= len(verdicts):
         return verdicts[int(digits) - 1]

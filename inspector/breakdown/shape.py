@@ -38,7 +38,7 @@ class Portion(NamedTuple):
 
     @property
     def how_often(self) -> str:
-        """That it changes."""
+        """How often it changes, in words."""
         return f"{_HOW_OFTEN[self.per]} ({self.versions})" if self.versions else _HOW_OFTEN[self.per]
 
 

@@ -90,7 +90,7 @@ def _pattern(label: str) -> re.Pattern[str] | None:
 
 
 def _lines_with(text: str, pattern: re.Pattern[str], label: str) -> Iterator[tuple[int, bool]]:
-    """Each with whether it fills in a value."""
+    """The numbers of the lines that hold the label, each with whether it fills in a value."""
     for match in pattern.finditer(text):
         in_front = text[text.rfind("\n", 0, match.start()) + 1 : match.start()]
         ends_a_word = (

@@ -12,17 +12,22 @@ _TOOL_PREAMBLE = 350  # tokens that a provider adds for tools, in a place that v
 
 
 def margin(place: float, total: float, has_tools: bool) -> float:
-    """For a place in a prompt whose total was billed. The estimate is pinned at both ends, and worst in the middle."""
+    """How far off the estimate of a place can be, in a prompt whose total was billed.
+
+    The estimate is exact at both ends of the prompt, and worst in the middle.
+    """
     return _INNER_ERROR * max(min(place, total - place), 0) + (_TOOL_PREAMBLE if has_tools else SAME_BILL)
 
 
 def error_in(estimate: float) -> float:
-    """For a stretch that is scaled by a bill for the text in front of it."""
+    """How far off the estimate of a stretch can be, when it is scaled by a bill for the text in front of it."""
     return max(_INNER_ERROR * estimate, LEAST_LOSS)
 
 
 def scale_of_the_rest(billed: float, estimate: float, whole_scale: float) -> float:
-    """For more text like that behind the read. The whole prompt's scale can be far off for it, as with many tools.
+    """Billed tokens for each estimated one, in text like that which follows the read.
+
+    The whole prompt's scale can be far off for such text, as when the prompt has many tools.
 
     A short stretch shows little, so it leans on the whole prompt's.
     """

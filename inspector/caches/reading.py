@@ -53,7 +53,7 @@ class Reading(Value, frozen=True):
 
     @property
     def prompt(self) -> Prompt | None:
-        """As the model saw it. None if the log holds usage alone."""
+        """The prompt as the model saw it. None if the log holds usage alone."""
         return self.call.prompt if self.call.request.prompt else None
 
     @property

@@ -166,6 +166,6 @@ def _has_lapsed(call: Call, hit: Candidate | None, use: Use) -> bool:
 
 
 def _resized(predicted: Tokens, total: int) -> Tokens:
-    """For usage that gives the input but is silent about the cache."""
+    """Scales a prediction to the billed input, for usage that gives the input but says nothing about the cache."""
     counts = predicted.read, predicted.write, predicted.long_write
     return Tokens(total, *(count * total // predicted.input for count in counts))

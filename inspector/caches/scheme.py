@@ -44,7 +44,7 @@ class Call(Value, frozen=True):
 
     @property
     def written_marks(self) -> Marks:
-        """Those past the provider's limit are still looked up, but write nothing."""
+        """The breakpoints that write. Those past the provider's limit are still looked up, but write nothing."""
         return self.marks[-self.request.rules.most_breakpoints :]
 
     def with_marks(self, marks: Marks) -> "Call":
@@ -67,7 +67,7 @@ class Use(Value, frozen=True):
 
 
 class Scheme:
-    """As it stands, a model with no cache."""
+    """How one kind of cache behaves. This base class is a model with no cache."""
 
     takes_breakpoints: ClassVar[bool] = False  # whether a request says where entries are written
     bills_writes: ClassVar[bool] = False
@@ -83,7 +83,7 @@ class Scheme:
 
     @classmethod
     def with_unlogged_marks(cls, call: Call) -> Call:
-        """For a call whose markers the log leaves out, or a gateway added."""
+        """Gives a call the breakpoints that the log leaves out, or that a gateway added."""
         return call
 
     @classmethod
@@ -93,7 +93,7 @@ class Scheme:
 
     @classmethod
     def left_in_the_cache(cls, billed: Tokens) -> int:
-        """As far as a bill alone shows it."""
+        """How many tokens a request left in the cache, as far as its bill alone shows."""
         return billed.read + billed.write if billed.write and cls.bills_writes else billed.input
 
     @classmethod
@@ -150,7 +150,7 @@ class Scheme:
         return NOTHING_FOUND
 
     def expect(self, call: Call, hit: Candidate | None, least: float, scale: float) -> Use:
-        """By the rules alone."""
+        """What the call would read and store by the rules alone, without a look at its bill."""
         return Use(hit.reach if hit else 0, 0, least, scale)
 
     def predict(self, call: Call, hit: Candidate | None, use: Use) -> Tokens:

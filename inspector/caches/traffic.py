@@ -77,7 +77,10 @@ def in_order_of_start(requests: Sequence[Request]) -> list[Request]:
 
 
 def _readiness(request: Request, quickest: float) -> float:
-    """Without the time of the first byte, only calls that start all but together can be shown to race."""
+    """When what a request writes can first be read.
+
+    Without the time of the first byte, only calls that start almost together can be shown to race.
+    """
     if request.first_byte is not None:
         return request.first_byte
     if request.start is None:
@@ -102,7 +105,10 @@ def _times_are_real(requests: Sequence[Request]) -> bool:
 
 
 def _from_usage(request: Request, previous: Call | None) -> Call:
-    """For a log without prompts: two blocks, what the session's previous call cached and what this one adds."""
+    """A stand-in call for a log without prompts.
+
+    It has two blocks: what the session's previous call cached, and what this one adds.
+    """
     rules, scheme = request.rules, scheme_for(request)
     tokens = request.reply.usage.tokens if request.reply.usage else Tokens(1)
     cached = scheme.left_in_the_cache(tokens)

@@ -55,7 +55,7 @@ class Comparison:
 
 
 def compare_sides(old: Side, new: Side, hidden: Collection[Side] = ()) -> Comparison:
-    """Of the `hidden` sides no text is passed on."""
+    """Compares two reports. No log text of a `hidden` side is passed on."""
     pairs = list(matches(old, new))
     findings = [_compared(pair, old, new, hidden) for pair in pairs]
     findings.sort(key=lambda one: (_KINDS.index(one.kind) if one.kind in _KINDS else 0, _ORDER.index(one.status)))

@@ -78,7 +78,7 @@ def was_paid_before(finding: Seen, old: Side, new: Side) -> bool:
 
 
 def _labels(finding: Seen) -> set[str]:
-    """Of the values that change on each request. A redacted report has none."""
+    """The labels of the values that change on each request. A redacted report has none."""
     return {one.label for one in finding.varies if one.per == "request" and heading_in(one.label)}
 
 

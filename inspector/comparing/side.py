@@ -55,7 +55,7 @@ class Side:
 
     @property
     def is_of_an_earlier_release(self) -> bool:
-        """One that saw less than this one does, and had no shares."""
+        """Whether an earlier release wrote it, which saw less and did not split the input into shares."""
         return self.summary.ceiling is None
 
 

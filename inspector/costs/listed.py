@@ -17,7 +17,10 @@ _KINDS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_m
 
 
 def listed_prices(rules: Rules, place: Endpoint, when: datetime, context: Mapping[str, str]) -> Listed | None:
-    """By the URL if the library knows its host. An open model on a host that nobody knows has no price."""
+    """A model's published prices, found by the URL if the price library knows its host.
+
+    An open model on an unknown host has no price.
+    """
     from genai_prices import Usage, calc_price  # slow to load, and not needed for a user's own prices
 
     hosts: list[dict[str, Any]] = []

@@ -19,7 +19,7 @@ class _Wait(NamedTuple):
 
 
 def seconds_per_token(readings: Iterable[Reading]) -> dict[str, float]:
-    """By model. One whose times show nothing is left out."""
+    """The time that an unread token adds, by model. A model whose times show nothing is left out."""
     timed: defaultdict[str, list[_Wait]] = defaultdict(list)
     observed: defaultdict[str, list[_Wait]] = defaultdict(list)
     for reading in readings:
@@ -50,7 +50,7 @@ def _slope(waits: Sequence[_Wait]) -> float | None:
 
 
 def _are_slower(waits: Sequence[_Wait], others: Sequence[_Wait]) -> bool:
-    """By the Mann-Whitney test."""
+    """Whether these waits are longer than the others beyond chance, by the Mann-Whitney test."""
     theirs, pairs = sorted([one.seconds for one in others]), len(waits) * len(others)
     slower = sum([bisect_left(theirs, one.seconds) + bisect_right(theirs, one.seconds) for one in waits]) / 2
     return slower - pairs / 2 >= _BEYOND_CHANCE * math.sqrt(pairs * (len(waits) + len(others) + 1) / 12)

@@ -31,7 +31,7 @@ class Claim(Value, frozen=True):
 
 
 def read_through(family: Family, reading: Reading, baseline: Baseline) -> set[Site]:
-    """Where a turn differs from the one before it, although its bill shows that it read that turn's entry.
+    """The sites at which a turn differs from the one before, although its bill shows that it read that turn's entry.
 
     A longer read proves nothing, since a request that is not in the log may have written it.
     """

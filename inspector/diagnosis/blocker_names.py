@@ -53,7 +53,7 @@ class Named(NamedTuple):
 
 
 def name_of(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker) -> Named:
-    """For a blocker whose cause is `changed`."""
+    """Says what changed and where, for a blocker whose cause is `changed`."""
     difference, store = blocker.difference, diagnosis.store
     assert difference is not None and verdict.baseline is not None
     prompt, earlier = verdict.reading.call.prompt, diagnosis[verdict.baseline].reading.call.prompt

@@ -44,12 +44,15 @@ class PromptComparison(Value, frozen=True):
 
 
 def same_opening(prompt: Prompt, baseline: Prompt, blocks: int) -> PromptComparison:
-    """For a prompt that has nothing but its first blocks in common with the baseline."""
+    """The comparison of a prompt that has nothing but its first blocks in common with the baseline."""
     return PromptComparison([Held(0, prompt.ends[blocks], baseline.ends[blocks])], [])
 
 
 def compare_turns(family: Family, call: Call, previous: Call, turn: Turn) -> PromptComparison:
-    """Only the history counts. What the new turn repeats, such as a trailer or a file read again, is new text."""
+    """Compares a turn with the one before it, by their history alone.
+
+    What the new turn repeats, such as a trailer or a file that is read again, counts as new text.
+    """
     prompt, old = call.prompt, previous.prompt
     end, old_end = len(prompt.blocks) - turn.added, len(old.blocks) - turn.dropped
     if end == old_end and prompt.digests[:end] == old.digests[:end]:
@@ -180,7 +183,7 @@ class _Comparer:
         return differences + self._respaced(min(ends[0] - prompt.tools_end, ends[1] - baseline.tools_end), differences)
 
     def _common_tokens(self, item: Placed, span: Span, was: Placed, old_span: Span) -> float:
-        """In front of the first byte in which two spans differ."""
+        """The estimated tokens in front of the first byte in which two spans differ."""
         if not span[1] or not old_span[1]:
             return 0
         store, field = self._family.store, self._prompt.blocks[item.block].fields[0]
@@ -271,7 +274,7 @@ def _tool_difference(prompt: Prompt, baseline: Prompt) -> Difference:
 
 @lru_cache(maxsize=256)
 def _how_tools_differ(tools: tuple[int, ...], old_tools: tuple[int, ...]) -> tuple[Site, int]:
-    """With the number of tools in front of the first difference."""
+    """Whether the tools or only their order changed, and how many tools come before the first difference."""
     same = sum(takewhile(bool, map(eq, tools, old_tools)))
     return Site(Spot.TOOL_ORDER if sorted(tools) == sorted(old_tools) else Spot.TOOLS), same
 
@@ -282,7 +285,7 @@ def _is_in_the_tools(difference: Difference, prompt: Prompt, baseline: Prompt) -
 
 
 def _slot_differences(new: list[Placed], old: list[Placed], end: float, ends: tuple[int, int]) -> Iterator[Difference]:
-    """One for each slot that is filled differently."""
+    """One difference for each slot that is filled differently."""
     came: dict[int, list[Placed]] = {}
     went: dict[int, list[Placed]] = {}
     for side, items, others in ((came, new, old), (went, old, new)):
@@ -311,7 +314,7 @@ def _slot_differences(new: list[Placed], old: list[Placed], end: float, ends: tu
 
 
 def _extent(items: list[Placed]) -> tuple[range, Span]:
-    """Of the first few that stand side by side."""
+    """The block of the first item, and the bytes that it covers with the items that directly follow it."""
     first, end = items[0], items[0].stretch.end
     for item in items[1:]:
         if item.block == first.block and item.stretch.start == end:

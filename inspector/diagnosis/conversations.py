@@ -10,12 +10,13 @@ from inspector.diagnosis.verdict import Verdict
 
 
 def conversation_labels(timeline: Sequence[Verdict]) -> dict[int, str]:
-    """By request number. The single calls of a family count as one conversation."""
+    """The letters of each request's conversation, by request number. A family's single calls share one label."""
     sizes = Counter([verdict.conversation for verdict in timeline])
-    letters: dict[tuple[int | None, int], str] = {}
+    letters: dict[tuple[str, int | None], str] = {}
     labels = {}
     for verdict in timeline:
-        lane = (verdict.family, 0) if sizes[verdict.conversation] == 1 else (0, verdict.conversation)
+        is_single = sizes[verdict.conversation] == 1
+        lane = ("family", verdict.family) if is_single else ("conversation", verdict.conversation)
         if lane not in letters and not verdict.request.failed:
             letters[lane] = _letters(len(letters))
         labels[verdict.number] = letters.get(lane, "")

@@ -46,12 +46,12 @@ class Diagnosis:
 
     @cached_property
     def seconds_per_token(self) -> dict[str, float]:
-        """By model, where the log's own times show it."""
+        """The time that an unread token adds, for each model whose times in the log show it."""
         return seconds_per_token([verdict.reading for verdict in self.timeline])
 
     @cached_property
     def failed_prompts(self) -> dict[tuple[int, ...], Prompt]:
-        """By their digests."""
+        """The prompts of the failed requests, by their digests."""
         failed = [verdict.reading.prompt for verdict in reversed(self.timeline) if verdict.request.failed]
         return {prompt.digests: prompt for prompt in failed if prompt}
 
@@ -64,11 +64,11 @@ class Diagnosis:
         return [[self.verdicts[call.request.number - 1] for call in family.calls] for family in self.families]
 
     def members(self, family: Family) -> Sequence[Verdict]:
-        """In order of start."""
+        """The verdicts of a family's requests, in order of start."""
         return self._members[family.number - 1]
 
     def seconds_for(self, tokens: Iterable[tuple[Request, int]]) -> float | None:
-        """That these requests take to compute so many tokens each. None if no model of theirs has such times."""
+        """How long these requests take to compute so many tokens each. None if no model of theirs has known times."""
         paces = self.seconds_per_token
         known = [count * paces[one.rules.model] for one, count in tokens if one.rules.model in paces] if paces else []
         return sum(known) if known else None
@@ -153,7 +153,7 @@ def _judgements(
 ) -> Iterator[tuple[int, Judgement]]:
     own = [readings[call.request.number] for call in family.calls]
     usage_alone = None if family.calls[0].request.prompt else UsageAlone(family, readings)
-    # A step is quicker when it takes all requests in a row.
+    # Each stage runs over all requests before the next begins, which is quicker than one request at a time.
     baselines = [None] * len(own) if usage_alone else list(map(Baselines(family, readings).find, own))
     pairs = [(reading, baseline) for reading, baseline in zip(own, baselines, strict=True) if baseline]
     harmless = {site for pair in pairs if pair[1].comparison.differences for site in read_through(family, *pair)}
@@ -277,7 +277,7 @@ def _new_tokens(
 
 
 def _why_nothing_was_read(reading: Reading) -> Cause:
-    """For a request that lost nothing."""
+    """The cause to give for a request that read nothing, but lost nothing either."""
     call = reading.call
     if call.is_disabled or not (call.scheme.can_lose or call.marks):
         return Cause.DISABLED

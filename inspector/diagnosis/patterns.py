@@ -125,7 +125,10 @@ def _is_meant(diagnosis: Diagnosis, family: Family, pattern: Pattern) -> bool:
 
 
 def _by_conversation(diagnosis: Diagnosis, family: Family, name: str) -> Iterator[list[str | None]]:
-    """Without the calls that fell back to another value when the same prompt had failed."""
+    """The values that a setting had in each conversation.
+
+    A call that fell back to another value after the same prompt had failed is left out.
+    """
     values: defaultdict[int, list[str | None]] = defaultdict(list)
     for verdict in diagnosis.members(family):
         prompt = verdict.reading.call.prompt

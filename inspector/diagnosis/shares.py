@@ -36,7 +36,7 @@ class _Sent:
 
 
 def new_shares(index: Index, readings: Iterable[Reading]) -> dict[int, float]:
-    """By request number: of what it did not read, the share that no earlier request sent to its model."""
+    """By request number, the share of its unread input that no earlier request sent to its model."""
     by_model: defaultdict[Hashable, _Sent] = defaultdict(_Sent)
     shares = {}
     for reading in readings:

@@ -27,7 +27,7 @@ _IN_THE_OPENING = (Happening.EFFORT, Happening.MODE, Happening.TOOL_SEARCH, Happ
 
 
 class _Past(NamedTuple):
-    """Of a conversation, up to and including one call. Sizes are in tokens."""
+    """What a conversation has been through, up to and including one call. Sizes are in tokens."""
 
     opening: int  # the smallest prompt, which is as much as other conversations can keep alive
     turn_start: int  # the first prompt since the user last spoke

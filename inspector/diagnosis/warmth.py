@@ -15,7 +15,7 @@ class Warmth(NamedTuple):
 
 
 def warmth(timeline: Sequence[Verdict]) -> Warmth | None:
-    """Of the conversation that was last spoken to. None if its host publishes no lifetime."""
+    """How long the latest conversation stays cached. None if its host publishes no lifetime."""
     last = next((one for one in reversed(timeline) if not one.request.failed and not one.request.is_a_subagents), None)
     if last is None or last.request.start is None or not last.reading.call.marks or math.isinf(seconds_held(last)):
         return None

@@ -99,7 +99,7 @@ class Clustering:
         return {one for one in short if (frames := self.heads[self.head_of[one]].frames) and shared.isdisjoint(frames)}
 
     def note_turn(self, head: int, previous: int) -> None:
-        """Where a conversation's tools change, they say nothing about which code built it."""
+        """Notes that one head continues another. Tools that change in a conversation do not show who built it."""
         if self.heads[head].tools != self.heads[previous].tools:
             self._join_by_frame(head, _CHANGING_TOOLS)
 

@@ -17,7 +17,7 @@ _COMPACTING = (Happening.COMPACTION, Happening.CLEARING)
 
 
 def compactions(likeness: Likeness, calls: Sequence[Call], turns: Mapping[int, Turn]) -> dict[int, Turn]:
-    """For the calls of one family, the turns that are compactions."""
+    """Finds the turns of one family that are compactions, by request number."""
     prompts = {call.request.number: call.prompt for call in calls}
     continued = {turn.previous for turn in turns.values()}
     found: dict[int, Turn] = {}

@@ -47,7 +47,7 @@ class Family:
 
     @cached_property
     def fresh_from(self) -> dict[int, int]:
-        """For those that continue no conversation, the block from which on their text is new."""
+        """For each request that continues no conversation, the block from which on its text is new."""
         found, seen = {}, set[int]()
         starts = [call for call in self.calls if call.request.number not in self.turns]
         is_reordered = _has_reordered_text(self.index, starts[:_SAMPLED])
@@ -74,7 +74,7 @@ class Family:
 
     @cached_property
     def turns_before(self) -> dict[int, int]:
-        """For those that continue a conversation, how many of its requests came first."""
+        """For each request that continues a conversation, how many of that conversation's requests came first."""
         counts: dict[int, int] = {}
         if not self.turns:
             return counts
@@ -106,7 +106,7 @@ class Family:
 
     @cached_property
     def first_line(self) -> str:
-        """Of those, to be quoted."""
+        """The first of the constant lines, with its secrets masked so that it can be quoted."""
         return masked_text("".join(self.constant_lines[:1]))
 
     @cached_property
@@ -126,7 +126,7 @@ class Family:
 
     @cached_property
     def openings(self) -> dict[int, int]:
-        """Where the first message of a conversation is built anew for each turn: the block at which that ends.
+        """By request number, the block at which a first message ends that is built anew for each turn.
 
         It is then no history, but a part of the template like the system prompt.
         """
@@ -312,7 +312,7 @@ def _join_strangers(
     loners = [
         (leader, call)
         for leader, (call, *others) in starts.items()
-        # One that goes on with a whole system prompt of its own is another agent.
+        # A call that is continued, and has a whole system prompt of its own, comes from another agent.
         if not others and not (call.request.number in continued and _system_tokens(call) >= LEAST_MOVE)
     ]
     if len(loners) < KEEPS_CHANGING:

@@ -11,7 +11,7 @@ class Groups(Generic[Element]):
         self._leaders: dict[Element, Element] = {}
 
     def leader(self, member: Element) -> Element:
-        """The same for all members of a group."""
+        """The member that stands for this member's whole group."""
         leaders = self._leaders
         if (leader := leaders.get(member, member)) not in leaders:
             return leader

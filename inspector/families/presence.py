@@ -10,7 +10,7 @@ Orders = Mapping[int, tuple[int, ...]]  # by block digest, its runs
 
 
 class RequestBlocks(Value, frozen=True):
-    """One request, in order of start."""
+    """The blocks of one request. Requests are named by their rank, in order of start."""
 
     blocks: tuple[int, ...]
     conversation: int  # the rank of its first request
@@ -27,7 +27,7 @@ def constant_runs(orders: Orders, forms: Iterable[tuple[int, ...]]) -> set[int]:
 
 
 class Presence:
-    """Of the runs that are not constant, which are those with a gap. A run is named by its identity."""
+    """Which requests have each run that is not constant. Only such runs have a gap. A run is named by its identity."""
 
     def __init__(self, requests: Sequence[RequestBlocks], orders: Orders, gaps: dict[int, TemplateGap]) -> None:
         self.requests, self.orders, self.gaps = requests, orders, gaps

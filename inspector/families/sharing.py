@@ -25,7 +25,7 @@ class Per(IntEnum):
 
 
 def restless_runs(presence: Presence, changing: set[int], lines: Mapping[int, str]) -> set[int]:
-    """Those that change within conversations, and the other values of a line that mostly does in its place."""
+    """The runs that change within conversations, and all values of a labelled line that mostly does."""
     labels = {run: (label, presence.gaps[run]) for run, label in lines.items()}
     observed = Counter([label for run, label in labels.items() if run in changing or run in presence.carried])
     changed = Counter([labels[run] for run in changing if run in labels])
@@ -86,7 +86,10 @@ def _peeled(rows: Counter[GapRuns], holders: Mapping[int, set[int]], found: set[
 def per_of_the_rest(
     presence: Presence, restless: set[int], grouped: set[int], labels: Mapping[int, str], tokens: Mapping[int, float]
 ) -> Callable[[int], Per]:
-    """For a run that is neither restless nor a group's. One that no second turn shows goes by its surroundings."""
+    """A function that tells how widely a run is shared, if it is neither restless nor a group's.
+
+    A run that no second turn shows is judged by its surroundings.
+    """
     if not any(request.previous is not None for request in presence.requests):
         one_value = _gaps_with_one_value(presence, grouped)
         return lambda run: Per.CONVERSATION if presence.gaps[run] in one_value else Per.REQUEST
@@ -105,7 +108,10 @@ def per_of_the_rest(
 
 
 def _kept_by_chance(presence: Presence, steady: set[int], tokens: Mapping[int, float]) -> set[TemplateGap]:
-    """Where some conversations keep much text and others next to none, as when two turns retrieve one document."""
+    """The gaps in which some conversations keep much text from turn to turn, and others next to none.
+
+    That is chance, as when two turns retrieve the same document.
+    """
     talks = {request.conversation for request in presence.requests if request.previous is not None}
     kept: defaultdict[TemplateGap, dict[int, float]] = defaultdict(lambda: dict.fromkeys(talks, 0))
     for run in steady:
@@ -116,7 +122,7 @@ def _kept_by_chance(presence: Presence, steady: set[int], tokens: Mapping[int, f
 
 
 def _gaps_with_one_value(presence: Presence, grouped: set[int]) -> set[TemplateGap]:
-    """Where other text stands only in place of a group's, as does the name of a user who came only once."""
+    """The gaps in which other text only ever takes the place of a group's, as a one-time user's name does."""
     gaps, holders = presence.gaps, presence.conversations
     found = {gaps[run] for run in grouped}
     for rank in range(len(presence.requests)):

@@ -19,7 +19,10 @@ def number_slots(
     labels: Mapping[int, str],
     tails: Iterable[TemplateGap],
 ) -> dict[int, int]:
-    """By run, from 1. `leader` joins neighbouring gaps, and `tails` end a prompt, where what varies harms nothing."""
+    """The slot of each run. Slots are numbered from 1.
+
+    `leader` joins neighbouring gaps. `tails` are the gaps that end a prompt, where what varies harms nothing.
+    """
     places: dict[int, _SlotKey] = {}
     by_label: dict[tuple[bool, str], _SlotKey] = {}
     drifted: dict[_SlotKey, _SlotKey] = {}  # the same line can stand in several places

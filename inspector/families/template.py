@@ -197,7 +197,10 @@ class Template:
 
 
 def runs_by_block(index: Index, forms: Collection[Form], left_out: Mapping[Passage, Span]) -> dict[int, list[Run]]:
-    """By digest. A block that is no text is one run, which it shares with those that only have another order."""
+    """The runs of each block, by its digest.
+
+    A block that is not text is one run, which it shares with blocks that have the same words in another order.
+    """
     cut = cut_into_runs(index, [list(filter(None, map(text_of, form))) for form in forms], left_out)
     blocks = {block.digest: block for form in forms for block in form}
     results = {digest: block for digest, block in blocks.items() if block.kind == "tool_result"}
@@ -215,7 +218,7 @@ def runs_by_block(index: Index, forms: Collection[Form], left_out: Mapping[Passa
 
 
 def front_end(prompt: Prompt, described: Container[int]) -> int:
-    """Where the blocks end that a template describes. Behind them is history."""
+    """The end of the blocks that a template describes. The history starts there."""
     end = prompt.tools_end
     for digest in prompt.digests[end:]:
         if digest not in described:

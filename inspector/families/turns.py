@@ -132,7 +132,7 @@ class TurnFinder:
         return tuple(map(self._likeness.digest, prompt.blocks[prompt.system_end : prompt.system_end + _OPENING_BLOCKS]))
 
     def _candidates(self, prompt: Prompt, reply: int) -> Iterator[int]:
-        """Those that asked the blocks just in front of the newest reply, or else the nearest to them."""
+        """The ranks of the calls whose question stands just in front of the newest reply, or else nearest to it."""
         seen: set[int] = set()
         run_has_ended = False
         for index in range(reply - 1, prompt.system_end - 1, -1):

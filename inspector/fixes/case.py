@@ -48,7 +48,7 @@ class Case:
         return any(map(must_stay, self.calls))
 
     def open_patterns(self, causes: Collection[Cause], spots: Collection[Spot] = tuple(Spot)) -> list[Pattern]:
-        """Those that were not meant."""
+        """The patterns with these causes and spots, apart from those that the user meant."""
         return [
             pattern
             for pattern in self.patterns

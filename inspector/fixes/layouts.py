@@ -138,7 +138,7 @@ class Layouts:
         return respaced
 
     def _is_a_value(self, group: Sequence[Piece]) -> bool:
-        """Not an optional line, which brings its own line break."""
+        """Whether the pieces stand inside a line. An optional line brings its own line break."""
         text = self._text(group)
         return bool(text) and not text.startswith(b"\n") and not text.endswith(b"\n")
 
@@ -173,7 +173,7 @@ class Layouts:
         return self._edges[stretch.spelling]
 
     def _text(self, pieces: Sequence[Piece]) -> bytes:
-        """Of neighbours in one block."""
+        """The bytes of pieces that are neighbours in one block."""
         return self._store.read_range(
             pieces[0].block.fields[0].passage, pieces[0].stretch.start, pieces[-1].stretch.end
         )
@@ -227,7 +227,7 @@ def _stand_in(filling: Filling) -> str:
 
 
 def _constant_ones(pieces: Iterable[Piece]) -> Iterator[Piece]:
-    """Those at the start."""
+    """The constant pieces at the start."""
     return takewhile(lambda piece: piece.stretch.filling is CONSTANT, pieces)
 
 

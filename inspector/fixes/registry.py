@@ -44,7 +44,7 @@ _MODULES = (
 
 
 def candidates(case: Case) -> list[Fix]:
-    """In the order in which they are applied."""
+    """The fixes to try on a family, in the order in which they are applied."""
     client, fixes = case.family.client, []
     for module in _MODULES:
         with case.diagnosis.setbacks.around(f"the fix {module.__name__.rpartition('.')[2]}"):

@@ -40,7 +40,7 @@ def find_repeats(store: PassageStore, timeline: Sequence[Verdict]) -> Repeats:
 
 
 def _repeated(store: PassageStore, asking: Sequence[tuple[Verdict, Block]]) -> Iterator[tuple[Verdict, bool]]:
-    """Of requests that differ only in their last block. Each comes with whether it is identical to an earlier one."""
+    """Finds the repeats among requests that differ only in their last block, and tells whether each is identical."""
     seen: set[int] = set()
     # The latest text that opens or closes in each way: few edits leave one of the two.
     by_opening: dict[bytes, Passage] = {}

@@ -32,7 +32,7 @@ class Gain(NamedTuple):
 
     @property
     def patterns(self) -> list[Pattern]:
-        """Those that it is named for first, the costliest in front."""
+        """The patterns that it mends: those of the fix that names the step first, the costliest in front."""
         own = [one for fix in self.fixes for one in sorted(fix.patterns, key=lambda pattern: -pattern.lost_tokens)]
         return list({pattern.key: pattern for pattern in own}.values())
 
@@ -42,7 +42,7 @@ class Gain(NamedTuple):
 
     @property
     def saved_tokens(self) -> int:
-        """Of prefill: the input that is not read from the cache."""
+        """How many fewer input tokens have to be computed, since they are read from the cache."""
         before, after = (trial.input_tokens - trial.read_tokens for trial in (self.unpaid, self.after))
         return 0 if self.joint else max(before - after, 0)
 

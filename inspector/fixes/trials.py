@@ -42,7 +42,7 @@ class Trial(NamedTuple):
         return self.bills.unrounded_reads
 
     def of(self, places: Sequence[int]) -> "Trial":
-        """For some of the requests. They bear the fees, such as those of keep-alive calls, by their number."""
+        """The totals of some of the requests. Fees, such as those of keep-alive calls, are shared out evenly."""
         costs, inputs, reads, _ = self.bills
         fees = (self.cost - sum(costs)) * len(places) / len(costs)
         return self._replace(
@@ -99,7 +99,7 @@ class Trials:
         return trial if trial and trial.cost < limit else None
 
     def reads_so_far(self, fixes: tuple[Fix, ...]) -> Sequence[float]:
-        """Of a replay that has been run, to its end or not."""
+        """What each request read in a replay that has been run, to its end or not."""
         return (self._trials.get(fixes) or self._stopped[fixes]).bills.unrounded_reads
 
     def replayed(self, calls: Sequence[Call], fixes: Collection[Fix]) -> Iterator[Reading]:
@@ -145,7 +145,7 @@ class Trials:
         return traffic
 
     def _summed(self, replayed: Iterable[Reading], fixes: tuple[Fix, ...], limits: Iterable[float]) -> Trial | Bills:
-        """Only the bills so far, once their cost is over the limit for that request."""
+        """Adds up a replay. If the cost passes a request's limit, it stops and returns only the bills so far."""
         cost, readings = 0.0, []
         costs, inputs, reads, unrounded_reads = array("d"), array("d"), array("d"), array("d")
         bills = Bills(costs, inputs, reads, unrounded_reads)

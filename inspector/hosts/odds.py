@@ -45,7 +45,7 @@ class Cases:
         return min([value for value, _ in above], default=math.inf), [one for _, one in above]
 
     def is_beyond_chance(self, count: int, is_known: bool = False) -> bool:
-        """For something that stands on this many drops and on no hit.
+        """Whether it is too unlikely to be chance that this many drops have a trait, and no hit has it.
 
         Every trait that could have looked as telling adds its own chance, so a log with many fields needs more misses.
         """
@@ -55,7 +55,7 @@ class Cases:
         return own <= ODDS and max(own, sum([one for one in self._chances if one <= own])) <= ODDS
 
     def _chance(self, count: int) -> float:
-        """That so many requests, picked blindly, are all drops."""
+        """The probability that so many requests, picked blindly, are all drops."""
         drops, cases = len(self.drops), len(self.drops) + len(self.hits)
         return math.prod([(drops - at) / (cases - at) for at in range(count)]) if count <= drops else 0
 
@@ -69,7 +69,7 @@ class Cases:
 
 
 def is_doubtful_hit(reading: Reading) -> bool:
-    """Its read is short of the prediction by more than rounding, though within the slack that the rules allow."""
+    """Whether it read less than predicted by more than rounding, though within the slack that the rules allow."""
     short = reading.predicted.read - reading.tokens.read
     return reading.measured and not reading.falls_short and short > reading.request.rules.step + LEAST_LOSS
 

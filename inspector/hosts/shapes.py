@@ -18,7 +18,7 @@ _LEAST_EXPLAINED = 2  # bills
 
 
 def shapes(store: PassageStore, fit: Fit) -> Iterator[tuple[Amendment, str]]:
-    """Each with the words for what it found."""
+    """The amendments to a host's rules that its bills call for, each with the words that tell the user of it."""
     call, rules = fit.readings[0].call, fit.readings[0].request.rules
     least = 1 if rules.evicts else _LEAST_EXPLAINED  # on a server of one's own, either order is as likely
     if not call.scheme.can_lose:
@@ -52,7 +52,7 @@ def _block_size(fit: Fit) -> int:
 
 
 def _drops_the_long_ttl(store: PassageStore, fit: Fit) -> bool:
-    """For bills that do not split their writes by TTL: every miss, and no hit, came after the shortest one."""
+    """Whether the misses, and no hits, came after the shortest TTL. For bills that do not split writes by TTL."""
     entries = [item.hit.entry for item in fit.readings if item.request.number in fit.short and item.hit]
     if sum(entry.ttl.long for entry in entries) < _LEAST_EXPLAINED:
         return False
@@ -60,7 +60,7 @@ def _drops_the_long_ttl(store: PassageStore, fit: Fit) -> bool:
 
 
 def _marks_only_the_end(store: PassageStore, fit: Fit) -> bool:
-    """For bills that show markers which the log does not: they were taken to be on the system prompt too."""
+    """Whether the markers that the log leaves out are only on the newest block, and not on the system prompt too."""
     guessed = {one.request.number for one in fit.readings if one.call.inferred_marks} & fit.short
     if len(guessed) < _LEAST_EXPLAINED:
         return False

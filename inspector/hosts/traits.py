@@ -55,7 +55,10 @@ def rewritten_unseen(one: Request, other: Request) -> Iterator[str]:
 
 
 def values(request: Request) -> dict[str, bytes]:
-    """Without the settings that the replay already goes by, and the values that equal leaving one out."""
+    """A request's fields and headers that might split a cache, by path.
+
+    Settings that the replay already goes by are left out, and so are values that equal the default.
+    """
     found = {}
     for path, value in circumstances(request).items():
         if (row := row_for(request.rules, path)) is not None:

@@ -51,7 +51,7 @@ def mended_body(store: PassageStore, originals: Originals, record: Json, sent: C
 
 
 def _own_blocks(sent: Call, call: Call, markers: dict[int, Json]) -> Iterator[Marked]:
-    """Without those that the server keeps."""
+    """The blocks that the call has to send, which leaves out those that the server keeps."""
     stored = [part for part in sent.prompt.parts if part.root in INHERITED_ROOTS and call.request.continues]
     inherited = Counter([block.digest for part in stored for block in part.blocks])
     for position, block in enumerate(call.prompt.blocks, 1):

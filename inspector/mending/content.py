@@ -22,7 +22,7 @@ class Marked(NamedTuple):
 
 
 class Content:
-    """For one call. `own` is what its body held."""
+    """Writes the blocks of one call back as JSON. `own` is what its logged body held."""
 
     def __init__(self, store: PassageStore, originals: Originals, own: Sequence[Original], call: Call) -> None:
         self._store, self._originals, self._spelling = store, originals, call.request.spelling
@@ -34,7 +34,7 @@ class Content:
         return self._own.get(block.digest) or self._originals.holder_of(block.digest)
 
     def was_a_message(self, digests: tuple[int, ...]) -> bool:
-        """In any request."""
+        """Whether these blocks made up one whole message in any request."""
         holder = self._own.get(digests[0]) or self._originals.holder_of(digests[0])
         return bool(holder and not holder.part.root and digests == tuple([one.digest for one in holder.part.blocks]))
 
@@ -128,7 +128,7 @@ class Content:
         }
 
     def _item(self, block: Block) -> tuple[Steps, Any]:
-        """Where it stood in the part that held it, and what it was there."""
+        """The path of a block in the part that held it, and its JSON value there."""
         if holder := self.holder_of(block):
             steps = steps_of(holder.part.paths[[one.digest for one in holder.part.blocks].index(block.digest)])
             return steps, value_at(holder.value, steps)

@@ -40,7 +40,7 @@ class Originals:
         return number in self._records
 
     def keep(self, number: int, record: Json, prompt: Prompt | None) -> None:
-        """With its prompt, other requests can borrow its blocks."""
+        """Stores a record. If its prompt is given, other requests can borrow its blocks."""
         self._records[number] = self._write(record)
         if not prompt:
             return
@@ -62,7 +62,7 @@ class Originals:
         return Original(found[0], self._read(found[1])) if found else None
 
     def shape_of(self, tool: Block) -> Hashable:
-        """The same for tools that differ only in their values."""
+        """A key that is the same for tools that differ only in their values."""
         return block_label(self._store, tool), *[field.path for field in tool.fields]
 
     def _write(self, value: Any) -> _Extent:

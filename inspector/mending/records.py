@@ -34,7 +34,7 @@ _OUTSIDE = {
 
 
 def mended_lines(loader: Loader, diagnosis: Diagnosis, traffic: Sequence[Mended]) -> Iterator[bytes]:
-    """Of the calls whose bodies the log holds."""
+    """The lines of the mended log: one for each call whose body the log holds."""
     continued = {one.call.request.continues.id for one in traffic if one.call.request.continues}
     with closing(Originals(diagnosis.store)) as originals:
         scrubber = Scrubber()

@@ -21,7 +21,7 @@ class Mended(NamedTuple):
 
 
 def mended_traffic(diagnosis: Diagnosis, steps: Sequence[Step]) -> list[Mended]:
-    """In order of start."""
+    """All calls as they would be sent with these steps, in order of start."""
     calls = {verdict.number: verdict.reading.call for verdict in diagnosis.timeline}
     traffic, added = {number: Mended(call, call) for number, call in calls.items()}, list[Mended]()
     for case, fixes in fixes_by_case(steps).items():

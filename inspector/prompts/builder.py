@@ -185,7 +185,7 @@ def _without_what_has_passed(parts: list[Part]) -> list[Part]:
 
 
 def _account_of(request: Request) -> str:
-    """Its number in the log, since its name may be a key."""
+    """The account's number in the log. Its name is not used, since that may be a key."""
     return request.labels["account"] if request.account else ""
 
 
@@ -234,7 +234,7 @@ def assemble(
 
 
 def with_tools_behind(prompt: Prompt) -> Prompt:
-    """For a host that puts them behind the system prompt."""
+    """The prompt with its tools behind the system prompt, where some hosts put them."""
     tools_end, system_end, old = prompt.tools_end, prompt.system_end, prompt.blocks
     if not tools_end:
         return prompt

@@ -38,7 +38,7 @@ def chat_messages(store: PassageStore, parts: Sequence[Part], joins_replies: boo
 
 
 def key_of(field: Field) -> str:
-    """Its name, whether or not the dialect wraps a function's fields."""
+    """A field's name, the same whether or not the dialect wraps a function's fields."""
     return field.name.removeprefix(".function")
 
 

@@ -32,7 +32,7 @@ class Packer:
 
 
 def circumstances(request: Request) -> dict[str, Any]:
-    """By path, without any credential. A body's objects are opened one level down."""
+    """All that was sent beside the prompt, by path and without credentials. Objects are opened one level down."""
     place = request.endpoint
     found = _unpacked(request.circumstances) | {f"{QUERY}{name}": value for name, value in place.query}
     found |= {"url": f"{place.host}{place.port} {place.region}".strip(), "url_path": place.path} if place.host else {}

@@ -41,7 +41,7 @@ def block_label(store: PassageStore, block: Block) -> str:
 
 
 def shown_label(store: PassageStore, block: Block) -> str:
-    """The same, to be quoted."""
+    """A block's label with its secrets masked, so that it can be quoted."""
     text = _naming_text(block)
     return store.quoted(text, 0, _LABEL_BYTES).decode(errors="ignore") if text else block.kind
 

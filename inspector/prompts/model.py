@@ -161,13 +161,13 @@ class Prompt(Thing):
         return self.system_end < len(self.blocks) and self.blocks[self.system_end].kind == FOLDED
 
     def folded_digest(self) -> int:
-        """With this digest, one block gives the same key as this prompt's whole history."""
+        """The digest that a single block needs in order to give the same key as this prompt's whole history."""
         history = self.digests[self.system_end :]
         return reduce(_chained, history if self.is_folded else (0, *history))
 
     @property
     def tools(self) -> range:
-        """Where a provider puts them behind the system prompt, they count as its last blocks."""
+        """The tools' blocks. Where a provider puts them behind the system prompt, they count as its last blocks."""
         if self.tools_end or not self.system_end or self.blocks[self.system_end - 1].role != "tools":
             return range(self.tools_end)
         return range(next(at for at, block in enumerate(self.blocks) if block.role == "tools"), self.system_end)
@@ -290,7 +290,7 @@ class Request(Thing):
 
     @property
     def continues_a_history(self) -> bool:
-        """One that the server keeps."""
+        """Whether it builds on a history that the server keeps."""
         return self.continues is not None and self.continues.is_history
 
     @property
@@ -300,7 +300,7 @@ class Request(Thing):
 
     @property
     def is_a_subagents(self) -> bool:
-        """Or a coding agent's other side call, as its transcript says."""
+        """Whether a coding agent's transcript says that a subagent or another side call sent it."""
         return bool(self.client) and self.labels.get("agent", "main") != "main"
 
     @property

@@ -24,7 +24,7 @@ Context = tuple[Rules, str, str, frozenset[str]]  # the rules, the account, a ga
 
 
 class SettingsReader:
-    """For those whose effect the provider documents. `hosts/` finds the others from the bills."""
+    """Reads the settings whose effect the provider documents. `hosts/` finds the others from the bills."""
 
     def __init__(self) -> None:
         self._known: dict[tuple[Context, WatchedValues], Settings] = {}
@@ -107,7 +107,7 @@ class SettingChange(NamedTuple):
 
 
 def changed_settings(before: Settings, after: Settings) -> list[SettingChange]:
-    """In prefix order."""
+    """The settings that differ, in the order of the sections that they affect."""
     changes = []
     for name, setting in (before.by_name | after.by_name).items():
         old, new = before.by_name.get(name), after.by_name.get(name)

@@ -128,7 +128,7 @@ class Templater:
         return self._counts[key]
 
     def _as_seen(self, block: Block, tokens: int, lead: int) -> Block:
-        """Without the fields, the spaces and the reasoning that the template leaves out."""
+        """The block without the fields, the spaces and the reasoning that the template leaves out."""
         fields = [field.replace() for field in block.fields if self._is_seen(block, field)]
         if text_of(block) or (block.kind == "tool_result" and len(fields) == 1 and fields[0].form == "text"):
             fields = [self._trimmed(block.role if text_of(block) else "tool", fields[0])]

@@ -41,7 +41,7 @@ def gate_failures(analysis: Analysis, min_hit_rate: float | None, fail_on: Colle
 
 
 def what_was_not_read(summary: Summary) -> Iterator[str]:
-    """For standard error, which a CI log shows even where the report goes to a file."""
+    """Notes on unreadable lines for standard error, which a CI log shows even if the report goes to a file."""
     if calls := summary.unreadable_calls:
         yield f"{counted(calls, 'model call')} could not be read; the report's unreadable lines say why"
     if others := summary.unreadable - calls:

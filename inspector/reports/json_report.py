@@ -11,7 +11,7 @@ VERSION = 1
 
 
 def json_report(analysis: Analysis, redact: bool = False) -> Iterator[str]:
-    """In pieces, with one request to a line, so that a large report is never held whole."""
+    """The report in pieces, with one request to a line, so that a large one is never held whole."""
     values = Values(analysis, redact)
     head = {
         "version": VERSION,

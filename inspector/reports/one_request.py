@@ -17,7 +17,7 @@ def request_report(analysis: Analysis, verdict: Verdict, redact: bool = False) -
 
 
 def difference(analysis: Analysis, verdict: Verdict, other: Verdict, quoting: Quoting) -> Iterator[str]:
-    """Where a prompt first leaves another."""
+    """Says where a request's prompt first differs from another's."""
     prompt, old = verdict.reading.prompt, other.reading.prompt
     if prompt is None or old is None:
         return

@@ -120,7 +120,7 @@ def about_other_models(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
 
 
 def shares(totals: Totals) -> dict[str, float]:
-    """Of the input."""
+    """The parts of the input that were read, lost, repeated and new."""
     tokens = (totals.read_tokens, totals.lost_tokens, totals.repeated_tokens, totals.new_tokens)
     return {name: count / max(totals.input_tokens, 1) for name, count in zip(SHARES, tokens, strict=True)}
 
@@ -254,7 +254,7 @@ def saving(step: Step) -> str:
 
 
 def reach(step: Step) -> str:
-    """For a step that serves more than one family."""
+    """A sentence that names a step's families, if it serves more than one."""
     if len(step.families) <= 1:
         return ""
     names = ", ".join(map(family_name, step.families[:_MOST_NAMED]))

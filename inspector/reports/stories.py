@@ -15,7 +15,7 @@ _LONGEST_TITLE = 48
 
 
 def time_pattern(analysis: Analysis, zone: tzinfo | None = UTC) -> str:
-    """With the date only where the log has more than one."""
+    """The format for times. It has the date only if the log covers more than one day."""
     totals = (analysis.whole or analysis).totals
     days = {clock(start, "%F", zone) for start in (totals.first_start, totals.last_start)}
     return "%b %d %H:%M" if len(days) > 1 else "%H:%M"
@@ -55,7 +55,7 @@ def where_in_the_code(analysis: Analysis, finding: Finding, quoting: Quoting) ->
 
 
 def conversations(analysis: Analysis, finding: Finding, quoting: Quoting, zone: tzinfo | None = UTC) -> str:
-    """Those of a coding agent that lost most, as their user knows them."""
+    """Names a coding agent's conversations that lost most, as their user knows them."""
     if not finding.client or quoting.redact:
         return ""
     losses: Counter[int] = Counter()

@@ -124,7 +124,7 @@ class Rules:
 
     @property
     def cache(self) -> tuple[str, str, str]:
-        """The same for the spellings of one model's name, such as with and without its date."""
+        """A key for the model's cache, the same for all spellings of its name, such as with and without a date."""
         return self.model, self.provider, self.scheme
 
     def ttl(self, name: object = None) -> Ttl:

@@ -18,7 +18,7 @@ class Edit(NamedTuple):
 
 
 def edits(prompt: Prompt, baseline: Prompt) -> Iterator[Edit]:
-    """In prefix order. The blocks between two edits are the same on both sides."""
+    """The edits that turn the baseline into the prompt, in prefix order. The blocks between two edits are equal."""
     for section in Section:
         new_end, old_end = prompt.section_start(section + 1), baseline.section_start(section + 1)
         yield from section_edits(prompt, baseline, section, new_end, old_end)

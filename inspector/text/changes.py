@@ -58,7 +58,7 @@ class Naming(NamedTuple):
 
 
 def name_difference(store: PassageStore, old: PassageSlice, new: PassageSlice) -> tuple[Naming, str, str]:
-    """With the line that differs on each side. What it quotes has its keys and passwords masked."""
+    """Names a change of text, and gives the line that differs on each side, with keys and passwords masked."""
     bounded = [(text, start, min(end, start + _MOST_BYTES)) for text, start, end in (old, new)]
     texts = [store.read_range(*side).decode(errors="ignore") for side in bounded]
     naming, at = name_text_change(*texts), Prefix.similarity(*texts)
@@ -163,7 +163,7 @@ def _after(lines: list[str], line: str) -> list[str]:
 
 
 def _only_spacing_differs(old: str, new: str, at: int) -> bool:
-    """For the next few hundred characters: a later difference is another one."""
+    """Whether the next few hundred characters differ only in spacing. A later difference is another change."""
     here = old[at : at + 2] + new[at : at + 2]
     if len(here) == 4 and here.isascii() and not (here[0].isspace() or here[2].isspace()):
         return False

@@ -20,7 +20,7 @@ class Likeness:
         self._digests: dict[int, int] = {}
 
     def prompt(self, prompt: Prompt) -> Prompt:
-        """For comparing only: its messages have the digests that all their versions share."""
+        """A copy to compare by, in which each message has the digest that all of its versions share."""
         start = prompt.system_end
         return prompt.replace(digests=prompt.digests[:start] + tuple(map(self.digest, prompt.blocks[start:])))
 
@@ -32,7 +32,10 @@ class Likeness:
         return self._digests[block.digest]
 
     def _first_version(self, text: Passage) -> int:
-        """Of the text that most of this one comes from, without its numbers, since a short text cannot be traced."""
+        """The digest of the text that most of this one was copied from.
+
+        Digits are left out, since a short text cannot be traced and may differ only in its numbers.
+        """
         sizes: Counter[Passage] = Counter()
         for segment in self.index.segments(text):
             sizes[self.index.source(segment.origin).text] += segment.size

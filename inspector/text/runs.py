@@ -65,7 +65,9 @@ class _Cutter:
         origins = [[atom.origin for text in form for atom in atoms[text]] for form in forms]
         uses = Counter([origin for own in origins for origin in set(own)])
         self.copies = {text: [atom for atom in own if uses[atom.origin] > 1] for text, own in atoms.items()}
-        self._beside_a_value = {edge for text in self.copies for edge in self._edges_of_a_series(text)}
+        around_values = [pair for text in self.copies for pair in self._around_a_series(text)]
+        self._ends_before_a_value = {before.origin_end for before, _ in around_values}
+        self._starts_after_a_value = {after.origin for _, after in around_values}
         self._trims: dict[Span, Run] = {}
         self._bags: dict[int, int] = {}  # by spelling
         self._with_a_break: set[int] = set()  # the long runs in which a paragraph ends
@@ -99,8 +101,8 @@ class _Cutter:
         runs += [run for start, end in _between(runs, text.size) for run in self._loose(text, start, end)]
         return self._as_a_series(_tied(_with_their_spacing(sorted(runs, key=_PLACE))), text) or [Run(0, 0, 0, 0)]
 
-    def _edges_of_a_series(self, text: Passage) -> list[int]:
-        """Where many short values stand in a text: the origins behind them, and the negated ones in front."""
+    def _around_a_series(self, text: Passage) -> list[tuple[Segment, Segment]]:
+        """If many short values stand in a text, the copied segments in front of each and behind it."""
         gaps = [
             (one, following)
             for one, following in pairwise([atom for atom in self.copies[text] if atom.size >= LEAST_COPY])
@@ -110,8 +112,7 @@ class _Cutter:
             return []
         data = self._store.read(text)
         values = [gap for gap in gaps if len(data[gap[0].end : gap[1].start].split()) <= MOST_WORDS_OF_A_VALUE]
-        edges = [edge for one, following in values for edge in (-one.origin_end, following.origin)]
-        return edges if len(values) >= LEAST_SERIES else []
+        return values if len(values) >= LEAST_SERIES else []
 
     def _loose(self, text: Passage, start: int, end: int) -> Iterator[Run]:
         """A long paragraph that is all new is one run, so that no chance sentence of it counts as shared."""
@@ -177,7 +178,7 @@ class _Cutter:
 
     def _trim(self, origin: int, origin_end: int) -> Run:
         """What is left of an atom, from its own start."""
-        follows_a_value, meets_a_value = origin in self._beside_a_value, -origin_end in self._beside_a_value
+        follows_a_value, meets_a_value = origin in self._starts_after_a_value, origin_end in self._ends_before_a_value
         if origin_end - origin < LEAST_CHAIN and not (follows_a_value or meets_a_value):
             return Run(0, 0, 0, 0)
         source = self._index.source(origin)
@@ -205,7 +206,7 @@ class _Cutter:
 
     def _as_a_series(self, runs: list[Run], text: Passage) -> list[Run]:
         """Many values in one text are one thing: where any of them is new, all are."""
-        ends = [atom.end for atom in self.copies[text] if -atom.origin_end in self._beside_a_value]
+        ends = [atom.end for atom in self.copies[text] if atom.origin_end in self._ends_before_a_value]
         if len(ends) < LEAST_SERIES:
             return runs
         starts = [run.start for run in runs]
@@ -300,7 +301,7 @@ def _between(runs: Sequence[Run], size: int) -> list[Span]:
 
 
 def _parts(separator: re.Pattern[bytes], data: bytes, start: int, end: int) -> list[Span]:
-    """Each with the separator behind it. Spacing at the very start goes with the first."""
+    """Splits a range of bytes behind each separator. Spacing at the very start goes with the first part."""
     first = end - len(data[start:end].lstrip())
     cuts = [found.end() for found in separator.finditer(data, first, end) if found.end() < end]
     return list(pairwise([start, *cuts, end]))

@@ -15,7 +15,7 @@ def words_of(text: str) -> list[str]:
 
 
 def bag_of(text: bytes) -> int:
-    """The same for texts with the same words, in whatever order, spacing and punctuation. The bags of parts add up."""
+    """A hash that ignores word order, spacing and punctuation. The hashes of a text's parts add up to its own."""
     return sum(map(_bag_of_a_chunk, text.translate(_BRACKETS_AS_SPACES).split()))
 
 

@@ -33,7 +33,7 @@ _HEADLINES = {
 
 
 def reasons(verdict: Verdict) -> list[Blocker]:
-    """One for each cause, in their order. `changed` can stand more than once."""
+    """A blocker for each of the verdict's causes, in their order. `changed` can have more than one."""
     found = []
     for cause in verdict.causes:
         found += [blocker for blocker in verdict.blockers if blocker.cause == cause] or [Blocker(cause)]
@@ -148,7 +148,7 @@ def caveats(verdict: Verdict, quoting: Quoting) -> list[str]:
 
 
 def refusal(verdict: Verdict, quoting: Quoting) -> str:
-    """For a failed call that was to create an explicit cache."""
+    """Says why a call to create an explicit cache failed."""
     request = verdict.request
     told = "The call to create a cache was refused"
     told += f": {quoting.quote(request.reply.error, _LONGEST_ERROR)}." if request.reply.error else "."
@@ -280,7 +280,7 @@ def _evicted(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker, quoting: 
 
 
 def _longest_life(verdict: Verdict) -> float:
-    """For a log without prompts. With them, the replay tells whether an expiry is certain."""
+    """The longest that an entry can live, in a log without prompts. With prompts, the replay judges an expiry."""
     marks = verdict.reading.call.marks
     return marks[-1].ttl.at_most if marks and verdict.request.prompt is None else 0
 

@@ -25,7 +25,7 @@ class Excerpt(NamedTuple):
     column: int  # of that byte, in `after`
 
     def lines(self) -> list[str]:
-        """As a diff, with a line for each of the text's."""
+        """The excerpt as the lines of a diff."""
         return [line for line in difflib.ndiff(self.before.split("↵"), self.after.split("↵")) if line[0] != "?"]
 
 

@@ -126,7 +126,7 @@ def unexplained(diagnosis: Diagnosis, verdict: Verdict, quoting: Quoting) -> str
 
 
 def what_to_check(diagnosis: Diagnosis, verdict: Verdict, quoting: Quoting, recurs: bool = False) -> str:
-    """For a miss that the log does not explain. It `recurs` if a good part of its family's requests have it."""
+    """Advice for a miss that the log does not explain. It `recurs` if many requests of its family have it."""
     baseline, rules = diagnosis.baseline(verdict), verdict.request.rules
     if verdict.reading.prompt is None and _shows_no_cache(diagnosis, verdict):
         return (
@@ -195,7 +195,7 @@ def _shows_no_cache(diagnosis: Diagnosis, verdict: Verdict) -> bool:
 
 
 def _last_user(diagnosis: Diagnosis, verdict: Verdict) -> Verdict:
-    """Of the entry that it should have read."""
+    """The last request to use the entry that this one should have read."""
     hit = verdict.reading.hit
     return diagnosis[hit.entry.user if hit else verdict.baseline or verdict.number]
 

@@ -43,7 +43,7 @@ class Fork:
         return bisect_left(siblings, True, key=lambda sibling: not self._comes_before(sibling[1], block))
 
     def _comes_before(self, block: Block, other: Block) -> bool:
-        """In the order of their bytes."""
+        """Whether the block sorts before the other by its bytes."""
         store = self._store
         for field, counterpart in zip(block.fields, other.fields, strict=False):
             if (text := field.passage).digest != (other_text := counterpart.passage).digest:

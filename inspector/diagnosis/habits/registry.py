@@ -20,7 +20,7 @@ _BY_THE_ODDS = (idling, crowding, doing)
 def habits(
     readings: Sequence[Reading], turns: Mapping[int, Turn], conversations: Mapping[int, int], setbacks: Setbacks
 ) -> dict[int, Blocker]:
-    """By request number."""
+    """The habit of the host that accounts for each bill that falls short, by request number."""
     found: dict[int, Blocker] = {}
     for own in by_host(readings):
         drops = [reading for reading in own if reading.falls_short]

@@ -124,7 +124,7 @@ class AddBreakpoint(Fix):
                     yield call
 
     def _example(self) -> Call:
-        """One that lacks the breakpoint, if any does."""
+        """A call to show in the advice: one that lacks the breakpoint, if any does."""
         calls = self.case.example_call(self.patterns[0]), *filter(places_its_own, self.case.calls)
         return next((call for call in calls if self._marked(call, last=False) is not call), calls[0])
 

@@ -28,7 +28,7 @@ def to_leave(case: Case, patterns: Sequence[Pattern] = ()) -> Fix | None:
 
 
 def to_use(case: Case, patterns: Sequence[Pattern] = ()) -> Fix | None:
-    """Where all requests open alike, and most of them were billed for no read."""
+    """The fix that creates an explicit cache, if all requests open alike and most were billed for no read."""
     first = case.verdicts[0].reading
     prompt, rules = first.call.prompt, first.request.rules
     if not first.request.spelling.has_explicit_caches or rules.storage_price is None:

@@ -93,7 +93,7 @@ class MoveVolatile(Fix):
         return filling.slot == self._slot and (not self._groups or filling.group in self._groups)
 
     def _without_the_slot(self, call: Call, is_sent: bool) -> tuple[Call, Blocks]:
-        """With what was taken out, which `is_sent` last."""
+        """The call without the slot's text, and that text. If `is_sent`, the call sends the text last."""
         prompt = call.prompt
         end = self.case.layouts.front_end(prompt)
         front: Blocks = ()

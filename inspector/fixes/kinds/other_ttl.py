@@ -103,7 +103,7 @@ def has_a_choice(call: Call) -> bool:
 
 
 def _marks_both_sections(call: Call) -> bool:
-    """With a TTL of its own on each breakpoint."""
+    """Whether it has breakpoints both in front of the messages and in them, and each can have its own TTL."""
     marks = call.marks
     if len(marks) < 2 or call.scheme.asking_for(call.request, marks[0].ttl):
         return False

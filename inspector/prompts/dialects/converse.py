@@ -10,7 +10,7 @@ from inspector.prompts.spelling import CONVERSE
 
 
 def recognises(body: Json) -> bool:
-    """Its blocks are named by their key and have no `type`."""
+    """Blocks of this dialect are named by their key and have no `type`."""
     content = body["messages"][0].get("content") if body["messages"] else None
     return type(content) is list and bool(content) and type(content[0]) is dict and "type" not in content[0]
 
