@@ -17,7 +17,7 @@ from inspector.families.turns import Turn
 from inspector.prompts.compare import are_comparable, common_blocks, shared_opening
 from inspector.prompts.model import Prompt, Section
 from inspector.text.blocks import Edit, edits_within, slides_the_window
-from inspector.text.index import Span
+from inspector.text.index import ByteRange
 from inspector.text.likeness import shared_tokens
 from inspector.text.limits import LEAST_COPY
 
@@ -84,7 +84,7 @@ class _Comparer:
         self._family, self._prompt, self._baseline = family, prompt, baseline
         self.found = PromptComparison([], [])
 
-    def fronts(self, end: int, old_end: int, older_turns: Span | None) -> None:
+    def fronts(self, end: int, old_end: int, older_turns: ByteRange | None) -> None:
         """The tools, and the blocks that the template describes. `older_turns` are those of a transcript there."""
         prompt, baseline, template = self._prompt, self._baseline, self._family.template
         self._tools()
@@ -182,7 +182,7 @@ class _Comparer:
                 return [*differences, Difference(site, start, item.end, blocks, old_blocks, text, old_text)]
         return differences + self._respaced(min(ends[0] - prompt.tools_end, ends[1] - baseline.tools_end), differences)
 
-    def _common_tokens(self, item: Placed, span: Span, was: Placed, old_span: Span) -> float:
+    def _common_tokens(self, item: Placed, span: ByteRange, was: Placed, old_span: ByteRange) -> float:
         """The estimated tokens in front of the first byte in which two spans differ."""
         if not span[1] or not old_span[1]:
             return 0
@@ -202,7 +202,7 @@ class _Comparer:
                 return [Difference(_ARRANGEMENT, prompt.ends[at] + opening, prompt.ends[at + 1], *places)]
         return []
 
-    def _transcript(self, item: Placed, was: Placed, older: Span) -> list[Difference]:
+    def _transcript(self, item: Placed, was: Placed, older: ByteRange) -> list[Difference]:
         """`older` should be all of the transcript that `was` there before."""
         index, field = self._family.index, self._prompt.blocks[item.block].fields[0]
         old_text, old_span = self._baseline.blocks[was.block].fields[0].passage, (was.stretch.start, was.stretch.end)
@@ -313,7 +313,7 @@ def _slot_differences(new: list[Placed], old: list[Placed], end: float, ends: tu
         )
 
 
-def _extent(items: list[Placed]) -> tuple[range, Span]:
+def _extent(items: list[Placed]) -> tuple[range, ByteRange]:
     """The block of the first item, and the bytes that it covers with the items that directly follow it."""
     first, end = items[0], items[0].stretch.end
     for item in items[1:]:

@@ -11,7 +11,7 @@ from inspector.families.clustering import KEEPS_CHANGING, Clustering
 from inspector.families.compactions import compactions
 from inspector.families.sharing import LEAST_MOVE
 from inspector.families.template import FamilyMember, Template, runs_by_block
-from inspector.families.transcripts import Transcript, find_transcripts
+from inspector.families.transcripts import InlineHistory, find_transcripts
 from inspector.families.turns import Predecessor, Turn, TurnFinder
 from inspector.logs.masking import masked_text
 from inspector.prompts.compare import common_bytes, text_of
@@ -35,7 +35,7 @@ class Family:
     number: int
     calls: Sequence[Call]  # in order of start
     turns: Mapping[int, Turn]  # of those that continue a conversation
-    transcripts: Mapping[int, Transcript]  # of those whose history is inside one block
+    transcripts: Mapping[int, InlineHistory]  # of those whose history is inside one block
 
     @property
     def index(self) -> Index:

@@ -13,7 +13,7 @@ from inspector.families.slots import number_slots
 from inspector.prompts.compare import block_label, text_of
 from inspector.prompts.model import Block, Prompt
 from inspector.text.changes import line_label
-from inspector.text.index import Index, Span
+from inspector.text.index import ByteRange, Index
 from inspector.text.limits import LEAST_CHAIN, LEAST_COPY
 from inspector.text.runs import LEFT_OUT, Run, cut_into_runs
 from inspector.text.words import bag_of
@@ -65,7 +65,7 @@ class FamilyMember(Value, frozen=True):
     form: Form
     conversation: int
     previous: int | None
-    transcript: tuple[Block, Span] | None  # its history, if that is inside one of these blocks
+    transcript: tuple[Block, ByteRange] | None  # its history, if that is inside one of these blocks
 
 
 CONSTANT = Filling(Per.CONSTANT)
@@ -196,7 +196,7 @@ class Template:
         return fillings
 
 
-def runs_by_block(index: Index, forms: Collection[Form], left_out: Mapping[Passage, Span]) -> dict[int, list[Run]]:
+def runs_by_block(index: Index, forms: Collection[Form], left_out: Mapping[Passage, ByteRange]) -> dict[int, list[Run]]:
     """The runs of each block, by its digest.
 
     A block that is not text is one run, which it shares with blocks that have the same words in another order.

@@ -27,7 +27,7 @@ _SAMPLED, _PROBED = 24, 200  # requests
 _Spans = tuple[int, int, tuple[int, int]]  # a transcript without its block
 
 
-class Transcript(NamedTuple):
+class InlineHistory(NamedTuple):
     """The history inside one block, as bytes of its text."""
 
     block: int
@@ -52,7 +52,7 @@ class _Kept(NamedTuple):
     segment: Segment
 
 
-def find_transcripts(index: Index, calls: Sequence[Call]) -> tuple[dict[int, Turn], dict[int, Transcript]]:
+def find_transcripts(index: Index, calls: Sequence[Call]) -> tuple[dict[int, Turn], dict[int, InlineHistory]]:
     """For the calls of a family that continue no other by their messages. Both results are by request number."""
     by_number = {call.request.number: call for call in calls}
     index = _own_index(index, by_number)
@@ -62,7 +62,7 @@ def find_transcripts(index: Index, calls: Sequence[Call]) -> tuple[dict[int, Tur
     lines = [line for line in lines if len(line) == 1 or _goes_on(index, line)]
     is_usual = sum([len(line) + 1 for line in lines if len(line) > 1]) >= _GOOD_PART * len(calls)
     turns: dict[int, Turn] = {}
-    transcripts: dict[int, Transcript] = {}
+    transcripts: dict[int, InlineHistory] = {}
     for line in lines:
         first = by_number[index.sender(line[0].segment)]
         is_long = len(line) + 1 >= _SURE_TURNS or (is_usual and len(line) > 1)
@@ -105,7 +105,9 @@ def _following(index: Index, calls: Mapping[int, Call]) -> dict[int, _Kept]:
     for call in {call.prompt.digests: call for call in list(calls.values())[::-1]}.values():
         number, prompt = call.request.number, call.prompt
         for at in range(prompt.tools_end, len(prompt.blocks)):
-            for segment in index.segments(text) if (text := text_of(prompt.blocks[at])) else ():
+            if (text := text_of(prompt.blocks[at])) is None:
+                continue
+            for segment in index.segments(text):
                 if segment.size >= LEAST_COPY // 2 and (sender := index.sender(segment)) != number and sender in calls:
                     holders[segment.origin_end].append(_Kept(call, at, segment))
                     senders[number].add(sender)
@@ -182,7 +184,7 @@ def _text(call: Call, block: int) -> Passage:
     return call.prompt.blocks[block].fields[0].passage
 
 
-def _transcripts(index: Index, first: Call, line: Sequence[_Kept]) -> dict[int, Transcript]:
+def _transcripts(index: Index, first: Call, line: Sequence[_Kept]) -> dict[int, InlineHistory]:
     """Empty if each turn adds blocks of its own."""
     calls, blocks = [first, *[kept.call for kept in line]], [_home(index, first, line[0].segment)]
     blocks += [kept.block for kept in line]
@@ -199,7 +201,7 @@ def _transcripts(index: Index, first: Call, line: Sequence[_Kept]) -> dict[int, 
     else:
         found = _oldest_first(index, texts, segments[0])
     return {
-        call.request.number: Transcript(block, *own) for call, block, own in zip(calls, blocks, found, strict=False)
+        call.request.number: InlineHistory(block, *own) for call, block, own in zip(calls, blocks, found, strict=False)
     }
 
 

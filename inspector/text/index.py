@@ -23,7 +23,7 @@ _TRIGGERS_AS_ZEROS = bytes.maketrans(_TRIGGERS, bytes(len(_TRIGGERS)))
 _MOST_WINDOWS = 1 << 17  # of recent text. Of older text, one in `_THINNED_TO` is kept, which bounds the memory
 _THINNED_TO = 16
 
-Span = tuple[int, int]  # of bytes
+ByteRange = tuple[int, int]  # of bytes
 _Seed = tuple[int, int]  # a place in a text, and an address that has the same window
 
 
@@ -41,7 +41,7 @@ class Segment(Value, frozen=True, order=True):
         return self.origin + self.end - self.start
 
 
-class Source(Value, frozen=True):
+class IndexedText(Value, frozen=True):
     """A text as it was first sent."""
 
     text: Passage
@@ -56,8 +56,8 @@ class Index:
     def __init__(self, store: PassageStore) -> None:
         self.store = store
         self._blocks: set[int] = set()
-        self._by_text: dict[Passage, Source] = {}
-        self._sources: list[Source] = []
+        self._by_text: dict[Passage, IndexedText] = {}
+        self._sources: list[IndexedText] = []
         self._addresses: list[int] = []
         self._end = 0
         self._pieces: dict[Passage, int] = {}  # their latest addresses
@@ -77,7 +77,7 @@ class Index:
         source = self._by_text.get(text)
         return source.segments if source else ()
 
-    def source(self, address: int) -> Source:
+    def source(self, address: int) -> IndexedText:
         return self._sources[bisect_right(self._addresses, address) - 1]
 
     def sender(self, segment: Segment) -> int:
@@ -89,7 +89,7 @@ class Index:
         segments = [segment for field in block.fields for segment in self.segments(field.passage)]
         return sum([segment.size for segment in segments if self.sender(segment) != number])
 
-    def shared(self, text: Passage, other: Passage, within: Span | None = None) -> list[Span]:
+    def shared(self, text: Passage, other: Passage, within: ByteRange | None = None) -> list[ByteRange]:
         """The spans of a text that stand in the other too, or `within` a part of it."""
         theirs = clipped(self.segments(other), *within) if within else self.segments(other)
         origins = sorted([(segment.origin, segment.origin_end) for segment in theirs])
@@ -119,7 +119,7 @@ class Index:
                 _append(copies, copy)
             pieces[piece] = address + at
             at += piece.size
-        source = self._by_text[text] = Source(text, address, number, self._traced(copies, text.size, address))
+        source = self._by_text[text] = IndexedText(text, address, number, self._traced(copies, text.size, address))
         self._sources.append(source)
         self._addresses.append(address)
         self._end += text.size + 1  # so that no segment runs on into the next text
@@ -136,7 +136,7 @@ class Index:
             self._old_windows.update([item for item in islice(items, len(recent) // 2) if not item[0] % _THINNED_TO])
             self._windows = dict(items)
 
-    def _copies(self, text: Passage, piece: Span, address: int, windows: dict[int, int]) -> list[Segment]:
+    def _copies(self, text: Passage, piece: ByteRange, address: int, windows: dict[int, int]) -> list[Segment]:
         """Of one piece, which is read with its surroundings so that a chain can run through it."""
         start = max(piece[0] - LEAST_CHAIN, 0)
         data = unwrapped(self.store.read_range(text, start, piece[1] + LEAST_CHAIN))

@@ -15,7 +15,7 @@ from xxhash import xxh3_64_intdigest as digest_of
 
 from inspector.basics.value import Value
 from inspector.text.chains import unwrapped
-from inspector.text.index import Index, Segment, Span, clipped
+from inspector.text.index import ByteRange, Index, Segment, clipped
 from inspector.text.limits import LEAST_CHAIN, LEAST_COPY, LEAST_SERIES, LONGEST_VALUE, MOST_WORDS_OF_A_VALUE
 from inspector.text.words import bag_of
 from inspector.tokens.passages import Passage
@@ -40,7 +40,7 @@ class Run(Value, frozen=True):
 
 
 def cut_into_runs(
-    index: Index, forms: Collection[Sequence[Passage]], left_out: Mapping[Passage, Span]
+    index: Index, forms: Collection[Sequence[Passage]], left_out: Mapping[Passage, ByteRange]
 ) -> dict[Passage, list[Run]]:
     """Each form is the texts of one prompt."""
     if not forms:
@@ -51,7 +51,7 @@ def cut_into_runs(
     return {text: _in_their_places(own, stock) for text, own in runs.items()} if stock else runs
 
 
-def own_spans(index: Index, versions: Sequence[Passage]) -> dict[Passage, list[Span]]:
+def own_spans(index: Index, versions: Sequence[Passage]) -> dict[Passage, list[ByteRange]]:
     """For each version of a text, the spans that not all of them have."""
     runs = cut_into_runs(index, [(text,) for text in dict.fromkeys(versions)], {})
     common = set.intersection(*[{run.identity for run in own} for own in runs.values()])
@@ -59,7 +59,9 @@ def own_spans(index: Index, versions: Sequence[Passage]) -> dict[Passage, list[S
 
 
 class _Cutter:
-    def __init__(self, index: Index, forms: Collection[Sequence[Passage]], left_out: Mapping[Passage, Span]) -> None:
+    def __init__(
+        self, index: Index, forms: Collection[Sequence[Passage]], left_out: Mapping[Passage, ByteRange]
+    ) -> None:
         self._index, self._store = index, index.store
         atoms = _atoms(index, {text: left_out.get(text) for form in forms for text in form})
         origins = [[atom.origin for text in form for atom in atoms[text]] for form in forms]
@@ -68,7 +70,7 @@ class _Cutter:
         around_values = [pair for text in self.copies for pair in self._around_a_series(text)]
         self._ends_before_a_value = {before.origin_end for before, _ in around_values}
         self._starts_after_a_value = {after.origin for _, after in around_values}
-        self._trims: dict[Span, Run] = {}
+        self._trims: dict[ByteRange, Run] = {}
         self._bags: dict[int, int] = {}  # by spelling
         self._with_a_break: set[int] = set()  # the long runs in which a paragraph ends
         fixed = _in_one_order([[origin for origin in own if uses[origin] == len(forms)] for own in origins])
@@ -222,7 +224,7 @@ class _Cutter:
         return [run.replace(identity=hash((series, at))) if at in values else run for at, run in enumerate(runs)]
 
 
-def _atoms(index: Index, texts: Mapping[Passage, Span | None]) -> dict[Passage, list[Segment]]:
+def _atoms(index: Index, texts: Mapping[Passage, ByteRange | None]) -> dict[Passage, list[Segment]]:
     """Each text's segments, cut wherever one of any text begins or ends. So two atoms are equal or apart."""
     segments = {}
     for text, left_out in texts.items():
@@ -295,25 +297,25 @@ def _is_open(data: bytes) -> bool:
     return not data.rstrip(b" ").endswith((b"\n", b".", b"!", b"?", "。".encode()))
 
 
-def _between(runs: Sequence[Run], size: int) -> list[Span]:
+def _between(runs: Sequence[Run], size: int) -> list[ByteRange]:
     edges = [0, *[edge for run in runs for edge in (run.start, run.end)], size]
     return [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if low < high]
 
 
-def _parts(separator: re.Pattern[bytes], data: bytes, start: int, end: int) -> list[Span]:
+def _parts(separator: re.Pattern[bytes], data: bytes, start: int, end: int) -> list[ByteRange]:
     """Splits a range of bytes behind each separator. Spacing at the very start goes with the first part."""
     first = end - len(data[start:end].lstrip())
     cuts = [found.end() for found in separator.finditer(data, first, end) if found.end() < end]
     return list(pairwise([start, *cuts, end]))
 
 
-def _bracketed(data: bytes) -> list[Span]:
+def _bracketed(data: bytes) -> list[ByteRange]:
     """The outermost list and the outermost object, where a long one stands in other text."""
     spans = [(data.find(opening), data.rfind(closing) + 1) for opening, closing in (b"[]", b"{}")]
     return [(start, end) for start, end in spans if start >= 0 and LEAST_CHAIN <= end - start < len(data.strip())]
 
 
-def _without_titles(data: bytes, start: int, end: int, at_the_start: bool, at_the_end: bool) -> Span:
+def _without_titles(data: bytes, start: int, end: int, at_the_start: bool, at_the_end: bool) -> ByteRange:
     """A short line that opens or closes a text, such as a tag, is mostly the same whatever stands inside it."""
     if at_the_start and (title := _TITLE.match(data, start, end)):
         start = title.end()

@@ -12,7 +12,7 @@ from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
 from inspector.families.clustering import KEEPS_CHANGING
 from inspector.families.template import HISTORY
-from inspector.families.transcripts import Transcript
+from inspector.families.transcripts import InlineHistory
 from inspector.fixes import edits
 from inspector.fixes.carrying import sent_last
 from inspector.fixes.case import Case
@@ -127,7 +127,7 @@ class KeepHistory(Fix):
         tokens = call.prompt.tokens
         return tokens + more_tokens <= (max(self._most_tokens, tokens) if has_more_turns else MOST_GROWTH * tokens)
 
-    def _turn_by_turn(self, call: Call, transcript: Transcript, earlier: Blocks | None) -> tuple[Call, Blocks]:
+    def _turn_by_turn(self, call: Call, transcript: InlineHistory, earlier: Blocks | None) -> tuple[Call, Blocks]:
         """The call with a block for each turn of its transcript, and those blocks."""
         layouts = self.case.layouts
         block = self.case.diagnosis[call.request.number].reading.call.prompt.blocks[transcript.block]
