@@ -32,10 +32,11 @@ def seconds_per_token(readings: Iterable[Reading]) -> dict[str, float]:
         elif request.first_byte and request.start and is_streamed(request):
             observed[request.rules.model].append(_Wait(tokens, request.first_byte - request.start))
     fitted = {model: slope for model, waits in observed.items() if (slope := _slope(waits))}
-    return fitted | {model: _pace(waits) for model, waits in timed.items()}
+    return fitted | {model: _slope(waits) or _pace(waits) for model, waits in timed.items()}
 
 
 def _pace(waits: Sequence[_Wait]) -> float:
+    """Where no hits show the time that every call takes, that counts as the tokens' too."""
     return sum([one.seconds for one in waits]) / max(sum([one.tokens for one in waits]), 1)
 
 

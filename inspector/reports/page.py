@@ -94,11 +94,11 @@ def _chart(analysis: Analysis) -> str:
 def _side_by_side(lines: Sequence[str]) -> str:
     rows = []
     for is_same, run in groupby(lines, lambda line: line[:1] not in "+-"):
-        own = list(run)
+        own = [(line[:1], line[1:].removeprefix(" ")) for line in run]
         if is_same:
-            rows += [f"<td>{escape(line[1:])}</td>" * 2 for line in own]
+            rows += [f"<td>{escape(text)}</td>" * 2 for _, text in own]
         else:
-            old, new = ([line[1:] for line in own if line[0] == sign] for sign in "-+")
+            old, new = ([text for sign, text in own if sign == side] for side in "-+")
             rows += [_cell("old", one, other) + _cell("new", other, one) for one, other in zip_longest(old, new)]
     return f'<table class="diff">{"".join([f"<tr>{row}</tr>" for row in rows])}</table>\n'
 

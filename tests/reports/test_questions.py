@@ -103,6 +103,16 @@ def test_a_servers_own_timings_lead_its_report():
     assert re.search(r"\*\*1 change would save 1[78]s of waiting", report)
 
 
+def test_the_time_that_a_server_takes_for_any_call_is_not_lost():
+    def timed(computed):
+        return {"timings": {"cache_n": 7000 - computed, "prompt_n": computed, "prompt_ms": 1000 + computed / 2}}
+
+    url, bodies = "http://localhost:8080/v1/messages", asked(16, model="house")
+    log = [call(9 * n, body, timed(50 if n % 2 else 7000), url) for n, body in enumerate(bodies)]
+    summary = analyse(log).summary
+    assert summary.lost_seconds == pytest.approx(summary.lost_tokens / 2000) != 0
+
+
 def test_one_request_is_explained_with_its_diff():
     log = jsonl(calls(*asked(4, head="Ticket {}\n")))
     told = run("report", "-", "--request", "3", stdin=log).stdout.decode()
@@ -163,7 +173,7 @@ def test_the_page_has_the_chart_the_layout_and_the_diff_and_replaces_itself(tmp_
     for _ in range(2):
         result.save(path := tmp_path / "report.html")
     html = path.read_text()
-    assert 'class="chart"' in html and "Layout of" in html and re.search(r'"old"> Ticket \d*<mark>\d', html)
+    assert 'class="chart"' in html and "Layout of" in html and re.search(r'"old">Ticket \d*<mark>\d', html)
 
 
 def test_since_counts_back_from_now():
