@@ -1,5 +1,6 @@
 """How far a token estimate can be off. Nothing else in the product holds an allowance for that."""
 
+SAME_PLACE = 0.01  # tokens; two sums of the same fractions can differ in their last digit
 LEAST_LOSS = 50  # tokens; less is within the error of any estimate
 SAME_BILL = 8  # tokens by which two bills for one prefix can differ
 FULL_HIT = 0.98  # of an earlier prompt's billed size: a read this long left none of that prompt out

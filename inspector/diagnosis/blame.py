@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from inspector.basics.value import Value
 from inspector.caches.entries import Candidate, Cause
-from inspector.caches.margins import FULL_HIT, LEAST_LOSS, SAME_BILL, error_in
+from inspector.caches.margins import FULL_HIT, LEAST_LOSS, SAME_BILL, SAME_PLACE, error_in
 from inspector.caches.reading import Reading
 from inspector.diagnosis.baselines import Baseline
 from inspector.diagnosis.reported import reported
@@ -212,8 +212,8 @@ class _Case:
         if _size(self._lost, difference.start, math.inf) >= LEAST_LOSS:
             return True
         # Little stands behind it, but so does the breakpoint of all that is in front of it.
-        held = self._baseline.comparison.held
-        old_start = max([span.old_end for span in held if span.start < span.end <= difference.start], default=0)
+        held, start = self._baseline.comparison.held, difference.start + SAME_PLACE
+        old_start = max([span.old_end for span in held if span.start < span.end <= start], default=0)
         slack = 0 if difference.start in self._reading.call.prompt.ends else 1  # a token, inside a block
         unreadable = old_start - self._readable(old_start - slack)
         return difference.start < self._covered + slack and unreadable >= LEAST_LOSS

@@ -8,6 +8,7 @@ from operator import eq
 from rapidfuzz.distance import Prefix
 
 from inspector.basics.value import Value
+from inspector.caches.margins import SAME_PLACE
 from inspector.caches.scheme import Call
 from inspector.diagnosis.verdict import Difference, Site, Spot
 from inspector.families.family import Family
@@ -133,7 +134,7 @@ class _Comparer:
 
     def _hold(self, start: float, end: float, old_end: float) -> None:
         held = self.found.held
-        if held and abs(held[-1].end - start) < 0.01 and abs(old_end - held[-1].old_end - (end - start)) < 1:
+        if held and abs(held[-1].end - start) < SAME_PLACE and abs(old_end - held[-1].old_end - (end - start)) < 1:
             start = held.pop().start
         held.append(Held(start, end, old_end))
 
