@@ -1,4 +1,4 @@
-"""How far a token estimate can be off. Nothing else in the product holds an allowance for that."""
+"""How far a token estimate can be off."""
 
 SAME_PLACE = 0.01  # tokens; two sums of the same fractions can differ in their last digit
 LEAST_LOSS = 50  # tokens; less is within the error of any estimate

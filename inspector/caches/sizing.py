@@ -22,9 +22,14 @@ class Sizer:
             self._scales[request.account, request.rules.model] = billed_input / prompt.tokens
 
     def scale(self, call: Call) -> float:
-        """Provider tokens for each estimated token, without looking at its own bill unless it was not counted."""
+        """Provider tokens for each estimated token, from earlier bills.
+
+        Its own is used if the prompt was not counted, or if it gives only a size and so tests no prediction.
+        """
         request, prompt, rules = call.request, call.prompt, call.request.rules
-        if prompt.accuracy == Accuracy.BY_SIZE and (usage := request.reply.usage):
+        usage = request.reply.usage
+        is_only_a_size = usage and call.complete and not (usage.reports_reads or usage.leaves_out_cache or usage.doubt)
+        if usage and (prompt.accuracy == Accuracy.BY_SIZE or is_only_a_size):
             return usage.tokens.input / prompt.tokens or 1.0
         scale = self._scales.get((request.account, rules.model))
         if self._counter is None or not rules.ctok:

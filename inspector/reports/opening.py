@@ -94,6 +94,8 @@ def actions(analysis: Analysis, quoting: Quoting) -> Iterator[str]:
     items = []
     for rank, step in enumerate(steps[:_MOST_ACTIONS]):
         parts = [f"**{PLAIN_WORDS[step.fix.name]}**"]
+        if step.fix.case.family.client:  # its user changes a setting, which is short enough to give here
+            parts.append(step.told(quoting).change)
         if step.joint:
             parts.append("It pays only together with the next change.")
         else:

@@ -21,6 +21,8 @@ def test_subagents_have_a_lifetime_of_their_own():
     main, subagent = grown(4), grown(4, pause=600, isSidechain=True, agentId="a1")
     (step,) = report(main.lines + subagent.lines)["plan"]
     assert step["fix"] == "longer_ttl" and "subagentPromptCacheTtl" in step["change"]
+    told = "".join(markdown_report(analyse(main.lines + subagent.lines)))
+    assert "subagentPromptCacheTtl" in told.partition("## What to do")[2].partition("##")[0]
 
 
 def test_a_window_saves_what_a_conversation_that_compacts_there_is_billed_less():

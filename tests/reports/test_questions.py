@@ -12,7 +12,7 @@ import pytest
 import inspector
 from inspector.comparing.reports import headline
 from samples.providers import MARKER, at
-from tests.making import HANDBOOK, SONNET, ask, call, calls, chat, claude_bill, jsonl, run, text, words
+from tests.making import HANDBOOK, SAMPLES, SONNET, ask, call, calls, chat, claude_bill, jsonl, run, text, words
 
 HAIKU = "claude-haiku-4-5"
 
@@ -35,6 +35,12 @@ def test_another_model_costs_what_the_same_traffic_to_it_does(system):
     planned = real.summary.cost_usd - sum(step.saves_usd for step in real.plan)
     assert row.cost_with_plan_usd == pytest.approx(planned, rel=0.03)
     assert (row.hit_rate > 0.9) == (system == HANDBOOK)
+
+
+def test_no_prompt_under_the_other_models_minimum_is_read():
+    result = analyse(SAMPLES / "mixed.jsonl", as_model=HAIKU)
+    assert max(request.billed.input for request in result.requests if request.billed) < 4096
+    assert result.what_if[0].hit_rate == 0
 
 
 def test_a_move_to_a_cache_with_markers_needs_its_plan():
