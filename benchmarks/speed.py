@@ -1,4 +1,4 @@
-"""Times `prompt-diff report` beside a bare json.loads of each line. Needs about 4 GB in the temporary folder."""
+"""Times `prompt-diff report` beside a bare json.loads of each line. Needs about 2 GB in the temporary folder."""
 
 import argparse
 import gzip
@@ -8,8 +8,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from statistics import median
 
@@ -17,9 +19,11 @@ from benchmarks import workloads
 from benchmarks.production import Product
 
 COMMAND = [str(Path(sys.executable).with_name("prompt-diff")), "report"]
-FLOOR = [sys.executable, "-c", "import json, sys\nfor line in open(sys.argv[1], 'rb'):\n    json.loads(line)"]
+_PARSE = "import json, sys\nfor path in sys.argv[1:]:\n for line in open(path, 'rb'):\n  json.loads(line)"
+FLOOR = [sys.executable, "-c", _PARSE]
 STAND_IN = "openai-community/gpt2"
-PARTS = ("usual", "tenfold", "packed", "awkward", "vocabulary")
+PARTS = ("usual", "large", "packed", "awkward", "vocabulary")
+PUBLISHED = PARTS[:2]
 Make = Callable[[], Iterator[workloads.Json]]
 USUAL: dict[str, Make] = {
     "healthy agents": lambda: workloads.agents(broken=False),
@@ -40,33 +44,32 @@ AWKWARD: dict[str, tuple[Make, int]] = {
 
 
 def measure(command: Sequence[str | Path], piped: Path | None = None) -> tuple[float, float]:
-    """CPU seconds and peak MiB."""
+    """Seconds on the clock, and the peak MiB of one process."""
+    began = time.perf_counter()
     source = subprocess.Popen(["cat", piped], stdout=subprocess.PIPE) if piped else None
     child = subprocess.Popen(command, stdin=source.stdout if source else subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     _, status, used = os.wait4(child.pid, 0)
     if status or (source and source.wait()):
         raise SystemExit(f"{command} ended with status {status}")
-    return used.ru_utime + used.ru_stime, used.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    return time.perf_counter() - began, used.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
 
 
 class Log:
-    """A workload on disk, with its first three requests beside it for timing the start-up."""
+    """A workload on disk."""
 
     def __init__(self, folder: Path, make: Make, megabytes: float, requests: int | None) -> None:
-        self.path, self._tiny = folder / "log.jsonl", folder / "tiny.jsonl"
+        self.path = folder / "log.jsonl"
         self._requests = workloads.write(self.path, make(), megabytes, requests)
-        workloads.write(self._tiny, make(), requests=3)
 
     def row(self, name: str, runs: int, argument: Path | str | None = None, tokenizer: str = STAND_IN) -> None:
         """`argument` is another form of the same log."""
         command, rounds = [*COMMAND, "--tokenizer", tokenizer], []
         for _ in range(runs):
-            start_up = measure([*command, self._tiny])[0]
             seconds, mib = measure([*command, argument or self.path], self.path if argument == "-" else None)
-            rounds.append((start_up, seconds, (seconds - start_up) / measure([*FLOOR, self.path])[0], mib))
-        start_up, seconds, ratio, mib = map(median, zip(*rounds, strict=True))
+            rounds.append((seconds, seconds / measure([*FLOOR, self.path])[0], mib))
+        seconds, ratio, mib = map(median, zip(*rounds, strict=True))
         sizes = f"{self.path.stat().st_size / 1e6:,.0f} | {self._requests:,}"
-        print(f"| {name} | {sizes} | {start_up:.1f} | {seconds:.1f} | {ratio:.1f} | {mib:,.0f} |", flush=True)
+        print(f"| {name} | {sizes} | {seconds:.1f} | {ratio:.1f} | {mib:,.0f} |", flush=True)
 
     def as_gzip(self) -> Path:
         target = self.path.with_suffix(".gz")
@@ -79,6 +82,13 @@ class Log:
         with self.path.open() as lines, target.open("w") as array:
             array.writelines(("," if number else "[") + line.rstrip() for number, line in enumerate(lines))
             array.write("]")
+        return target
+
+    def as_conversations(self) -> Path:
+        (target := self.path.with_suffix("")).mkdir()
+        with self.path.open() as lines:
+            for session, own in groupby(lines, lambda line: json.loads(line)["sessionId"]):
+                (target / f"{session}.jsonl").write_text("".join(own))
         return target
 
     def as_files(self) -> Path:
@@ -97,15 +107,20 @@ def written(make: Make, megabytes: float = 1e6, requests: int | None = None) -> 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=PARTS, help=", ".join(PARTS))
+    parser.add_argument("parts", nargs="*", default=PUBLISHED, help=", ".join(PARTS))
     parser.add_argument("--o200k", default="openai/gpt-oss-20b", help="OpenAI's vocabulary: a repository or a file")
     options = parser.parse_args()
     measure([*COMMAND, "samples/sparse.jsonl"])  # fetches the stand-in, if this is the first run
-    print("| Workload | MB | Requests | Start-up s | Total s | × floor | Peak MiB |\n|---" + "|--:" * 6 + "|")
-    for part, megabytes, runs in (("usual", 300, 5), ("tenfold", 3000, 1)):
-        for name, make in USUAL.items() if part in options.parts else ():
-            with written(make, megabytes) as log:
-                log.row(name, runs)
+    print("| Workload | MB | Lines | Seconds | × parsing | Peak MiB |\n|---" + "|--:" * 5 + "|")
+    if "usual" in options.parts:
+        for name, make in USUAL.items():
+            with written(make, 300) as log:
+                log.row(name, 3)
+        with written(workloads.transcripts, 300) as log:
+            log.row("coding agents' transcripts", 3, log.as_conversations())
+    if "large" in options.parts:
+        with written(USUAL["production"], 1000) as log:
+            log.row("production", 1)
     if "packed" in options.parts:
         with written(workloads.short_requests, 300) as log:
             log.row("from a pipe", 3, "-")

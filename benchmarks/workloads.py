@@ -59,6 +59,27 @@ def short_requests() -> Iterator[Json]:
         yield call(seconds, one_question(rng.choice(handbooks), notes(rng, 2)))
 
 
+def transcripts() -> Iterator[Json]:
+    """Claude Code conversations of 150 calls, each with two pauses that outlast the cache."""
+    rng, seconds = Random(11), 0
+    for session in count():
+        shared, size, parent = {"sessionId": f"session-{session}", "cwd": "/shop", "version": "2.1.1"}, 0, None
+        for turn in range(150):
+            is_cold, added = turn % 60 == 0, 700 if turn else 20_000
+            seconds += 900 if is_cold else 8
+            usage = {"input_tokens": 3, "cache_read_input_tokens": 0 if is_cold else size}
+            usage["cache_creation_input_tokens"] = (size := size + added) - usage["cache_read_input_tokens"]
+            name, output = f"{session}-{turn}", notes(rng, 20)
+            said = {"id": f"msg_{name}", "role": "assistant", "model": CLAUDE, "usage": usage}
+            result = {"role": "user", "content": [{"type": "tool_result", "tool_use_id": name, "content": output}]}
+            for line in (
+                {"type": "assistant", "message": said | {"content": [text(notes(rng, 8))]}},
+                {"type": "user", "message": result, "toolUseResult": {"stdout": output}},
+            ):
+                own = {"parentUuid": parent, "uuid": (parent := f"{name}-{line['type']}"), "timestamp": at(seconds)}
+                yield shared | own | line
+
+
 def changed_at_both_ends(lines: int, separator: str = "\n", start: int = 0) -> Iterator[Json]:
     middle = shop.policies(Random(3), lines).replace("\n", separator)
     for seconds in count(start):
