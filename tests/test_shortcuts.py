@@ -103,7 +103,7 @@ def test_stopping_early_changes_no_plan(monkeypatch):
     monkeypatch.setattr(
         trials.Trials, "_summed", lambda self, one, fixes, _: summed(self, one, fixes, repeat(math.inf))
     )
-    monkeypatch.setattr(search.Search, "_is_plainly_needed", lambda *_: False)
+    monkeypatch.setattr(search.FixSearch, "_is_plainly_needed", lambda *_: False)
     assert [report(log)["plan"] for log in logs] == plans
 
 
