@@ -173,7 +173,7 @@ def test_a_crash_of_the_inspector_dumps_nothing(tmp_path):
 
 @pytest.mark.parametrize(("name", "told"), [("r" * 300, "too long"), ("report.md", "KeyError")], ids=["name", "fault"])
 def test_a_failed_export_is_told_and_the_inspector_goes_on(tmp_path, name, told):
-    command = [COMMAND] if told == "too long" else broken_at("inspector.tui", "exporting", "markdown_report")
+    command = [COMMAND] if told == "too long" else broken_at("inspector.tui", "exporting", "report_as")
     with Terminal([*command, BROKEN], cwd=tmp_path) as terminal:
         terminal.wait_for("Working memory")
         terminal.send("x")

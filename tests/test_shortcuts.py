@@ -117,7 +117,7 @@ def test_the_replay_without_the_main_fix_stops_early(monkeypatch):
 
     monkeypatch.setattr(trials.Trials, "_summed", noting)
     assert report(first(Product().log(), 300))["plan"][0]["fix"] == "move_volatile"
-    assert ["stable_order", "keep_history"] in stopped
+    assert any({"stable_order", "keep_history"} <= set(names) and "move_volatile" not in names for names in stopped)
 
 
 def test_longer_lifetimes_are_not_replayed_where_nothing_expired(monkeypatch):
