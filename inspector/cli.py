@@ -59,7 +59,9 @@ def inspect(logs: tuple[str, ...], follow: bool, request: str, **asked: Any) -> 
     if sys.stdout.isatty():
         from inspector.tui.launch import launch
 
-        if not launch(logs or ("-",) * (not sys.stdin.isatty()), follow, request, **asked):
+        if not logs and not sys.stdin.isatty():
+            logs = ("-",)
+        if not launch(logs, follow, request, **asked):
             click.echo(_NO_TRANSCRIPTS, err=True)
             sys.exit(ANY_OTHER_FAILURE)
     elif follow:
@@ -151,7 +153,7 @@ def mend(logs: tuple[str, ...], output: Path, redact: bool, **asked: Any) -> Non
     done = inspector.mend(logs, output, progress=sys.stderr.isatty(), **asked)
     for note in done.notes:
         _tell(note)
-    added = f", and {counted(done.added, 'call')} that the plan adds" * bool(done.added)
+    added = f", and {counted(done.added, 'call')} that the plan adds" if done.added else ""
     _tell(f"wrote {counted(done.requests, 'request')} to {output}, {done.changed:,} of them changed{added}")
     _end([], ())
 

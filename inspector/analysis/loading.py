@@ -98,9 +98,10 @@ class Loader:
         if workers and is_worth_workers(self.sources):
             ahead = read_ahead(self.sources, self.options.input_format)
         for source, items in zip(self.sources, ahead, strict=True):
+            batches = self._batches(source)
             if items is not None:
-                source.bytes_read = source.size or 0
-            for batch in self._batches(source) if items is None else [items]:
+                batches, source.bytes_read = iter([items]), source.size or 0
+            for batch in batches:
                 for item in batch:
                     self.add(item)
                 if on_item:
@@ -131,7 +132,9 @@ class Loader:
                 on_step()
 
         counter = self._counter if self._counter.installed and not ledger.has_usage else None
-        diagnosis = diagnose(self._store, tuple(ledger.requests), self._prices, counter, on_step and count_step)
+        diagnosis = diagnose(
+            self._store, tuple(ledger.requests), self._prices, counter, count_step if on_step else None
+        )
         diagnosis = with_claims(diagnosis)
         without_calls = [
             one.name for one in self.sources if not one.in_folder and not any(map(one.holds, ledger.files))
@@ -159,7 +162,8 @@ class Loader:
         if not self._ledger.requests:
             source = self.sources[0]
             name = ", ".join(self.names) if source.in_folder else source.name
-            others = ", and no other log holds a model call" * (len(self.sources) > 1 and not source.in_folder)
+            has_others = len(self.sources) > 1 and not source.in_folder
+            others = ", and no other log holds a model call" if has_others else ""
             raise InputError(f"{name}: {self._why_unusable(source)}{others}; {_EXPECTED}")
 
     def _why_unusable(self, source: Source) -> str:

@@ -56,7 +56,7 @@ def _sent_to(rules: Rules, verdict: Verdict, settings: dict[Settings, Settings])
         usage = Usage(_as_billed_by(rules, verdict.reading.tokens, ratio), output=output)
     return request.replace(
         rules=rules,
-        prompt=request.prompt and _seen_by(rules, request.prompt, settings),
+        prompt=_seen_by(rules, request.prompt, settings) if request.prompt else None,
         reply=Reply(None if request.failed else usage, reply.id, output_bytes=reply.output_bytes),
         endpoint=Endpoint(),
         other_passes=(),

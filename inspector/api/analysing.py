@@ -155,7 +155,7 @@ class Result:
                 f"fault: {sentences.title(analysis, one, quoting)}; {sentences.stake(one)}"
                 for one in faults[:_MOST_PRINTED]
             ),
-            f"and {len(faults) - _MOST_PRINTED:,} more" * (len(faults) > _MOST_PRINTED),
+            f"and {len(faults) - _MOST_PRINTED:,} more" if len(faults) > _MOST_PRINTED else "",
             sentences.reservations(analysis).strip() if faults else sentences.headline(analysis, quoting),
         ]
         return "\n".join(filter(None, lines))
@@ -255,7 +255,10 @@ def only_record(result: Result) -> Json | None:
     """Of a log that holds one request, and its body."""
     requests = [verdict.request for verdict in result._analysis.timeline]
     found = next(result._loader.read_again(requests), None) if len(requests) == 1 else None
-    return found and {"url": found[1].url, "request": {"model": found[0].rules.logged_model} | (found[1].body or {})}
+    if found is None:
+        return None
+    request, exchange = found
+    return {"url": exchange.url, "request": {"model": request.rules.logged_model} | (exchange.body or {})}
 
 
 def difference_of_two(result: Result) -> str:

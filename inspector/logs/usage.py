@@ -55,7 +55,11 @@ def read_usage(usage: Json) -> Usage | None:
     elif "cache_creation_input_tokens" in usage:  # a gateway's mix of two conventions, which its figures can belie
         leaves_out_cache = (read or 0) > stated
         leaves_out_writes = (write or 0) > stated - (read or 0)
-    total = (stated or 0) + (read or 0) * leaves_out_cache + (write or 0) * (leaves_out_cache or leaves_out_writes)
+    total = stated or 0
+    if leaves_out_cache:
+        total += read or 0
+    if leaves_out_cache or leaves_out_writes:
+        total += write or 0
     if stated is None or not total:
         return None
 

@@ -112,21 +112,21 @@ class Ledger:
         place = endpoint(exchange.url)
         rules = self._rules(body or {}, exchange, place)
         request = Request(
-            0,
-            file,
-            line,
-            exchange.start,
-            exchange.first_byte,
-            exchange.end,
-            account,
-            exchange.session or _session_in(body or {}),
-            rules,
-            None,
-            reply,
-            exchange.status,
-            reply.usage is None and (reply.is_error or (exchange.status or 0) >= 400),
-            exchange.gaps,
-            exchange.batch,
+            number=0,  # until it is counted
+            file=file,
+            line=line,
+            start=exchange.start,
+            first_byte=exchange.first_byte,
+            end=exchange.end,
+            account=account,
+            session=exchange.session or _session_in(body or {}),
+            rules=rules,
+            prompt=None,
+            reply=reply,
+            status=exchange.status,
+            failed=reply.usage is None and (reply.is_error or (exchange.status or 0) >= 400),
+            gaps=exchange.gaps,
+            batch=exchange.batch,
         )
         request.client, request.events = exchange.client, exchange.events
         request.call_id = exchange.call_id
@@ -182,7 +182,9 @@ def _session_in(body: Json) -> str:
 
 
 def _uses_server_tools(tools: object) -> bool:
-    for tool in tools if isinstance(tools, list) else ():
+    if not isinstance(tools, list):
+        return False
+    for tool in tools:
         if "type" in tool:
             if tool["type"] != "function" and not str(tool["type"]).startswith(_CLIENT_TOOLS):
                 return True

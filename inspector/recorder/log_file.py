@@ -84,7 +84,7 @@ class LogFile:
 
     def _write(self, line: bytes) -> None:
         """Unbuffered and in one write, so that a kill loses nothing and two recorders can share a file."""
-        data = b"\n" * self._inside_a_line + line
+        data = b"\n" + line if self._inside_a_line else line
         while data:
             data = data[os.write(self._descriptor, data) :]
             self._inside_a_line = bool(data)

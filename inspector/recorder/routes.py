@@ -28,7 +28,7 @@ class Routes:
             lacks_version = (
                 route.version and upstream.raw_path == "/" and rest.startswith(("messages", "models", "files"))
             )
-            paths = [f"/{route.version}/{rest}"] * bool(lacks_version) + [slash + rest]
+            paths = [f"/{route.version}/{rest}", slash + rest] if lacks_version else [slash + rest]
             return [_joined(upstream, one, asked) for one in paths]
         base = self._named_by_replies.get(path, self._fallback)
         return [_joined(base, path, asked)] if base else []

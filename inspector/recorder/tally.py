@@ -57,7 +57,7 @@ class Tally:
 
     def last_line(self, log: Path, via: Via, notes: Sequence[str]) -> str:
         """`notes` say what the recorder had to leave alone."""
-        unwritten = f" ({self.unwritten:,} could not be written)" * bool(self.unwritten)
+        unwritten = f" ({self.unwritten:,} could not be written)" if self.unwritten else ""
         troubles = [*self._troubles(via), *notes]
         if not self.calls:
             return " ".join([f"no model call was recorded via {via}{unwritten}.", *troubles, *self._why_nothing(via)])

@@ -118,7 +118,8 @@ class PassageStore:
             back.append(piece)
             end -= piece.size
         middle = data[start:end]
-        for text in _cut(middle) if len(middle) > _PIECE_BYTES else filter(None, [middle]):
+        texts = _cut(middle) if len(middle) > _PIECE_BYTES else [middle]
+        for text in filter(None, texts):
             front += (self._known.get(digest := digest_of(text)) or self._add_leaf(digest, text, vocabulary)).leaves()
         pieces = (*front, *reversed(back))
         self._by_opening[opening] = self._by_closing[closing] = pieces
