@@ -5,7 +5,7 @@ import json
 import pytest
 
 from samples.providers import MARKER
-from tests.making import HANDBOOK, ask, calls, chat, history, last, report, text, words
+from tests.making import HANDBOOK, ask, calls, chat, history, last, report, text, tools, words
 
 LINES = words(12, 5).split("\n")
 OPENING = f"{words(2, 6)}\n"
@@ -113,3 +113,9 @@ def test_blocks_are_reordered_only_if_each_is_still_there(second, change):
         return chat(0, messages=messages)
 
     assert last(calls(body(3, (1, 2)), body(4, second)))["change"] == change
+
+
+def test_a_setting_diverges_at_its_own_path_and_byte_zero():
+    bodies = [chat(turn, tools=tools(), tool_choice={"type": kind}) for turn, kind in ((3, "auto"), (4, "any"))]
+    divergence = last(calls(*bodies))["divergence"]
+    assert (divergence["path"], divergence["byte"]) == ("tool_choice", 0)

@@ -1,5 +1,7 @@
 """Advice that has to follow the provider's rules, and the fixes that must not be offered."""
 
+import pytest
+
 from samples import shop
 from samples.providers import MARKER
 from tests.making import (
@@ -16,8 +18,10 @@ from tests.making import (
     report,
     said,
     text,
+    tools,
     words,
 )
+from tests.prose import prose
 
 
 def plan(log):
@@ -103,3 +107,36 @@ def test_a_turn_that_is_put_back_into_the_history_is_sent_as_it_was():
     assert list(plan(log)) == ["keep_history"]
     whole = chat(0, messages=[said("user", words(2, 30)), *history(6, lines=30)])
     assert mended_log(log)[5]["request"] == whole
+
+
+def test_a_top_level_marker_stays_on_the_body_when_something_else_is_mended():
+    def body(n):
+        own = tools()
+        return chat(n, marker=None, tools=own[n % 3 :] + own[: n % 3]) | MARKER
+
+    for n, record in enumerate(mended_log(calls(*map(body, range(1, 7)))), 1):
+        assert record["request"]["cache_control"] == MARKER["cache_control"]
+        assert record["request"]["messages"] == history(n)
+
+
+def test_a_forecast_pays_the_hours_fee_only_between_the_read_and_the_last_hour_marker():
+    def log(mended):
+        def body(seed, turn):
+            own = f"Be{' ' * (1 if mended else turn)}brief.\n{words(60, 100 + seed)}"
+            return chat(turn, seed=seed) | {"system": [text(HANDBOOK, HOUR), text(own, HOUR)]}
+
+        return calls(*(body(seed, turn) for seed in (1, 2, 3) for turn in (1, 2, 3, 4)))
+
+    broken, mended = report(log(False)), report(log(True))
+    saving = broken["summary"]["cost_usd"] - mended["summary"]["cost_usd"]
+    assert broken["plan"][0]["saves_usd"] == pytest.approx(saving, rel=0.02)
+
+
+def test_values_inside_the_sentences_of_a_long_text_leave_stand_ins():
+    def system(value):
+        return f" Ask {value} about that. ".join(prose(120, at) for at in range(9))
+
+    log = calls(*(ask([text(system(f"agent{7001 + 13 * n}"), MARKER)], text("Hello.")) for n in range(1, 7)))
+    mended = mended_log(log)[0]["request"]
+    assert mended["system"] == [text(system("{value 1}"), MARKER)]
+    assert "{value 1} = agent7014" in mended["messages"][-1]["content"][-1]["text"]
