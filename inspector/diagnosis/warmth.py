@@ -19,6 +19,8 @@ def warmth(timeline: Sequence[Verdict]) -> Warmth | None:
     last = next((one for one in reversed(timeline) if not one.request.failed and not one.request.is_a_subagents), None)
     if last is None or last.request.start is None or not last.reading.call.marks or math.isinf(seconds_held(last)):
         return None
+    if not last.reading.call.marks[-1].ttl.published:
+        return None
     until, size, rates = last.request.start + seconds_held(last), last.reading.tokens.input, last.rates
     if rates is None:
         return Warmth(until, warm_usd=None, cold_usd=None)

@@ -140,6 +140,7 @@ def _ttls(rows: list[RuleRow]) -> tuple[Ttl, ...]:
                 write_rate=write_rate,
                 long=index > 0,
                 only_on=row.get("only_on", ""),
+                published=row.get("published", True),
             )
         )
     return tuple(ttls)

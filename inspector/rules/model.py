@@ -19,6 +19,7 @@ class Ttl:
     long: bool = False
     only_on: str = ""  # the one API that takes it
     instead_of: str = ""  # the longer TTL that the request asked for, where its bill shows this one
+    published: bool = True  # or else `seconds` is only the longest that an entry is taken to live
 
 
 LLAMA_CPP = "llama.cpp"

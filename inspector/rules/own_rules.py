@@ -28,6 +28,7 @@ class _Table(BaseModel):
 class _Ttl(_Table):
     name: str
     seconds: Annotated[float, Field(ge=1)] = float("inf")
+    published: bool = True
     at_most: Annotated[float, Field(ge=1)] = float("inf")
     write_rate: Factor = 1
     only_on: str = ""

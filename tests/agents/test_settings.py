@@ -4,7 +4,7 @@ import pytest
 
 from inspector.diagnosis.warmth import warmth
 from inspector.reports.markdown import markdown_report
-from tests.agents.making import ClaudeCode
+from tests.agents.making import ClaudeCode, gemini
 from tests.making import analyse, report
 
 READ, WRITE, LONG_WRITE = 0.30e-6, 3.75e-6, 6e-6  # a token of Sonnet's
@@ -48,6 +48,11 @@ def test_a_short_conversation_has_no_trade_off():
 def test_the_next_turn_is_priced_warm_and_cold(hour, seconds, price):
     timeline = analyse(ClaudeCode().warmed_up(hour=hour).lines).timeline
     assert warmth(timeline) == pytest.approx((timeline[-1].request.start + seconds, 22_003 * READ, 22_003 * price))
+
+
+def test_no_time_is_promised_where_the_host_publishes_no_lifetime():
+    head, messages = gemini([(20_000, 0), (21_000, 19_000)])
+    assert warmth(analyse([head, *messages]).timeline) is None
 
 
 def test_a_finding_names_its_conversation_by_its_first_words_and_project():
