@@ -200,9 +200,11 @@ def _transcripts(index: Index, first: Call, line: Sequence[_Kept]) -> dict[int, 
         found = _newest_first(index, texts, segments)
     else:
         found = _oldest_first(index, texts, segments[0])
-    return {
-        call.request.number: InlineHistory(block, *own) for call, block, own in zip(calls, blocks, found, strict=False)
-    }
+    histories = {}
+    for call, block, text, (start, end, newest) in zip(calls, blocks, texts, found, strict=False):
+        start, end, low, high = [index.store.character_start(text, byte) for byte in (start, end, *newest)]
+        histories[call.request.number] = InlineHistory(block, start, end, (low, high))
+    return histories
 
 
 def _oldest_first(index: Index, texts: Sequence[Passage], kept: Segment) -> Iterator[_Spans]:

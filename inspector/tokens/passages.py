@@ -147,6 +147,12 @@ class PassageStore:
             start, end = start - piece.size, end - piece.size
         return b"".join(found)
 
+    def character_start(self, passage: Passage, byte: int) -> int:
+        """Of the character that holds this byte. Two texts can agree on the first bytes of different characters."""
+        while b"\x80" <= self.read_range(passage, byte, byte + 1) < b"\xc0":
+            byte -= 1
+        return byte
+
     def quoted(self, passage: Passage, start: int = 0, end: int | None = None) -> bytes:
         """For text that is shown. Keys and passwords are masked, also where the range cuts through one."""
         first, end = max(start - CONTEXT_BYTES, 0), passage.size if end is None else end
