@@ -22,7 +22,6 @@ screenshots: .venv/installed
 
 benchmark: .venv/installed-dev
 	$(BIN)/python -m benchmarks.speed
-	$(BIN)/python -m benchmarks.screen
 
 recipes: .venv/installed-recipes
 	$(BIN)/python -m recipe_apps.check
