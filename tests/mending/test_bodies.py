@@ -1,5 +1,6 @@
 """A mended body is one that its API takes, and says what the sent one said."""
 
+import re
 from copy import deepcopy
 from random import Random
 
@@ -199,3 +200,16 @@ def test_an_opening_that_is_built_anew_is_not_lost_when_the_history_is_kept():
     log = calls(*[body(count, chat) for chat in range(2) for count in range(12)], url=OPENAI)
     assert "Stop dropping the oldest turn" in report(log)["plan"][0]["change"]
     assert all(RULES[:40] in str(record["request"]["messages"][0]) for record in mended_log(log))
+
+
+def test_text_that_old_messages_gain_is_not_frozen_away():
+    def body(count, chat):
+        said = []
+        for at in range(count + 1):
+            notes = "".join(f"\n{prose(120, (chat, at, later))}" for later in range(at, count))
+            said += [("user", prose(900, (chat, at)) + notes), ("assistant", prose(60, (chat, -at - 1)))]
+        return {"model": "gpt-5", "messages": [{"role": role, "content": content} for role, content in said[:-1]]}
+
+    log = calls(*[body(count, chat) for chat in range(2) for count in range(7)], url=OPENAI)
+    for sent, mended in zip(log, mended_log(log), strict=True):
+        assert set(re.findall(r"\w+", str(sent["request"]))) <= set(re.findall(r"\w+", str(mended["request"])))

@@ -1,5 +1,6 @@
 """Earlier turns stay as they were first sent, and a transcript gets a block for each of them."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from statistics import median_high
@@ -11,6 +12,7 @@ from inspector.diagnosis.differences import SIGNED_URL
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
 from inspector.families.clustering import KEEPS_CHANGING
+from inspector.families.sharing import LEAST_MOVE
 from inspector.families.template import HISTORY
 from inspector.families.transcripts import InlineHistory
 from inspector.fixes import edits
@@ -40,6 +42,7 @@ def propose(case: Case) -> Iterator[Fix]:
 
 class KeepHistory(Fix):
     stage = Stage.HISTORY
+    _most_left_out: float = LEAST_MOVE  # tokens; a history that gained more has news, which freezing it would lose
 
     def __init__(self, case: Case, patterns: Sequence[Pattern]) -> None:
         super().__init__(case, patterns)
@@ -67,7 +70,8 @@ class KeepHistory(Fix):
                 if turn and earlier is not None and (number in self._troubled or turn.previous in mended):
                     kept = earlier[: len(earlier) - turn.dropped] + history[len(history) - turn.added :]
                     whole = edits.freeze(call, start, len(call.prompt.blocks), kept)
-                    if self._has_room(call, whole.prompt.tokens - call.prompt.tokens, len(kept) > len(history)):
+                    more = whole.prompt.tokens - call.prompt.tokens
+                    if more > -self._most_left_out and self._has_room(call, more, len(kept) > len(history)):
                         call, histories[number] = whole, kept
                         mended.add(number)
             result.append(call)
@@ -159,6 +163,8 @@ class KeepHistory(Fix):
 
 class MoveOutOfHistory(KeepHistory):
     """For a message that holds the current state. What is new in it goes to the end, and the message stays."""
+
+    _most_left_out = math.inf
 
     def __init__(self, case: Case, patterns: Sequence[Pattern], rewritten: Pattern) -> None:
         super().__init__(case, patterns)
