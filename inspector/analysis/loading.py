@@ -95,7 +95,7 @@ class Loader:
     def load(self, on_item: Callable[[], None] | None = None, workers: bool = False) -> Analysis:
         """Reads every source to its end. `workers` allows other processes to help."""
         ahead: Iterable[Items | None] = [None] * len(self.sources)
-        if workers and is_worth_workers(self.sources):
+        if workers and is_worth_workers(self.sources, self.options.input_format):
             ahead = read_ahead(self.sources, self.options.input_format)
         for source, items in zip(self.sources, ahead, strict=True):
             batches = self._batches(source)

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import repeat
 
 from inspector.logs.exchange import Logged, Unreadable
@@ -17,10 +18,13 @@ _FILES_AT_ONCE = 2
 Items = list[Logged | Unreadable]
 
 
-def is_worth_workers(sources: Sequence[Source]) -> bool:
+def is_worth_workers(sources: Sequence[Source], input_format: str | None) -> bool:
+    """The first file stands for all, since a worker's look at a request log is wasted."""
     if len(sources) < 2 or not all(source.path and source.size is not None for source in sources):
         return False
-    return _cores() > 1 and sum([source.size or 0 for source in sources]) >= LEAST_BYTES
+    if _cores() == 1 or sum([source.size or 0 for source in sources]) < LEAST_BYTES:
+        return False
+    return _without_bodies(replace(sources[0]), input_format) is not None
 
 
 def read_ahead(sources: Sequence[Source], input_format: str | None) -> Iterator[Items | None]:

@@ -30,3 +30,9 @@ def test_the_report_is_the_same_with_workers(folder, monkeypatch):
 def test_a_small_log_starts_no_workers(folder, monkeypatch):
     monkeypatch.delattr(loading, "read_ahead")
     assert inspector.analyse(folder, workers=True).summary.requests == 11
+
+
+def test_request_logs_start_no_workers(folder, monkeypatch):
+    monkeypatch.setattr(ahead, "LEAST_BYTES", 0)
+    monkeypatch.delattr(loading, "read_ahead")
+    assert inspector.analyse([folder / "1b.jsonl", folder / "2.jsonl"], workers=True).summary.requests == 5
