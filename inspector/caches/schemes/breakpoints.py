@@ -255,20 +255,9 @@ def _refreshed(entry: Entry, request: Request, billed_size: float | None) -> Ent
         expires = max(start + extension, 0 if entry.used_at is None else entry.expires)
     else:
         expires = start + ttl.seconds
-    if billed_size is None:
-        return Entry(
-            size=entry.size,
-            exact=entry.exact,
-            writer=entry.writer,
-            user=request.number,
-            used_at=start,
-            ttl=ttl,
-            expires=expires,
-            ready=0,
-        )
     return Entry(
-        size=billed_size,
-        exact=True,
+        size=entry.size if billed_size is None else billed_size,
+        exact=entry.exact or billed_size is not None,
         writer=entry.writer,
         user=request.number,
         used_at=start,

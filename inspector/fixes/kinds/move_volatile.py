@@ -152,7 +152,7 @@ class AppendChanges(Fix):
         named = self.case.named(self.patterns[0])
         path, what = named.place.path.removesuffix(".text"), named.what_varies(quoting)
         change = (
-            f"In {quoting.path(path)}, {what} seldom changes. Keep that part as it was when the conversation began. "
+            f"In {quoting.path(path)}, {what} can change. Keep that part as it was when the conversation began. "
             "When it changes, add a message that says what is new, and leave that message in the history."
         )
         return Advice(f"freeze {what} for each conversation", path, change)
