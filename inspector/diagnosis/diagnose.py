@@ -99,8 +99,7 @@ def diagnose(
     learnt = learn(store, requests, setbacks, counter, on_step)
     readings = {reading.call.request.number: reading for reading in learnt.readings}
     index, served = Index(store), [reading.call for reading in readings.values() if not reading.call.request.failed]
-    for call in served:
-        index.add(call.prompt, call.request.number)
+    index.add([(call.request.number, call.prompt) for call in served])
     new, families = new_shares(index, learnt.readings), find_families(index, served)
     turns = {number: turn for family in families for number, turn in family.turns.items()}
     conversations: dict[int, int] = {}

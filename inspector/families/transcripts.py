@@ -89,12 +89,10 @@ def _own_index(index: Index, calls: Mapping[int, Call]) -> Index:
     if len(senders - calls.keys()) < max(_GOOD_PART * min(len(calls), _SAMPLED), 2):
         return index
     own, probed = Index(index.store), dict(islice(calls.items(), _PROBED))
-    for number, call in probed.items():
-        own.add(call.prompt, number)
+    own.add([(number, call.prompt) for number, call in probed.items()])
     if len(calls) > _PROBED and len(_following(own, probed)) < _SAMPLED:
         return index  # they quote other families, as a summariser does, but none goes on from another
-    for number, call in islice(calls.items(), _PROBED, None):
-        own.add(call.prompt, number)
+    own.add([(number, call.prompt) for number, call in islice(calls.items(), _PROBED, None)])
     return own
 
 

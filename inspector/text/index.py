@@ -5,26 +5,22 @@ So two stretches are the same text if their origins are the same.
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import accumulate, islice
 
-from xxhash import xxh3_64_intdigest as digest_of
-
-from inspector.basics.value import Value
+from inspector.basics.value import Thing, Value
 from inspector.prompts.model import Block, Prompt
 from inspector.text.chains import chain, unwrapped
 from inspector.text.limits import LEAST_CHAIN, LEAST_COPY, LONGEST_VALUE
+from inspector.text.windows import WINDOW, Excerpt, Matches, Seed, Windows
 from inspector.tokens.passages import Passage, PassageStore
 
-_WINDOW = 64  # bytes that are looked up at once: about a dozen words
-# A window starts behind each of these, which is about one byte in twenty in any script.
-_TRIGGERS = b"pwyPWY7" + bytes(range(0x85, 0xC0, 16))
-_TRIGGERS_AS_ZEROS = bytes.maketrans(_TRIGGERS, bytes(len(_TRIGGERS)))
-_MOST_WINDOWS = 1 << 17  # of recent text. Of older text, one in `_THINNED_TO` is kept, which bounds the memory
-_THINNED_TO = 16
+_BATCH_BYTES = 1 << 19  # of unknown text, whose windows are looked up at once
+_FEW_ROWS = 3
 
 ByteRange = tuple[int, int]  # of bytes
-_Seed = tuple[int, int]  # a place in a text, and an address that has the same window
+_Piece = tuple[int, int, int | None]  # its start and end in a text, and its latest address if it is known
 
 
 class Segment(Value, frozen=True, order=True):
@@ -41,13 +37,20 @@ class Segment(Value, frozen=True, order=True):
         return self.origin + self.end - self.start
 
 
-class IndexedText(Value, frozen=True):
+class IndexedText(Thing):
     """A text as it was first sent."""
 
     text: Passage
     address: int
     sender: int  # the number of its request
-    segments: tuple[Segment, ...]
+    segments: tuple[Segment, ...] = ()
+
+
+@dataclass
+class _Batch:
+    texts: list[tuple[IndexedText, list[_Piece]]] = field(default_factory=list)
+    excerpts: list[Excerpt] = field(default_factory=list)  # one for each unknown piece
+    size: int = 0
 
 
 class Index:
@@ -61,16 +64,21 @@ class Index:
         self._addresses: list[int] = []
         self._end = 0
         self._pieces: dict[Passage, int] = {}  # their latest addresses
-        self._windows: dict[int, int] = {}  # likewise, by digest
-        self._old_windows: dict[int, int] = {}
-        self._stock: set[int] = set()  # the windows that some text has twice, as each line of a log has its wording
+        self._windows = Windows()
 
-    def add(self, prompt: Prompt, number: int) -> None:
-        for block in [block for block in prompt.blocks if block.digest not in self._blocks]:
-            self._blocks.add(block.digest)
-            for field in block.fields:
-                if field.passage.size >= LEAST_COPY and field.form != "summary" and field.passage not in self._by_text:
-                    self._add(field.passage, number)
+    def add(self, prompts: Iterable[tuple[int, Prompt]]) -> None:
+        """Each comes with the number of its request."""
+        batch = _Batch()
+        for number, prompt in prompts:
+            for block in [block for block in prompt.blocks if block.digest not in self._blocks]:
+                self._blocks.add(block.digest)
+                for one in block.fields:
+                    if one.passage.size >= LEAST_COPY and one.form != "summary" and one.passage not in self._by_text:
+                        self._enter(one.passage, number, batch)
+                if batch.size >= _BATCH_BYTES:
+                    self._trace(batch)
+                    batch = _Batch()
+        self._trace(batch)
 
     def segments(self, text: Passage) -> tuple[Segment, ...]:
         """They cover it, unless it is too short to be traced."""
@@ -105,76 +113,73 @@ class Index:
                     done = end
         return spans
 
-    def _add(self, text: Passage, number: int) -> None:
+    def _enter(self, text: Passage, number: int, batch: _Batch) -> None:
+        """Gives it its addresses, and puts its unknown pieces into the batch."""
         address, at = self._end, 0
-        copies: list[Segment] = []  # their origins are still only addresses that hold the same
-        windows: dict[int, int] = {}
-        pieces = {}
+        pieces, addresses = [], {}
         for piece in text.leaves():
-            if (known := self._pieces.get(piece)) is None:
-                found = self._copies(text, (at, at + piece.size), address, windows)
-            else:
-                found = [Segment(at, at + piece.size, known)]
-            for copy in found:
-                _append(copies, copy)
-            pieces[piece] = address + at
+            known = self._pieces.get(piece)
+            pieces.append((at, at + piece.size, known))
+            if known is None:
+                # With its surroundings, so that a chain can run through it.
+                start = max(at - LEAST_CHAIN, 0)
+                data = unwrapped(self.store.read_range(text, start, at + piece.size + LEAST_CHAIN))
+                batch.excerpts.append(Excerpt(data, address + start, address))
+                batch.size += len(data)
+            addresses[piece] = address + at
             at += piece.size
-        source = self._by_text[text] = IndexedText(text, address, number, self._traced(copies, text.size, address))
+        source = self._by_text[text] = IndexedText(text, address, number)
         self._sources.append(source)
         self._addresses.append(address)
         self._end += text.size + 1  # so that no segment runs on into the next text
-        self._pieces.update(pieces)
-        self._remember(windows)
+        self._pieces.update(addresses)
+        batch.texts.append((source, pieces))
 
-    def _remember(self, windows: dict[int, int]) -> None:
-        recent = self._windows
-        recent.update(windows)
-        if len(self._stock) > _MOST_WINDOWS:
-            self._stock.clear()
-        if len(recent) > _MOST_WINDOWS:
-            items = iter(recent.items())
-            self._old_windows.update([item for item in islice(items, len(recent) // 2) if not item[0] % _THINNED_TO])
-            self._windows = dict(items)
+    def _trace(self, batch: _Batch) -> None:
+        unknown = zip(batch.excerpts, self._windows.add(batch.excerpts), strict=True)
+        for source, pieces in batch.texts:
+            copies: list[Segment] = []  # their origins are still only addresses that hold the same
+            for start, end, known in pieces:
+                if known is not None:
+                    _append(copies, Segment(start, end, known))
+                    continue
+                excerpt, matches = next(unknown)
+                if matches:
+                    for copy in self._copies(source, (start, end), excerpt, matches):
+                        _append(copies, copy)
+            source.segments = self._traced(copies, source.text.size, source.address)
 
-    def _copies(self, text: Passage, piece: ByteRange, address: int, windows: dict[int, int]) -> list[Segment]:
-        """Of one piece, which is read with its surroundings so that a chain can run through it."""
-        start = max(piece[0] - LEAST_CHAIN, 0)
-        data = unwrapped(self.store.read_range(text, start, piece[1] + LEAST_CHAIN))
-        sizes = map(len, data[:-_WINDOW].translate(_TRIGGERS_AS_ZEROS).split(b"\0")[:-1])
-        places = [size + count for count, size in enumerate(accumulate(sizes), 1)]
-        if piece[1] == text.size:  # a short text may have no trigger
-            places.append(max(len(data) - _WINDOW, 0))
-        digests = [digest_of(data[at : at + _WINDOW]) for at in places]
-        recent, old, stock, offset = self._windows, self._old_windows, self._stock, address + start
-        own = list(zip(places, digests, strict=True))
-        stock.update([digest for at, digest in own if windows.setdefault(digest, offset + at) != offset + at])
-        seeds = [(at, recent.get(one) or old[one]) for at, one in own if one in recent or one in old]
-        plain = {at for at, digest in own if digest in stock} if seeds and stock else set()
+    def _copies(self, source: IndexedText, piece: ByteRange, excerpt: Excerpt, matches: Matches) -> list[Segment]:
+        seeds, places, stock = matches
+        start = excerpt.address - source.address
         copies: list[Segment] = []
         gaps = [(piece[0] - start, piece[1] - start)]
-        while gaps and seeds:
+        while gaps:
             low, high = gaps.pop()
-            near = [seed for seed in seeds if low - _WINDOW < seed[0] < high]
-            chains = self._chains(data, [seed for seed in near if seed[0] not in plain] or near)
-            found = next(filter(None, (clipped(_telling(one, places, plain), low, high) for one in chains)), [])
+            near = seeds[bisect_left(seeds, (low - WINDOW + 1,)) : bisect_left(seeds, (high,))]
+            if stock:
+                near = [seed for seed in near if seed[0] not in stock] or near
+            found = []
+            for seed in _likeliest(near):
+                if found := clipped(_telling(self._chain(excerpt.data, *seed), places, stock), low, high):
+                    break
+            if not found:
+                continue
             copies += [Segment(one.start + start, one.end + start, one.origin) for one in found]
-            if found:
-                edges = [low, *[edge for one in found for edge in (one.start, one.end)], high]
-                for gap in zip(edges[::2], edges[1::2], strict=True):
-                    # At the edge of the piece, a short gap can be the end of a long copy.
-                    is_at_an_edge = gap[0] + start == piece[0] > 0 or gap[1] + start == piece[1] < text.size
-                    if gap[1] - gap[0] >= (1 if is_at_an_edge else LEAST_COPY):
-                        gaps.append(gap)
+            for gap in zip([low, *[one.end for one in found]], [*[one.start for one in found], high], strict=True):
+                # At the edge of the piece, a short gap can be the end of a long copy.
+                is_at_an_edge = gap[0] + start == piece[0] > 0 or gap[1] + start == piece[1] < source.text.size
+                if gap[1] - gap[0] >= (1 if is_at_an_edge else LEAST_COPY):
+                    gaps.append(gap)
         return sorted(copies)
 
-    def _chains(self, data: bytes, seeds: Sequence[_Seed]) -> Iterator[list[Segment]]:
-        for at, address in _likeliest(seeds):
-            source = self.source(address)
-            old_at = address - source.address
-            start = max(old_at - at - LONGEST_VALUE, 0)
-            old = unwrapped(self.store.read_range(source.text, start, old_at + len(data) - at + LONGEST_VALUE))
-            matches = chain(data, old, at, old_at - start)
-            yield [Segment(new, new + size, source.address + start + was) for new, was, size in matches]
+    def _chain(self, data: bytes, at: int, address: int) -> list[Segment]:
+        source = self.source(address)
+        old_at = address - source.address
+        start = max(old_at - at - LONGEST_VALUE, 0)
+        old = unwrapped(self.store.read_range(source.text, start, old_at + len(data) - at + LONGEST_VALUE))
+        matches = chain(data, old, at, old_at - start)
+        return [Segment(new, new + size, source.address + start + was) for new, was, size in matches]
 
     def _traced(self, copies: Sequence[Segment], size: int, address: int) -> tuple[Segment, ...]:
         segments: list[Segment] = []
@@ -205,24 +210,28 @@ def _append(segments: list[Segment], segment: Segment) -> None:
         segments.append(segment)
 
 
-def _telling(chain: list[Segment], places: Sequence[int], plain: set[int]) -> list[Segment]:
+def _telling(chain: list[Segment], places: Sequence[int], stock: set[int]) -> list[Segment]:
     """Stock wording lines up with any text of its kind, so a chain begins and ends at a match that says more."""
-    if not plain:
+    if not stock:
         return chain
-    windows = [places[bisect_left(places, one.start) : bisect_right(places, one.end - _WINDOW)] for one in chain]
+    windows = [places[bisect_left(places, one.start) : bisect_right(places, one.end - WINDOW)] for one in chain]
     telling = [
         at
         for at, one in enumerate(chain)
-        if one.size >= LEAST_CHAIN or 2 * len(plain.intersection(windows[at])) < len(windows[at])
+        if one.size >= LEAST_CHAIN or 2 * len(stock.intersection(windows[at])) < len(windows[at])
     ]
     return chain[telling[0] : telling[-1] + 1] if telling else []
 
 
-def _likeliest(seeds: Sequence[_Seed]) -> Iterator[_Seed]:
+def _likeliest(seeds: Sequence[Seed]) -> Iterable[Seed]:
     """A seed from the longest row that lines up with one earlier text, and then those at the two edges."""
-    rows: dict[int, list[_Seed]] = {}
+    rows: dict[int, list[Seed]] = {}
     for seed in seeds:
         rows.setdefault((seed[1] - seed[0]) // LONGEST_VALUE, []).append(seed)
-    if rows:
-        longest = max(rows.values(), key=lambda row: row[-1][0] - row[0][0])
-        yield from dict.fromkeys([longest[len(longest) // 2], seeds[0], seeds[-1]])
+    if not rows:
+        return []
+    longest = max(rows.values(), key=lambda row: row[-1][0] - row[0][0])
+    middle = longest[len(longest) // 2]
+    if longest[-1][0] - longest[0][0] < WINDOW and len(rows) > _FEW_ROWS:
+        return [middle]  # these are stock phrases, each from another place
+    return dict.fromkeys([middle, seeds[0], seeds[-1]])

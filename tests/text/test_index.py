@@ -16,7 +16,7 @@ def indexed(*texts):
     analysis = analyse(calls(*[plain_chat(one, "Go on.") for one in texts], url=OPENAI))
     index, passages = Index(analysis.store), []
     for verdict in analysis.timeline:
-        index.add(prompt := verdict.reading.call.prompt, verdict.number)
+        index.add([(verdict.number, prompt := verdict.reading.call.prompt)])
         passages.append(prompt.blocks[0].fields[0].passage)
     return SimpleNamespace(index=index, texts=passages, read=analysis.store.read_range)
 
