@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from inspector.analysis.result import Analysis, Questions
 from inspector.analysis.what_if import rules_of
 from inspector.basics.errors import InputError
+from inspector.costs.listed import load_prices_meanwhile
 from inspector.costs.prices import PriceList
 from inspector.diagnosis.diagnose import diagnose
 from inspector.fixes.claims import with_claims
@@ -94,18 +96,16 @@ class Loader:
 
     def load(self, on_item: Callable[[], None] | None = None, workers: bool = False) -> Analysis:
         """Reads every source to its end. `workers` allows other processes to help."""
-        ahead: Iterable[Items | None] = [None] * len(self.sources)
-        if workers and is_worth_workers(self.sources, self.options.input_format):
-            ahead = read_ahead(self.sources, self.options.input_format)
-        for source, items in zip(self.sources, ahead, strict=True):
-            batches = self._batches(source)
-            if items is not None:
-                batches, source.bytes_read = iter([items]), source.size or 0
-            for batch in batches:
-                for item in batch:
-                    self.add(item)
-                if on_item:
-                    on_item()
+        load_prices_meanwhile()
+        if workers and is_worth_workers(self.sources):
+            batches = read_ahead(self.sources, self.options.input_format)
+        else:
+            batches = chain.from_iterable(map(self._batches, self.sources))
+        for batch in batches:
+            for item in batch:
+                self.add(item)
+            if on_item:
+                on_item()
         self.require_calls()
         return self.analyse(on_item)
 

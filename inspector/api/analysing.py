@@ -183,7 +183,7 @@ def analyse(
     """Diagnoses paths, records or bare request bodies: one, or any iterable of them.
 
     The options are those of `prompt-diff report`. `progress` draws a bar on standard error. `workers` lets
-    other processes read large sets of transcripts; a script then needs the guard `if __name__ == "__main__"`.
+    other processes read large logs; a script then needs the guard `if __name__ == "__main__"`.
     Raises `InputError` for a log or an option that cannot be used.
     """
     asked = questions(

@@ -1,8 +1,11 @@
 """What genai-prices lists for a model on a host."""
 
+import sys
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from importlib import import_module
 from typing import Any
 
 from inspector.logs.endpoints import Endpoint
@@ -13,7 +16,14 @@ ANY_SIZE = -1  # where a base price starts: a tier holds for inputs above its st
 TieredPrice = tuple[tuple[int, float], ...]  # dollars for a million tokens, above each size of input
 Listed = tuple[TieredPrice | None, ...]  # for input, reads, writes, one-hour writes and output
 
+_PRICE_DATA = "genai_prices.data"
 _KINDS = ("input_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok", "output_mtok")
+
+
+def load_prices_meanwhile() -> None:
+    """The library takes a fifth of a second to load. It can do that while a vocabulary or a worker is waited for."""
+    if _PRICE_DATA not in sys.modules:
+        threading.Thread(target=import_module, args=[_PRICE_DATA]).start()
 
 
 def listed_prices(rules: Rules, place: Endpoint, when: datetime, context: Mapping[str, str]) -> Listed | None:

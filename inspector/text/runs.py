@@ -85,10 +85,9 @@ class _Cutter:
         for part in chain.from_iterable(self._parts.values()):
             spellings[part.identity].add(part.spelling)
         # Values that change places by chance must not make the constant text between them vary.
-        for form in forms:
-            everywhere = {part.identity for text in form for part in self._parts[text]} if framed else framed
-            for bag in framed - everywhere:
-                framed.remove(bag)
+        if framed:
+            bags = [{part.identity for text in form for part in self._parts[text]} for form in forms]
+            for bag in framed - set.intersection(*bags):
                 del spellings[bag]
         self._reordered = {bag for bag, own in spellings.items() if bag and len(own) > 1}
 
