@@ -1,6 +1,7 @@
 """One request of a family as a row of stretches, as it was sent and with the plan's fixes."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -84,6 +85,7 @@ def _portions(family: Family, layouts: Layouts, call: Call, sent: Reading) -> It
         marks_in_front = sum([position <= span.block for position in ttls])
         return span.per, span.slot, span.name, prompt.section_of(span.block), marks_in_front
 
+    versions = cache(partial(_versions, family))
     runs = [list(run) for _, run in groupby(_spans(family, layouts, call, sent.call.prompt), identity)]
     for run, following in zip(runs, [*runs[1:], None], strict=False):
         first, block = run[0], prompt.blocks[run[0].block]
@@ -96,7 +98,8 @@ def _portions(family: Family, layouts: Layouts, call: Call, sent: Reading) -> It
         ends_its_block = following is None or following[0].block > run[-1].block
         tokens = max(round(sum([span.tokens for span in run]) * _scale(sent, prompt.section_of(first.block))), 1)
         ttl = ttls.get(run[-1].block + 1, "") if ends_its_block else ""
-        yield Portion(place, opening, tokens, first.per, versions=_versions(family, first), breakpoint=ttl)
+        count = versions(first.slot) if first.per == Per.GROUP else 0
+        yield Portion(place, opening, tokens, first.per, versions=count, breakpoint=ttl)
 
 
 def _scale(sent: Reading, section: int) -> float:
@@ -134,9 +137,7 @@ def _per_of_tools(family: Family) -> Per:
     return Per.CONVERSATION if family.turns and is_steady else Per.REQUEST
 
 
-def _versions(family: Family, span: _Span) -> int:
-    if span.per != Per.GROUP:
-        return 0
+def _versions(family: Family, slot: int) -> int:
     fillings = {stretch.filling for stretches in family.template.cuts.values() for stretch in stretches}
-    groups = {one.group for one in fillings if (one.per, one.slot) == (span.per, span.slot)}
+    groups = {one.group for one in fillings if (one.per, one.slot) == (Per.GROUP, slot)}
     return sum([not any(group < other for other in groups) for group in groups])

@@ -26,6 +26,7 @@ _LONGEST_LABEL = 60
 _PASSAGE = LEAST_MOVE * BYTES_PER_TOKEN
 _MOST_READ = 2000  # bytes of a value
 _MOST_VARIABLES = 8  # of one finding
+_MOST_VALUES = 32  # that are looked at in one prompt
 _WORDS_IN_FRONT = re.compile(r".*[^\w\n-]")
 
 
@@ -60,7 +61,8 @@ def variables(diagnosis: Diagnosis, pattern: Pattern) -> tuple[Variable, ...]:
         return ()
     numbers = dict.fromkeys(number for verdict, _ in shown for number in (verdict.baseline, verdict.number) if number)
     slot = int(site.name)
-    seen = [item for n in numbers for item in _values(family, diagnosis[n].reading.call.prompt, slot, site.spot)]
+    prompts = [diagnosis[number].reading.call.prompt for number in numbers]
+    seen = [item for prompt in prompts for item in islice(_values(family, prompt, slot, site.spot), _MOST_VALUES)]
     texts_by_label = Counter([label for label, _ in {(label, value.text) for _, label, value in seen}])
     found: defaultdict[tuple[Per, str, str], list[_Value]] = defaultdict(list)
     for per, label, value in seen:

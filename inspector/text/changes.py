@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel, Postfix, Prefix
@@ -137,6 +138,7 @@ def is_clockwork(old: str, new: str) -> bool:
     return naming.subject in (_SUBJECTS["timestamp"], _SUBJECTS["date"])
 
 
+@lru_cache(maxsize=1 << 13)
 def line_label(text: str) -> str:
     """The words in front of a line's value, such as "Queue position:". Empty if it has none that are plain to see."""
     line = text.strip().partition("\n")[0]

@@ -3,10 +3,10 @@
 import tempfile
 import threading
 import weakref
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, compress, pairwise, repeat
-from operator import and_, attrgetter, lt
+from itertools import accumulate, compress, groupby, pairwise, repeat
+from operator import and_, attrgetter, itemgetter, lt
 from typing import IO
 
 from xxhash import xxh3_64_intdigest as digest_of
@@ -24,7 +24,7 @@ _EDGE_BYTES = 96
 _SEPARATORS = (b"\n", b". ", "。".encode(), b",", b" ")
 _LONGEST_USUAL_LINE = 600  # bytes; a text with longer ones is cut at its phrases
 _SEAM = 64  # characters, on either side of a cut, that can bear on the tokens there
-_TOKENS = attrgetter("tokens")
+_TOKENS, _SIZE = attrgetter("tokens"), attrgetter("size")
 
 
 class Passage(Thing):
@@ -175,17 +175,22 @@ class PassageStore:
 
     def excerpt(self, ranges: Iterable[tuple[Passage, int, int]]) -> Passage:
         """The text made of these byte ranges. Nothing is stored or counted again."""
-        pieces = []
-        for passage, start, end in ranges:
-            for piece in passage.leaves():
-                low, high = max(start, 0), min(end, piece.size)
-                if high - low == piece.size:
-                    pieces.append(piece)
-                elif low < high:
-                    text, tokens = self.read(piece)[low:high], round(piece.tokens * (high - low) / piece.size)
-                    pieces.append(Passage(digest_of(text), len(text), tokens, piece.offset + low, ()))
-                start, end = start - piece.size, end - piece.size
-        data = b"".join(map(self.read, pieces))
+        pieces, texts = [], []
+        for passage, own in groupby(ranges, itemgetter(0)):
+            leaves = passage.leaves()
+            starts = list(accumulate(map(_SIZE, leaves), initial=0))
+            for _, start, end in own:
+                for at in range(bisect_right(starts, start) - 1, bisect_left(starts, min(end, passage.size))):
+                    piece = leaves[at]
+                    low, high = max(start - starts[at], 0), min(end - starts[at], piece.size)
+                    text = self.read(piece)[low:high]
+                    if len(text) < piece.size:
+                        tokens = round(piece.tokens * len(text) / piece.size)
+                        piece = Passage(digest_of(text), len(text), tokens, piece.offset + low, ())
+                    if text:
+                        pieces.append(piece)
+                        texts.append(text)
+        data = b"".join(texts)
         digest, tokens = digest_of(data), sum(map(_TOKENS, pieces))
         return self._known.get(digest) or Passage(digest, len(data), tokens, -1, tuple(pieces))
 

@@ -124,8 +124,8 @@ class BestLayout(Fix):
             return None
         staying_pieces = [piece for _, piece in staying]
         arrivals: defaultdict[int, list[Piece]] = defaultdict(list)
-        for piece in sorted(taken, key=_narrowness):
-            arrivals[_destination(staying_pieces, start, piece, first_role)].append(piece)
+        for narrowness, alike in groupby(sorted(taken, key=_narrowness), _narrowness):
+            arrivals[_destination(staying_pieces, start, narrowness, first_role)] += alike
 
         # A moved piece has no home, and takes the role of the text that it follows.
         order: list[tuple[int, str, Piece]] = []
@@ -170,14 +170,14 @@ def _narrowness(piece: Piece) -> tuple[Per, int]:
     return filling.per, -len(filling.group)
 
 
-def _destination(staying: list[Piece], start: int, piece: Piece, role: str) -> int:
+def _destination(staying: list[Piece], start: int, narrowness: tuple[Per, int], role: str) -> int:
     """Behind the wider text that follows it, but not into a message for the sake of a few words."""
     destination = start
     for at in range(start, len(staying)):
         block, stretch = staying[at]
-        if _narrowness(staying[at]) >= _narrowness(piece) or block.role == "assistant":
+        if _narrowness(staying[at]) >= narrowness or block.role == "assistant":
             break
-        may_enter_a_message = stretch.tokens >= LEAST_MOVE and piece.stretch.filling.per != Per.REQUEST
+        may_enter_a_message = stretch.tokens >= LEAST_MOVE and narrowness[0] != Per.REQUEST
         if block.role in (role, "tools") or may_enter_a_message:
             destination = at + 1
     return destination

@@ -96,14 +96,17 @@ class MoveVolatile(Fix):
         """The call without the slot's text, and that text. If `is_sent`, the call sends the text last."""
         prompt = call.prompt
         end = self.case.layouts.front_end(prompt)
-        front: Blocks = ()
-        taken: Blocks = ()
+        front: list[Block] = []
+        taken: list[Block] = []
         homes = {}
         for position, block in enumerate(prompt.blocks[prompt.tools_end : end], 1):
             stays, goes = self._parted.get(block) or self._part(block)
-            front, taken = front + stays, taken + goes
+            front += stays
+            taken += goes
             homes[position] = len(front)
-        return (edits.move(call, end, front, homes, last=taken if is_sent else ()) if taken else call), taken
+        if taken:
+            call = edits.move(call, end, tuple(front), homes, last=tuple(taken) if is_sent else ())
+        return call, tuple(taken)
 
     def _part(self, block: Block) -> tuple[Blocks, Blocks]:
         """What stays of a block and what goes, each as one block or none."""
