@@ -27,6 +27,7 @@ _NO_TOOLS: frozenset[str] = frozenset()
 _CACHEABLE_BYTES = 1024 * BYTES_PER_TOKEN
 _FRAME_BYTES = 200
 _FEW_WORDS = 0.02  # of a text: what its values come to
+_DIGIT = re.compile(rb"[0-9]")
 _VALUE = re.compile(rb"(?<!\S)[^\s\d]*+\d\S*")
 _WORDS = re.compile(rb"[A-Za-z\x80-\xff]{3}.*?[A-Za-z\x80-\xff]{3}")
 
@@ -179,5 +180,6 @@ def _frames_of_lines(first: bytes, last: bytes, is_short: bool) -> dict[int, boo
 
 @lru_cache(maxsize=1024)
 def _bare(line: bytes) -> bytes:
-    line = _VALUE.sub(b"#", line)
+    if _DIGIT.search(line):  # five times as quick as the search for values
+        line = _VALUE.sub(b"#", line)
     return line if _WORDS.search(line) else b""
