@@ -11,12 +11,15 @@ from queue import Empty, Full, Queue
 
 from inspector.analysis.loading import Loader
 from inspector.analysis.result import Analysis
+from inspector.costs.listed import load_prices_meanwhile
 from inspector.logs.exchange import Logged, Unreadable
 from inspector.logs.following import Follower, Revision
+from inspector.text.indexing import GrowingLog
 
 FOLLOWING = "following"
 _FIRST_SLICE_SECONDS = 0.08
 _LEAST_PAUSE_SECONDS = 0.25
+_BURST_SECONDS = 0.02
 _PAUSE_FACTOR = 3  # a snapshot may take a quarter of the loading time
 _QUEUED_RECORDS = 32
 _PLANNED_AT_ONCE = 200  # requests; a larger log is shown while its plan is worked out
@@ -52,6 +55,8 @@ class Feed:
         self._is_closed = False
         self._has_ended = False
         self._has_caught_up = False
+        self._growing = GrowingLog(loader.store)
+        load_prices_meanwhile()
         self._start(self._follow if loader.is_following else self._read_all)
         self._start(self._work)
 
@@ -142,6 +147,8 @@ class Feed:
                 self.loader.revise(item)
             else:
                 self.loader.add(item)
+            if not unpublished:  # records come in bursts, and one snapshot will do for all of a burst
+                due = max(due, time.monotonic() + _BURST_SECONDS)
             unpublished = True
             if (began := time.monotonic()) >= due:
                 self._publish(idle=False, changed=True)
@@ -154,7 +161,10 @@ class Feed:
 
     def _publish(self, idle: bool, changed: bool) -> None:
         ended = self._has_ended
-        analysis = self.loader.analyse(self._stop_if_closed) if changed or self.latest is None else self.latest.analysis
+        if changed or self.latest is None:
+            analysis = self.loader.analyse(self._stop_if_closed, self._growing)
+        else:
+            analysis = self.latest.analysis
         if ended:
             analysis.check_questions()
         analysis.prepare()

@@ -21,6 +21,7 @@ from inspector.logs.sources import Source
 from inspector.prompts.ledger import Ledger
 from inspector.prompts.model import Request
 from inspector.rules.book import RuleBook
+from inspector.text.indexing import GrowingLog
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.counting import Countings
 from inspector.tokens.passages import PassageStore
@@ -50,10 +51,10 @@ class Loader:
             raise InputError(f"{options.input_format!r} is not one of {', '.join(FORMAT_NAMES)}")
         self._book = RuleBook(options.rules)
         self._other_models = [rules_of(self._book, model) for model in options.questions.as_models]
-        self._store = PassageStore(Countings(options.tokenizer, options.chat_template))
-        self._ledger = Ledger(self._book, self._store)
+        self.store = PassageStore(Countings(options.tokenizer, options.chat_template))
+        self._ledger = Ledger(self._book, self.store)
         self._prices = PriceList()
-        self._counter = CloseCounter(self._store)
+        self._counter = CloseCounter(self.store)
         self.replayed = 0
         self.add, self.revise = self._ledger.add, self._ledger.revise
 
@@ -120,7 +121,7 @@ class Loader:
                 position = source.bytes_read
         yield batch
 
-    def analyse(self, on_step: Callable[[], None] | None = None) -> Analysis:
+    def analyse(self, on_step: Callable[[], None] | None = None, growing: GrowingLog | None = None) -> Analysis:
         """Of all that has been read so far."""
         ledger, self.replayed = self._ledger, 0
         if self.is_following:
@@ -133,7 +134,7 @@ class Loader:
 
         counter = self._counter if self._counter.installed and not ledger.has_usage else None
         diagnosis = diagnose(
-            self._store, tuple(ledger.requests), self._prices, counter, count_step if on_step else None
+            self.store, tuple(ledger.requests), self._prices, counter, count_step if on_step else None, growing=growing
         )
         diagnosis = with_claims(diagnosis)
         without_calls = [
@@ -152,7 +153,7 @@ class Loader:
             used_ctok=self._counter.used and not ledger.has_usage,
             questions=questions,
             files=files,
-            countings=dict(self._store.countings.used),
+            countings=dict(self.store.countings.used),
             taken_for_proxies=ledger.taken_for_proxies,
             other_models=self._other_models,
         ).in_scope()

@@ -21,7 +21,7 @@ from inspector.hosts.learning import learn
 from inspector.hosts.lesson import Lesson
 from inspector.logs.exchange import Doubt, Gap
 from inspector.prompts.model import Prompt, Request
-from inspector.text.index import Index
+from inspector.text.indexing import GrowingLog, Indexer
 from inspector.tokens.close_counter import CloseCounter
 from inspector.tokens.passages import PassageStore
 
@@ -94,12 +94,15 @@ def diagnose(
     counter: CloseCounter | None = None,
     on_step: Callable[[], None] | None = None,
     setbacks: Setbacks | None = None,
+    growing: GrowingLog | None = None,
 ) -> Diagnosis:
+    """`growing` keeps work for the next diagnosis of the same log."""
     setbacks = setbacks or Setbacks()
     learnt = learn(store, requests, setbacks, counter, on_step)
     readings = {reading.call.request.number: reading for reading in learnt.readings}
-    index, served = Index(store), [reading.call for reading in readings.values() if not reading.call.request.failed]
-    index.add([(call.request.number, call.prompt) for call in served])
+    served = [reading.call for reading in readings.values() if not reading.call.request.failed]
+    prompts = [(call.request.number, call.prompt) for call in served if call.request.prompt]
+    index = growing.index_of(prompts) if growing else Indexer(store).add(prompts)
     new, families = new_shares(index, learnt.readings), find_families(index, served)
     turns = {number: turn for family in families for number, turn in family.turns.items()}
     conversations: dict[int, int] = {}

@@ -15,6 +15,7 @@ from inspector.caches.scheme import Call
 from inspector.families.turns import Turn
 from inspector.prompts.compare import text_of
 from inspector.text.index import Index, Segment, clipped
+from inspector.text.indexing import Indexer
 from inspector.text.limits import LEAST_CHAIN, LEAST_COPY
 from inspector.text.runs import SENTENCE_END
 from inspector.tokens.passages import Passage
@@ -88,12 +89,11 @@ def _own_index(index: Index, calls: Mapping[int, Call]) -> Index:
     }
     if len(senders - calls.keys()) < max(_GOOD_PART * min(len(calls), _SAMPLED), 2):
         return index
-    own, probed = Index(index.store), dict(islice(calls.items(), _PROBED))
-    own.add([(number, call.prompt) for number, call in probed.items()])
+    indexer, probed = Indexer(index.store), dict(islice(calls.items(), _PROBED))
+    own = indexer.add([(number, call.prompt) for number, call in probed.items()])
     if len(calls) > _PROBED and len(_following(own, probed)) < _SAMPLED:
         return index  # they quote other families, as a summariser does, but none goes on from another
-    own.add([(number, call.prompt) for number, call in islice(calls.items(), _PROBED, None)])
-    return own
+    return indexer.add([(number, call.prompt) for number, call in islice(calls.items(), _PROBED, None)])
 
 
 def _following(index: Index, calls: Mapping[int, Call]) -> dict[int, _Kept]:

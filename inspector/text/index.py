@@ -4,23 +4,15 @@ Each distinct text gets a range of addresses. Every byte of it has an origin: th
 So two stretches are the same text if their origins are the same.
 """
 
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
 from itertools import accumulate, islice
 
 from inspector.basics.value import Thing, Value
-from inspector.prompts.model import Block, Prompt
-from inspector.text.chains import chain, unwrapped
-from inspector.text.limits import LEAST_CHAIN, LEAST_COPY, LONGEST_VALUE
-from inspector.text.windows import WINDOW, Excerpt, Matches, Seed, Windows
+from inspector.prompts.model import Block
 from inspector.tokens.passages import Passage, PassageStore
 
-_BATCH_BYTES = 1 << 19  # of unknown text, whose windows are looked up at once
-_FEW_ROWS = 3
-
-ByteRange = tuple[int, int]  # of bytes
-_Piece = tuple[int, int, int | None]  # its start and end in a text, and its latest address if it is known
+ByteRange = tuple[int, int]
 
 
 class Segment(Value, frozen=True, order=True):
@@ -46,39 +38,25 @@ class IndexedText(Thing):
     segments: tuple[Segment, ...] = ()
 
 
-@dataclass
-class _Batch:
-    texts: list[tuple[IndexedText, list[_Piece]]] = field(default_factory=list)
-    excerpts: list[Excerpt] = field(default_factory=list)  # one for each unknown piece
-    size: int = 0
-
-
 class Index:
-    """Takes prompts in order of start. Equal pieces match by digest, and only the rest is read."""
+    """An `Indexer` fills it."""
 
-    def __init__(self, store: PassageStore) -> None:
+    def __init__(self, store: PassageStore, sources: Iterable[IndexedText] = ()) -> None:
         self.store = store
-        self._blocks: set[int] = set()
-        self._by_text: dict[Passage, IndexedText] = {}
-        self._sources: list[IndexedText] = []
-        self._addresses: list[int] = []
-        self._end = 0
-        self._pieces: dict[Passage, int] = {}  # their latest addresses
-        self._windows = Windows()
+        self.sources = list(sources)  # in order of address
+        self._by_text = {source.text: source for source in self.sources}
+        self._addresses = [source.address for source in self.sources]
 
-    def add(self, prompts: Iterable[tuple[int, Prompt]]) -> None:
-        """Each comes with the number of its request."""
-        batch = _Batch()
-        for number, prompt in prompts:
-            for block in [block for block in prompt.blocks if block.digest not in self._blocks]:
-                self._blocks.add(block.digest)
-                for one in block.fields:
-                    if one.passage.size >= LEAST_COPY and one.form != "summary" and one.passage not in self._by_text:
-                        self._enter(one.passage, number, batch)
-                if batch.size >= _BATCH_BYTES:
-                    self._trace(batch)
-                    batch = _Batch()
-        self._trace(batch)
+    def __contains__(self, text: Passage) -> bool:
+        return text in self._by_text
+
+    def append(self, text: Passage, sender: int) -> IndexedText:
+        # One address is left free, so that no segment runs on into the next text.
+        address = self.sources[-1].address + self.sources[-1].text.size + 1 if self.sources else 0
+        source = self._by_text[text] = IndexedText(text, address, sender)
+        self.sources.append(source)
+        self._addresses.append(address)
+        return source
 
     def segments(self, text: Passage) -> tuple[Segment, ...]:
         """They cover it, unless it is too short to be traced."""
@@ -86,7 +64,7 @@ class Index:
         return source.segments if source else ()
 
     def source(self, address: int) -> IndexedText:
-        return self._sources[bisect_right(self._addresses, address) - 1]
+        return self.sources[bisect_right(self._addresses, address) - 1]
 
     def sender(self, segment: Segment) -> int:
         """The request that first had it."""
@@ -113,87 +91,6 @@ class Index:
                     done = end
         return spans
 
-    def _enter(self, text: Passage, number: int, batch: _Batch) -> None:
-        """Gives it its addresses, and puts its unknown pieces into the batch."""
-        address, at = self._end, 0
-        pieces, addresses = [], {}
-        for piece in text.leaves():
-            known = self._pieces.get(piece)
-            pieces.append((at, at + piece.size, known))
-            if known is None:
-                # With its surroundings, so that a chain can run through it.
-                start = max(at - LEAST_CHAIN, 0)
-                data = unwrapped(self.store.read_range(text, start, at + piece.size + LEAST_CHAIN))
-                batch.excerpts.append(Excerpt(data, address + start, address))
-                batch.size += len(data)
-            addresses[piece] = address + at
-            at += piece.size
-        source = self._by_text[text] = IndexedText(text, address, number)
-        self._sources.append(source)
-        self._addresses.append(address)
-        self._end += text.size + 1  # so that no segment runs on into the next text
-        self._pieces.update(addresses)
-        batch.texts.append((source, pieces))
-
-    def _trace(self, batch: _Batch) -> None:
-        unknown = zip(batch.excerpts, self._windows.add(batch.excerpts), strict=True)
-        for source, pieces in batch.texts:
-            copies: list[Segment] = []  # their origins are still only addresses that hold the same
-            for start, end, known in pieces:
-                if known is not None:
-                    _append(copies, Segment(start, end, known))
-                    continue
-                excerpt, matches = next(unknown)
-                if matches:
-                    for copy in self._copies(source, (start, end), excerpt, matches):
-                        _append(copies, copy)
-            source.segments = self._traced(copies, source.text.size, source.address)
-
-    def _copies(self, source: IndexedText, piece: ByteRange, excerpt: Excerpt, matches: Matches) -> list[Segment]:
-        seeds, places, stock = matches
-        start = excerpt.address - source.address
-        copies: list[Segment] = []
-        gaps = [(piece[0] - start, piece[1] - start)]
-        while gaps:
-            low, high = gaps.pop()
-            near = seeds[bisect_left(seeds, (low - WINDOW + 1,)) : bisect_left(seeds, (high,))]
-            if stock:
-                near = [seed for seed in near if seed[0] not in stock] or near
-            found = []
-            for seed in _likeliest(near):
-                if found := clipped(_telling(self._chain(excerpt.data, *seed), places, stock), low, high):
-                    break
-            if not found:
-                continue
-            copies += [Segment(one.start + start, one.end + start, one.origin) for one in found]
-            for gap in zip([low, *[one.end for one in found]], [*[one.start for one in found], high], strict=True):
-                # At the edge of the piece, a short gap can be the end of a long copy.
-                is_at_an_edge = gap[0] + start == piece[0] > 0 or gap[1] + start == piece[1] < source.text.size
-                if gap[1] - gap[0] >= (1 if is_at_an_edge else LEAST_COPY):
-                    gaps.append(gap)
-        return sorted(copies)
-
-    def _chain(self, data: bytes, at: int, address: int) -> list[Segment]:
-        source = self.source(address)
-        old_at = address - source.address
-        start = max(old_at - at - LONGEST_VALUE, 0)
-        old = unwrapped(self.store.read_range(source.text, start, old_at + len(data) - at + LONGEST_VALUE))
-        matches = chain(data, old, at, old_at - start)
-        return [Segment(new, new + size, source.address + start + was) for new, was, size in matches]
-
-    def _traced(self, copies: Sequence[Segment], size: int, address: int) -> tuple[Segment, ...]:
-        segments: list[Segment] = []
-        at = 0
-        for copy in copies:
-            _append(segments, Segment(at, copy.start, address + at))
-            source = self.source(copy.origin)
-            shift = copy.start - (copy.origin - source.address)
-            for one in clipped(source.segments, copy.start - shift, copy.end - shift):
-                _append(segments, Segment(one.start + shift, one.end + shift, one.origin))
-            at = copy.end
-        _append(segments, Segment(at, size, address + at))
-        return tuple(segments)
-
 
 def clipped(segments: Sequence[Segment], start: int, end: int) -> list[Segment]:
     return [
@@ -201,37 +98,3 @@ def clipped(segments: Sequence[Segment], start: int, end: int) -> list[Segment]:
         for one in segments
         if max(one.start, start) < min(one.end, end)
     ]
-
-
-def _append(segments: list[Segment], segment: Segment) -> None:
-    if segments and (segments[-1].end, segments[-1].origin_end) == (segment.start, segment.origin):
-        segments[-1] = Segment(segments[-1].start, segment.end, segments[-1].origin)
-    elif segment.start < segment.end:
-        segments.append(segment)
-
-
-def _telling(chain: list[Segment], places: Sequence[int], stock: set[int]) -> list[Segment]:
-    """Stock wording lines up with any text of its kind, so a chain begins and ends at a match that says more."""
-    if not stock:
-        return chain
-    windows = [places[bisect_left(places, one.start) : bisect_right(places, one.end - WINDOW)] for one in chain]
-    telling = [
-        at
-        for at, one in enumerate(chain)
-        if one.size >= LEAST_CHAIN or 2 * len(stock.intersection(windows[at])) < len(windows[at])
-    ]
-    return chain[telling[0] : telling[-1] + 1] if telling else []
-
-
-def _likeliest(seeds: Sequence[Seed]) -> Iterable[Seed]:
-    """A seed from the longest row that lines up with one earlier text, and then those at the two edges."""
-    rows: dict[int, list[Seed]] = {}
-    for seed in seeds:
-        rows.setdefault((seed[1] - seed[0]) // LONGEST_VALUE, []).append(seed)
-    if not rows:
-        return []
-    longest = max(rows.values(), key=lambda row: row[-1][0] - row[0][0])
-    middle = longest[len(longest) // 2]
-    if longest[-1][0] - longest[0][0] < WINDOW and len(rows) > _FEW_ROWS:
-        return [middle]  # these are stock phrases, each from another place
-    return dict.fromkeys([middle, seeds[0], seeds[-1]])

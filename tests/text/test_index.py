@@ -6,7 +6,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from inspector.text.index import Index
+from inspector.text import indexing
+from inspector.text.indexing import GrowingLog, Indexer
 from inspector.text.runs import cut_into_runs, own_spans
 from tests.making import OPENAI, analyse, calls, plain_chat
 from tests.prose import prose
@@ -14,9 +15,9 @@ from tests.prose import prose
 
 def indexed(*texts):
     analysis = analyse(calls(*[plain_chat(one, "Go on.") for one in texts], url=OPENAI))
-    index, passages = Index(analysis.store), []
+    indexer, passages = Indexer(analysis.store), []
     for verdict in analysis.timeline:
-        index.add([(verdict.number, prompt := verdict.reading.call.prompt)])
+        index = indexer.add([(verdict.number, prompt := verdict.reading.call.prompt)])
         passages.append(prompt.blocks[0].fields[0].passage)
     return SimpleNamespace(index=index, texts=passages, read=analysis.store.read_range)
 
@@ -71,3 +72,25 @@ def test_a_value_takes_only_its_own_sentence_out_of_a_long_line():
         [b"Your ticket is 17. "],
         [b"Your ticket is 4242. "],
     ]
+
+
+@pytest.mark.parametrize("late_by", [0, 2, 9])
+def test_a_growing_log_has_the_index_that_it_would_get_at_once(late_by, monkeypatch):
+    monkeypatch.setattr(indexing, "_UNSETTLED", 3)
+    texts = [" ".join(own) for seed in (1, 2, 3) for own in spliced(seed)[0]]
+    analysis = analyse(calls(*[plain_chat(one, "Go on.") for one in texts], url=OPENAI))
+    *prompts, newest = [(verdict.number, verdict.reading.call.prompt) for verdict in analysis.timeline]
+    growing = GrowingLog(analysis.store)
+    earlier = growing.index_of(prompts)
+    as_it_was = traced(earlier)
+
+    prompts.insert(len(prompts) - late_by, newest)
+    later = growing.index_of(prompts)
+
+    assert traced(later) == traced(Indexer(analysis.store).add(prompts))
+    assert traced(earlier) == as_it_was  # the screen may still show it
+    assert (later.sources[0] is earlier.sources[0]) == (late_by <= 3)
+
+
+def traced(index):
+    return [(source.text, source.sender, source.segments) for source in index.sources]
