@@ -13,7 +13,7 @@ from inspector.fixes.planner import Step
 from inspector.logs.exchange import Tokens
 from inspector.prompts.quoting import Quoting
 from inspector.results import model
-from inspector.wording import evidence, trade_offs
+from inspector.wording import change_evidence, evidence, trade_offs
 from inspector.wording.advice import Adviser, finding_advice, finding_evidence, finding_headline
 from inspector.wording.snippets import snippet
 
@@ -211,10 +211,13 @@ class Values:
         with diagnosis.setbacks.around("the reasons of some requests"):
             found = analysis.divergence(verdict)
             for blocker in evidence.reasons(verdict):
-                shown = evidence.evidence(diagnosis, verdict, blocker, quoting)
+                if blocker.difference:
+                    named = name_of(diagnosis, verdict, blocker)
+                    shown = change_evidence.of_text(named, verdict, quoting)
+                    change = change or named.naming.change.value
+                else:
+                    shown = evidence.evidence(diagnosis, verdict, blocker, quoting)
                 reasons.append(model.Reason(blocker.cause.value, shown, adviser.advice(verdict, blocker)))
-                if blocker.difference and change is None:
-                    change = name_of(diagnosis, verdict, blocker).naming.change.value
         return model.Request(
             number=request.number,
             file=visible(request.file),
