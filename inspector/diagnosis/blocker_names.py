@@ -10,7 +10,7 @@ from rapidfuzz.distance import Prefix
 from inspector.basics.display import shorten
 from inspector.caches.entries import Cause
 from inspector.diagnosis.diagnose import Diagnosis
-from inspector.diagnosis.differences import DROPPED_THINKING, Located, locate, name_edit
+from inspector.diagnosis.differences import DROPPED_THINKING, Located, locate, name_edit, name_window
 from inspector.diagnosis.verdict import Blocker, Difference, Site, Spot, Verdict
 from inspector.families.family import Family
 from inspector.families.sharing import LEAST_MOVE
@@ -82,9 +82,12 @@ def name_of(diagnosis: Diagnosis, verdict: Verdict, blocker: Blocker) -> Named:
     else:
         section = prompt.section_of(min(difference.blocks.start, len(prompt.blocks) - 1))
         edit = Edit(difference.blocks, difference.old_blocks, section)
-    naming = (
-        Naming(Change.REMOVED, DROPPED_THINKING) if spot == Spot.THINKING else name_edit(store, prompt, earlier, edit)
-    )
+    if spot == Spot.THINKING:
+        naming = Naming(Change.REMOVED, DROPPED_THINKING)
+    elif spot == Spot.WINDOW:
+        naming = name_window(store, earlier, edit)
+    else:
+        naming = name_edit(store, prompt, earlier, edit)
     place = locate(store, prompt, earlier, edit)
     if spot == Spot.HISTORY and edit.new and edit.old and place.byte is not None:
         old, new = text_of(earlier.blocks[edit.old.start]), text_of(prompt.blocks[edit.new.start])

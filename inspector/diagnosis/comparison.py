@@ -17,7 +17,7 @@ from inspector.families.template import HISTORY, Placed, Stretch
 from inspector.families.turns import Turn
 from inspector.prompts.compare import are_comparable, common_blocks, shared_opening
 from inspector.prompts.model import Prompt, Section
-from inspector.text.blocks import Edit, edits_within, slides_the_window
+from inspector.text.blocks import Edit, drops_plain_turns, edits_within, slides_the_window
 from inspector.text.index import ByteRange
 from inspector.text.likeness import shared_tokens
 from inspector.text.limits import LEAST_COPY
@@ -341,7 +341,8 @@ def _spot(prompt: Prompt, previous: Prompt, edit: Edit) -> Spot:
     # Whether the client or the template left it out, sending it would win nothing.
     if was_thinking and prompt.may_drop_reasoning and _opens_a_turn(prompt, previous):
         return Spot.THINKING
-    return Spot.WINDOW if not edit.moved and slides_the_window(previous, edit) else Spot.HISTORY
+    has_slid = slides_the_window(previous, edit) or drops_plain_turns(previous, edit)
+    return Spot.WINDOW if has_slid and not edit.moved else Spot.HISTORY
 
 
 def _opens_a_turn(prompt: Prompt, previous: Prompt) -> bool:

@@ -90,6 +90,10 @@ def divergence(store: PassageStore, reading: Reading, baseline: Prompt) -> Diver
     return Divergence(difference.path, difference.logged_byte, token, difference.block, is_exact=is_exact)
 
 
+def name_window(store: PassageStore, baseline: Prompt, edit: Edit) -> Naming:
+    return Naming(Change.WINDOW_SLID, "messages", shown_label(store, baseline.blocks[edit.old.start]))
+
+
 def name_edit(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit) -> Naming:
     new, old = prompt.blocks[edit.new.start : edit.new.stop], baseline.blocks[edit.old.start : edit.old.stop]
     plural = "tools" if edit.section == Section.TOOLS else "blocks"
@@ -98,7 +102,7 @@ def name_edit(store: PassageStore, prompt: Prompt, baseline: Prompt, edit: Edit)
         first, was_first = prompt.blocks[edit.new.start], baseline.blocks[edit.old.start]
         return Naming(Change.REORDERED, plural, shown_label(store, was_first), shown_label(store, first))
     if edit.section == Section.MESSAGES and slides_the_window(baseline, edit):
-        return Naming(Change.WINDOW_SLID, "messages", shown_label(store, old[0]))
+        return name_window(store, baseline, edit)
     single = "a tool" if edit.section == Section.TOOLS else "a block"
     if not old:
         return Naming(Change.INSERTED, single, "", shown_label(store, new[0]))

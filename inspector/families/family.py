@@ -9,9 +9,10 @@ from inspector.caches.margins import LEAST_LOSS
 from inspector.caches.scheme import Call
 from inspector.families.clustering import KEEPS_CHANGING, Clustering
 from inspector.families.compactions import compactions
+from inspector.families.histories import InlineHistory
 from inspector.families.sharing import LEAST_MOVE
 from inspector.families.template import FamilyMember, Template, runs_by_block
-from inspector.families.transcripts import InlineHistory, find_transcripts
+from inspector.families.transcripts import find_transcripts
 from inspector.families.turns import Predecessor, Turn, TurnFinder
 from inspector.logs.masking import masked_text
 from inspector.prompts.compare import common_bytes, text_of
@@ -217,7 +218,8 @@ def _family(likeness: Likeness, number: int, calls: list[Call], every_turn: Mapp
     numbers = {call.request.number: call for call in calls}
     turns = {own: every_turn[own] for own in numbers if own in every_turn}
     linked = {end for own, turn in turns.items() if _adds_blocks(numbers, own, turn) for end in (own, turn.previous)}
-    in_text, transcripts = find_transcripts(likeness.index, [one for one in calls if one.request.number not in linked])
+    unlinked = [one for one in calls if one.request.number not in linked]
+    in_text, transcripts = find_transcripts(likeness.index, unlinked, family_size=len(calls))
     turns |= compactions(likeness, calls, {own: turn for own, turn in turns.items() if turn.previous in numbers})
     turns |= in_text
     return Family(

@@ -96,13 +96,13 @@ def per_of_the_rest(
     steady_labels = {labels[run] for run in presence.carried - restless if run in labels}
     restless_gaps = {presence.gaps[run] for run in restless}
 
-    by_chance = _kept_by_chance(presence, presence.carried - restless - grouped, tokens)
+    shared = {run for run in grouped if len(presence.conversations[run]) > 1}  # a group of one keeps its own text
+    by_chance = _kept_by_chance(presence, presence.carried - restless - shared, tokens)
 
     def per(run: int) -> Per:
-        is_steady = (run in presence.carried or labels.get(run) in steady_labels) and presence.gaps[
-            run
-        ] not in by_chance
-        return Per.CONVERSATION if is_steady or presence.gaps[run] not in restless_gaps else Per.REQUEST
+        gap = presence.gaps[run]
+        is_steady = (run in presence.carried or labels.get(run) in steady_labels) and gap not in by_chance
+        return Per.CONVERSATION if is_steady or gap not in restless_gaps else Per.REQUEST
 
     return per
 

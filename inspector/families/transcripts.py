@@ -4,45 +4,23 @@ Each turn of such a conversation brings text that the next turn keeps. So do a t
 question about a document, but after those the requests go separate ways, where a conversation goes on in one line.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from rapidfuzz.distance import Prefix
-
 from inspector.caches.scheme import Call
+from inspector.families.histories import InlineHistory, find_histories
 from inspector.families.turns import Turn
 from inspector.prompts.compare import text_of
-from inspector.text.index import Index, Segment, clipped
+from inspector.text.index import Index, Segment
 from inspector.text.indexing import Indexer
 from inspector.text.limits import LEAST_CHAIN, LEAST_COPY
-from inspector.text.runs import SENTENCE_END
 from inspector.tokens.passages import Passage
 
 _SURE_TURNS = 4  # a shorter line can be chance, unless a good part of the family's requests are in such lines
 _GOOD_PART = 1 / 3
 _SAMPLED, _PROBED = 24, 200  # requests
-
-
-_Spans = tuple[int, int, tuple[int, int]]  # a transcript without its block
-
-
-class InlineHistory(NamedTuple):
-    """The history inside one block, as bytes of its text."""
-
-    block: int
-    start: int
-    end: int
-    newest: tuple[int, int]  # what this turn added
-
-    @property
-    def older(self) -> tuple[int, int]:
-        return (self.newest[1], self.end) if self.is_newest_first else (self.start, self.newest[0])
-
-    @property
-    def is_newest_first(self) -> bool:
-        return self.newest[1] < self.end
 
 
 class _Kept(NamedTuple):
@@ -53,15 +31,18 @@ class _Kept(NamedTuple):
     segment: Segment
 
 
-def find_transcripts(index: Index, calls: Sequence[Call]) -> tuple[dict[int, Turn], dict[int, InlineHistory]]:
+def find_transcripts(
+    index: Index, calls: Sequence[Call], family_size: int
+) -> tuple[dict[int, Turn], dict[int, InlineHistory]]:
     """For the calls of a family that continue no other by their messages. Both results are by request number."""
     by_number = {call.request.number: call for call in calls}
     index = _own_index(index, by_number)
     following = _following(index, by_number)
     later = {kept.call.request.number for kept in following.values()}
     lines = [list(_line_from(number, following)) for number in following if number not in later]
+    lines = [part for line in lines for part in _cut_at_strays(index, line)]
     lines = [line for line in lines if len(line) == 1 or _goes_on(index, line)]
-    is_usual = sum([len(line) + 1 for line in lines if len(line) > 1]) >= _GOOD_PART * len(calls)
+    is_usual = sum([len(line) + 1 for line in lines if len(line) > 1]) >= _GOOD_PART * family_size
     turns: dict[int, Turn] = {}
     transcripts: dict[int, InlineHistory] = {}
     for line in lines:
@@ -71,8 +52,9 @@ def find_transcripts(index: Index, calls: Sequence[Call]) -> tuple[dict[int, Tur
             own = _transcripts(index, first, line)
             transcripts |= own
             for earlier, kept in zip([first, *[one.call for one in line]], line, strict=False):
-                added = len(kept.call.prompt.blocks) - kept.block - 1
-                dropped = len(earlier.prompt.blocks) - _home(index, earlier, kept.segment) - 1
+                block = own[kept.call.request.number].block if own else kept.block
+                old_block = own[earlier.request.number].block if own else _home(index, earlier, kept.segment)
+                added, dropped = len(kept.call.prompt.blocks) - block - 1, len(earlier.prompt.blocks) - old_block - 1
                 turns[kept.call.request.number] = Turn(earlier.request.number, added, dropped, in_one_block=bool(own))
     return turns, transcripts
 
@@ -140,6 +122,57 @@ def _line_from(number: int, following: Mapping[int, _Kept]) -> Iterator[_Kept]:
         number = kept.call.request.number
 
 
+def _cut_at_strays(index: Index, line: list[_Kept]) -> Iterator[list[_Kept]]:
+    """A call that lacks the turn before, or keeps text outside the history's block, has the same text by chance.
+
+    A first link may lie in another block, since a first question can be too short to trace.
+    """
+    is_inline = 2 * sum([_is_beside_new_text(index, kept) for kept in line[1:]]) > len(line) - 1
+    if is_inline:
+        sizes: Counter[int] = Counter()
+        for kept in line[1:]:
+            sizes[kept.block] += kept.segment.size
+        line = [_rather_in(index, kept, max(sizes, key=sizes.__getitem__)) for kept in line]
+    start = 0
+    for at, (kept, later) in enumerate(pairwise(line), 1):
+        has_left_the_block = is_inline and at > start + 1 and not _are_in_one_block(index, kept, later)
+        if has_left_the_block or (at > start and _has_forgotten(index, kept, later.call)):
+            yield line[start:at]
+            start = at + 1
+    if start < len(line):
+        yield line[start:]
+
+
+def _has_forgotten(index: Index, kept: _Kept, later: Call) -> bool:
+    """Whether the later call has neither this text, which may be a trailer, nor a long one of the same turn."""
+    senders = {index.sender(one) for one in _segments(index, later) if one.size >= LEAST_CHAIN}
+    return index.sender(kept.segment) not in senders and not _has(index, later, kept.segment)
+
+
+def _rather_in(index: Index, kept: _Kept, block: int) -> _Kept:
+    """The same two calls, by what the later keeps in this block. Notes that grow beside the history link them too."""
+    if block != kept.block and block < len(kept.call.prompt.blocks) and text_of(kept.call.prompt.blocks[block]):
+        for segment in reversed(index.segments(_text(kept.call, block))):
+            if index.sender(segment) == index.sender(kept.segment):
+                return _Kept(kept.call, block, segment)
+    return kept
+
+
+def _segments(index: Index, call: Call) -> Iterator[Segment]:
+    for text in filter(None, map(text_of, call.prompt.blocks)):
+        yield from index.segments(text)
+
+
+def _is_beside_new_text(index: Index, kept: _Kept) -> bool:
+    segments = index.segments(_text(kept.call, kept.block))
+    return any(one.size >= LEAST_COPY and index.sender(one) == kept.call.request.number for one in segments)
+
+
+def _are_in_one_block(index: Index, kept: _Kept, later: _Kept) -> bool:
+    """Whether a call brought what the next one keeps in the block in which it kept the turn before."""
+    return index.source(later.segment.origin).text is _text(kept.call, kept.block)
+
+
 def _goes_on(index: Index, line: Sequence[_Kept]) -> bool:
     """Whether what the turns bring mostly stands right beside what the turn before brought, and is mostly kept."""
     beside = 0
@@ -155,16 +188,13 @@ def _goes_on(index: Index, line: Sequence[_Kept]) -> bool:
         kept_too = index.shared(source.text, _text(later.call, later.block))
         size = sum([max(min(end, between[1]) - max(low, between[0]), 0) for low, end in kept_too])
         is_kept = _has(index, later.call, older) and 2 * size + LEAST_COPY >= between[1] - between[0]
-        own = clipped(source.segments, *between)
-        is_new = all(one.size < LEAST_CHAIN or index.sender(one) in (source.sender, index.sender(older)) for one in own)
-        beside += is_kept and is_new and later.segment.size >= LEAST_COPY
+        beside += is_kept and later.segment.size >= LEAST_COPY
     return 2 * beside > len(line) - 1
 
 
 def _has(index: Index, call: Call, segment: Segment) -> bool:
     """Whether a call has the end of a segment."""
-    texts = filter(None, map(text_of, call.prompt.blocks))
-    return any(one.origin < segment.origin_end <= one.origin_end for text in texts for one in index.segments(text))
+    return any(one.origin < segment.origin_end <= one.origin_end for one in _segments(index, call))
 
 
 def _only_grows(index: Index, earlier: Call, kept: _Kept) -> bool:
@@ -184,88 +214,20 @@ def _text(call: Call, block: int) -> Passage:
 
 def _transcripts(index: Index, first: Call, line: Sequence[_Kept]) -> dict[int, InlineHistory]:
     """Empty if each turn adds blocks of its own."""
-    calls, blocks = [first, *[kept.call for kept in line]], [_home(index, first, line[0].segment)]
-    blocks += [kept.block for kept in line]
-    texts = [_text(call, block) for call, block in zip(calls, blocks, strict=True)]
-    if any(index.source(kept.segment.origin).text is not text for kept, text in zip(line, texts, strict=False)):
+    calls, segments = [first, *[kept.call for kept in line]], [kept.segment for kept in line]
+    blocks = [*[_home(index, call, segment) for call, segment in zip(calls, segments, strict=False)], line[-1].block]
+    if not all(_are_in_one_block(index, *pair) for pair in pairwise(line[1:])):
         return {}
+    starts_elsewhere = len(line) > 1 and not _are_in_one_block(index, line[0], line[1])
+    if starts_elsewhere:
+        blocks[0] = blocks[1]
+        is_alike = len(first.prompt.blocks) == len(calls[1].prompt.blocks) and text_of(first.prompt.blocks[blocks[0]])
+        if not (is_alike and _is_beside_new_text(index, line[1])):
+            return {}
+    texts = [_text(call, block) for call, block in zip(calls, blocks, strict=True)]
     if all(kept.segment.end == text.size for kept, text in zip(line, texts[1:], strict=True)) and (
         len(line) == 1 or not line[1].segment.start
     ):
         return {}
-    segments = [kept.segment for kept in line]
-    if len(line) > 1 and segments[1].origin - index.source(segments[1].origin).address < segments[0].start:
-        found = _newest_first(index, texts, segments)
-    else:
-        found = _oldest_first(index, texts, segments[0])
-    histories = {}
-    for call, block, text, (start, end, newest) in zip(calls, blocks, texts, found, strict=False):
-        start, end, low, high = [index.store.character_start(text, byte) for byte in (start, end, *newest)]
-        histories[call.request.number] = InlineHistory(block, start, end, (low, high))
-    return histories
-
-
-def _oldest_first(index: Index, texts: Sequence[Passage], kept: Segment) -> Iterator[_Spans]:
-    end, at = _seam(index, texts[0], texts[1], kept)
-    start = _first_dropped(index, texts, end)
-    yield start, end, (start, end)
-    for old, text, later in zip(texts, texts[1:], [*texts[2:], None], strict=False):
-        older = index.shared(text, old, (start, end))
-        start, newest = min([at, *[low for low, high in older if high - low >= LEAST_COPY // 2]]), at
-        if later and (segment := _last_kept(index, text, at, later)):
-            end, at = _seam(index, text, later, segment)
-        else:  # no turn keeps the last one, which ends where the text goes on as the one before it did
-            end = min([low for low, high in index.shared(text, old) if at < low < high - LEAST_COPY], default=text.size)
-        yield start, (end := max(end, newest)), (newest, end)
-
-
-def _newest_first(index: Index, texts: Sequence[Passage], kept: Sequence[Segment]) -> Iterator[_Spans]:
-    starts = [one.origin - index.source(one.origin).address for one in kept]
-    start, end = starts[0], starts[0] + kept[0].size
-    yield start, end, (start, end)
-    for old, text, segment, brought in zip(texts, texts[1:], kept, [*starts[1:], starts[-1]], strict=False):
-        end = max([segment.start, *[high for _, high in index.shared(text, old, (start, end))]])
-        start = min(brought, segment.start)
-        yield start, end, (start, segment.start)
-
-
-def _last_kept(index: Index, text: Passage, start: int, later: Passage) -> Segment | None:
-    """Of what a turn brought from `start` on, the last that the next has in its place, and so no trailer."""
-    found = None
-    for segment in index.segments(later):
-        source = index.source(segment.origin)
-        if source.text is text and segment.origin_end > source.address + start:
-            if found and abs(segment.start - found.start - (segment.origin - found.origin)) > LEAST_COPY:
-                break
-            found = segment
-    return found
-
-
-def _seam(index: Index, old: Passage, text: Passage, kept: Segment) -> tuple[int, int]:
-    """Where the old text's history ends, and that place in the new text. If it can, it ends a sentence."""
-    store, end = index.store, kept.origin_end - index.source(kept.origin).address
-    back = min(kept.size, LEAST_COPY)
-    data = store.read_range(old, end - back, end + LEAST_CHAIN)
-    same = Prefix.similarity(data, store.read_range(text, kept.end - back, kept.end + LEAST_CHAIN))
-    if end - back + same < old.size:
-        same = max(
-            [min(found.end(), same) for found in SENTENCE_END.finditer(data) if found.start() < same], default=back
-        )
-    return end - back + same, kept.end - back + same
-
-
-def _first_dropped(index: Index, texts: Sequence[Passage], end: int) -> int:
-    """Where the history starts in the first turn. Until a window drops some of it, it is like any other opening."""
-    text, last = texts[0], texts[-1]
-    kept = [span for span in index.shared(text, last) if span[1] - span[0] >= LEAST_COPY and span[0] < end]
-    edges = [0, *[edge for span in kept for edge in span], end]
-    gaps = [(low, high) for low, high in zip(edges[::2], edges[1::2], strict=True) if high - low >= LEAST_COPY]
-    if not gaps:
-        return end
-    at = max([high for _, high in index.shared(last, text, (0, gaps[-1][0]))], default=0)
-    behind = next((one for one in index.segments(last) if one.end - max(one.start, at) >= LEAST_COPY), None)
-    has_slid = behind is not None and index.source(behind.origin).text in texts[:-1]
-    start = gaps[-1][0]
-    is_gone = index.store.read_range(text, start, min(gaps[-1][1], start + LEAST_CHAIN)) not in index.store.read(last)
-    was_kept = any(high - low >= LEAST_COPY for low, high in index.shared(texts[1], text, gaps[-1]))
-    return start if has_slid and is_gone and was_kept else end
+    histories = find_histories(index, blocks, texts, segments, starts_elsewhere=starts_elsewhere)
+    return {call.request.number: history for call, history in zip(calls, histories, strict=True)}

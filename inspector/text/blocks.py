@@ -59,6 +59,12 @@ def slides_the_window(baseline: Prompt, edit: Edit) -> bool:
     return kept >= 0 and "assistant" not in roles[:kept] and "assistant" in roles[kept:]
 
 
+def drops_plain_turns(previous: Prompt, edit: Edit) -> bool:
+    """The same for a turn whose history is plain text, in blocks that all have one role."""
+    is_plain = all(block.role != "assistant" for block in previous.blocks)
+    return is_plain and len(edit.old) > max(len(edit.new), 1) and edit.old.stop < len(previous.blocks)
+
+
 def _permutation_length(new: Sequence[int], old: Sequence[int]) -> int:
     balance = 0
     for length, (one, other) in enumerate(zip(new, old, strict=False), 1):

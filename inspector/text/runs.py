@@ -89,12 +89,15 @@ class _Cutter:
             bags = [{part.identity for text in form for part in self._parts[text]} for form in forms]
             for bag in framed - set.intersection(*bags):
                 del spellings[bag]
-        self._reordered = {bag for bag, own in spellings.items() if bag and len(own) > 1}
+        reordered = {bag for bag, own in spellings.items() if bag and len(own) > 1}
+        held = [reordered.intersection([part.identity for part in parts]) for parts in self._parts.values()]
+        self._reordered = Counter(chain.from_iterable(held))  # how many texts have each
 
     def runs(self, text: Passage) -> list[Run]:
         runs = self._solid(text, [])
         reordered = [part for part in self._parts[text] if part.identity in self._reordered]
-        for part in sorted(reordered, key=lambda part: part.start - part.end):
+        # A shuffled list that all have comes before the list together with one conversation's own text.
+        for part in sorted(reordered, key=lambda part: (-self._reordered[part.identity], part.start - part.end)):
             runs += [] if _overlaps(part, runs) else [part]
         solid = [run for run in self._solid(text, self.copies[text]) if run.identity != LEFT_OUT]
         runs += [run for run in solid if not (runs and _overlaps(run, runs))]

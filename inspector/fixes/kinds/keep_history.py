@@ -12,9 +12,9 @@ from inspector.diagnosis.differences import SIGNED_URL
 from inspector.diagnosis.patterns import Pattern
 from inspector.diagnosis.verdict import Spot
 from inspector.families.clustering import KEEPS_CHANGING
+from inspector.families.histories import InlineHistory
 from inspector.families.sharing import LEAST_MOVE
 from inspector.families.template import HISTORY
-from inspector.families.transcripts import InlineHistory
 from inspector.fixes import edits
 from inspector.fixes.carrying import sent_last
 from inspector.fixes.case import Case
