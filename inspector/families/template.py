@@ -1,5 +1,6 @@
 """A family's system prompt and opening messages, as constant text with slots."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Container, Mapping, Sequence
 from itertools import groupby
@@ -21,6 +22,7 @@ from inspector.tokens.passages import Passage
 
 NO_SLOT = 0
 _LONGEST_LABELLED = 200  # bytes
+_CLOCK = re.compile(r":\d\d:\d\d")
 # A varying text with this many stock texts in it is a table or a document, and not a row of slots. Such a text has
 # at most these tokens, and is at most this many times as long as what varies in front of it.
 _LEAST_RECORDS, _LONGEST_CLAUSE, _MOST_STOCK = 3, 2 * LEAST_MOVE, 5
@@ -166,16 +168,18 @@ class Template:
         return anchor, latest, between, in_system
 
     def _fillings(self, presence: Presence, tails: set[TemplateGap]) -> dict[int, Filling]:
-        labels = {
-            identity: words
+        lines = {
+            identity: self.text(identity)
             for identity in self._gaps
             if 0 < (source := self._sources[identity][1]).end <= source.start + _LONGEST_LABELLED
-            and (words := line_label(self.text(identity)))
         }
+        labels = {identity: words for identity, line in lines.items() if (words := line_label(line))}
+        # Requests that start in the same second share a clock's reading, and that makes no group.
+        clocks = {identity for identity, line in lines.items() if _CLOCK.search(line)}
         periods = family_releases(presence, self.text)
         released = periods | group_releases(presence, self.text)
         restless = restless_runs(presence, presence.changing - released, labels) - periods
-        grouped = grouped_runs(presence, restless | periods, self._tokens)
+        grouped = grouped_runs(presence, restless | periods | clocks, self._tokens)
         per_of = per_of_the_rest(presence, restless, grouped, labels, self._tokens)
 
         pers = {}

@@ -7,6 +7,7 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
+from inspector.caches.entries import Cause
 from inspector.diagnosis.patterns import Pattern
 from inspector.families.sharing import LEAST_MOVE
 from inspector.fixes.fix import Fix, Stage, in_order_of_use
@@ -34,6 +35,10 @@ class Gain(NamedTuple):
     def patterns(self) -> list[Pattern]:
         """The patterns that it mends: those of the fix that names the step first, the costliest in front."""
         own = [one for fix in self.fixes for one in sorted(fix.patterns, key=lambda pattern: -pattern.lost_tokens)]
+        # A fan-out stops racing once it can read what was sent before it began.
+        before, after = (trial.at_stake.get(Cause.RACED, 0) for trial in (self.before, self.after))
+        if self.fix.moves_text and 2 * after < before:
+            own += self.fix.case.open_patterns((Cause.RACED,))
         return list({pattern.key: pattern for pattern in own}.values())
 
     @property

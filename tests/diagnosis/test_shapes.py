@@ -7,7 +7,7 @@ import pytest
 
 from inspector.reports.markdown import markdown_report
 from samples.providers import MARKER
-from tests.making import OPENAI, analyse, ask, calls, faults, plain_chat, report, text
+from tests.making import OPENAI, analyse, ask, call, calls, faults, plain_chat, report, text
 from tests.prose import prose
 
 RULES, NOTES = prose(1500, "rules"), prose(500, "notes")
@@ -107,3 +107,15 @@ def test_instructions_and_a_transcript_on_one_line():
     turns = [f"User: {prose(40, at)} Bot: {prose(60, -at - 1)}" for at in range(8)]
     bodies = [ask("Be brief.", text(" ".join([RULES, *turns[:count]]), MARKER)) for count in range(1, 9)]
     assert [step["fix"] for step in report(calls(*bodies))["plan"]] == ["split_turns"]
+
+
+def test_a_clock_that_makes_a_fan_out_race_is_the_fault():
+    def request(job, seconds, rank):
+        system = [text(f"Now: 10:{job:02}:0{int(seconds)}\n{RULES}", MARKER)]
+        body = ask(system, text(prose(2000, job // 2), MARKER), text(prose(30, (job, rank))))
+        return call(60 * job + seconds, body)
+
+    log = [request(job, 4 + rank / 100 if rank else 0, rank) for job in range(4) for rank in range(6)]
+    result = report(log)
+    assert [step["fix"] for step in result["plan"]] == ["move_volatile"]
+    assert [(one["cause"], one["kind"]) for one in result["findings"]] == [("changed", "fault"), ("raced", "fault")]
