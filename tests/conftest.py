@@ -27,6 +27,14 @@ def isolated(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True, scope="session")
+def without_ctok():
+    """It installs only on Python 3.12 and later, and the tests expect the same counts on every version."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("inspector.tokens.close_counter.find_spec", lambda name: None)
+        yield
+
+
+@pytest.fixture(autouse=True, scope="session")
 def no_error_is_swallowed():
     """The product carries on without a part that fails, which would let a test pass over the fault."""
 

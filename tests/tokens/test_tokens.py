@@ -53,6 +53,7 @@ def test_earlier_bills_scale_later_estimates():
     ] == pytest.approx(12_000, rel=0.01)
 
 
-def test_ctok_is_used_only_without_usage():
+def test_ctok_is_used_only_without_usage(monkeypatch):
+    monkeypatch.setattr("inspector.tokens.close_counter.find_spec", find_spec)
     assert analyse([call(0, chat(1))]).used_ctok == (find_spec("ctok") is not None)
     assert not analyse([call(0, chat(1)), call(9, chat(2), claude_bill(0, 6000))]).used_ctok
