@@ -67,6 +67,13 @@ def test_a_log_that_is_no_input_is_not_written_to_either(tmp_path, kept):
     assert (done.returncode, b"this is a log" in done.stderr, log.read_bytes()) == (2, True, content)
 
 
+def test_a_log_that_opens_like_a_json_report_is_not_written_to(tmp_path):
+    content = jsonl([{"version": 1, "summary": "a call"} | record for record in captures.native()])
+    (log := tmp_path / "first.jsonl").write_bytes(content)
+    done = run("report", "-o", log, BROKEN)
+    assert (done.returncode, b"this is a log" in done.stderr, log.read_bytes()) == (2, True, content)
+
+
 @pytest.mark.parametrize("name", ["report.md", "report.json"])
 def test_an_earlier_report_is_replaced(tmp_path, name):
     (earlier := tmp_path / name).write_text(inspector.analyse(BROKEN).report("json" if "json" in name else "markdown"))

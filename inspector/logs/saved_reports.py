@@ -10,7 +10,7 @@ from inspector.logs.sources import Source
 from inspector.logs.streams import open_source
 
 _OPENING = re.compile(rb'\s*\{\s*"(?:version|assumptions)"\s*:')  # the second, if a tool has sorted its keys
-SURE_OPENING = re.compile(rb'\s*\{\s*"version"\s*:\s*\d+,\s*"(?:summary|selection)"\s*:')
+_SURE_OPENING = re.compile(rb'\s*\{\s*"version"\s*:\s*\d+,\s*"(?:summary|selection)"\s*:')
 
 
 def is_a_report(record: Any) -> bool:
@@ -30,6 +30,6 @@ def saved_report(source: Source) -> Json | None:
     source.bytes_read = 0
     if isinstance(first, Record) and is_a_report(first.value):
         return dict(first.value)
-    if SURE_OPENING.match(opening) and not isinstance(first, Record):
+    if _SURE_OPENING.match(opening) and not isinstance(first, Record):
         raise InputError(f"{source.name}: this report is cut short or damaged; save it again")
     return None

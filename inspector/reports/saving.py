@@ -10,10 +10,8 @@ from pathlib import Path
 from inspector.basics.errors import InputError
 from inspector.logs.exchange import Logged
 from inspector.logs.reader import read
-from inspector.logs.saved_reports import SURE_OPENING
 from inspector.logs.sources import Source
 
-_OPENING_BYTES = 256
 _OWN_HEADINGS = (b"# Prompt cache ", b"<!doctype html>\n<!-- prompt-diff -->")
 
 
@@ -45,8 +43,7 @@ def replace_file(pieces: Iterable[bytes], target: Path, mode: int | None = None)
 def _is_a_report(path: Path) -> bool:
     """It quotes pieces of requests, so it can read as a log."""
     with path.open("rb") as file:
-        opening = file.read(_OPENING_BYTES)
-    return opening.startswith(_OWN_HEADINGS) or bool(SURE_OPENING.match(opening))
+        return file.read(max(map(len, _OWN_HEADINGS))).startswith(_OWN_HEADINGS)
 
 
 def refuse_to_overwrite(
