@@ -341,7 +341,7 @@ def _spot(prompt: Prompt, previous: Prompt, edit: Edit) -> Spot:
     # Whether the client or the template left it out, sending it would win nothing.
     if was_thinking and prompt.may_drop_reasoning and _opens_a_turn(prompt, previous):
         return Spot.THINKING
-    has_slid = slides_the_window(previous, edit) or drops_plain_turns(previous, edit)
+    has_slid = slides_the_window(previous, edit) or drops_plain_turns(prompt, previous, edit)
     return Spot.WINDOW if has_slid and not edit.moved else Spot.HISTORY
 
 

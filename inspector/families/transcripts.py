@@ -182,13 +182,15 @@ def _goes_on(index: Index, line: Sequence[_Kept]) -> bool:
         if source.text is not _text(kept.call, kept.block):  # in a block of its own
             home, digests = _home(index, kept.call, later.segment), later.call.prompt.digests
             between_them = kept.call.prompt.digests[kept.block + 1 : home]
-            beside += home > kept.block and set(digests).issuperset(between_them) and _has(index, later.call, older)
+            if home > kept.block and set(digests).issuperset(between_them) and _has(index, later.call, older):
+                beside += 1
             continue
         between = (older.end, start) if start >= older.end else (start + later.segment.size, older.start)
         kept_too = index.shared(source.text, _text(later.call, later.block))
         size = sum([max(min(end, between[1]) - max(low, between[0]), 0) for low, end in kept_too])
         is_kept = _has(index, later.call, older) and 2 * size + LEAST_COPY >= between[1] - between[0]
-        beside += is_kept and later.segment.size >= LEAST_COPY
+        if is_kept and later.segment.size >= LEAST_COPY:
+            beside += 1
     return 2 * beside > len(line) - 1
 
 

@@ -59,9 +59,9 @@ def slides_the_window(baseline: Prompt, edit: Edit) -> bool:
     return kept >= 0 and "assistant" not in roles[:kept] and "assistant" in roles[kept:]
 
 
-def drops_plain_turns(previous: Prompt, edit: Edit) -> bool:
+def drops_plain_turns(prompt: Prompt, previous: Prompt, edit: Edit) -> bool:
     """The same for a turn whose history is plain text, in blocks that all have one role."""
-    is_plain = all(block.role != "assistant" for block in previous.blocks)
+    is_plain = all(block.role != "assistant" for block in (*previous.blocks, *prompt.blocks))
     return is_plain and len(edit.old) > max(len(edit.new), 1) and edit.old.stop < len(previous.blocks)
 
 

@@ -100,6 +100,19 @@ def test_a_window_over_blocks_of_one_role_is_a_window():
     assert (finding["change"], finding["title"]) == ("window_slid", "history trimmed at messages")
 
 
+def test_documents_dropped_from_a_first_question_are_no_window():
+    def two_turns(talk):
+        system, profile, question = [text(RULES, MARKER)], text(prose(900, (talk, "profile"))), prose(80, talk)
+        documents = [text(prose(700, (talk, at))) for at in range(3)]
+        second = ask(system, profile, text(question))
+        follow_up = {"role": "user", "content": [text(prose(50, (talk, "more")), MARKER)]}
+        second["messages"] += [said("assistant", prose(100, (talk, "answer"))), follow_up]
+        return ask(system, profile, *documents, text(question, MARKER)), second
+
+    result = report(calls(*[body for talk in range(6) for body in two_turns(talk)]))
+    assert [one["change"] for one in result["findings"]] == ["removed"]
+
+
 def test_shuffled_examples_are_put_in_order_for_all_conversations():
     examples = [f"Example: {prose(12, ('example', at))}" for at in range(20)]
 
